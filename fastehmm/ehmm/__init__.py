@@ -1,0 +1,1 @@
+"""Trees, transducers and their composite: the erratum."""

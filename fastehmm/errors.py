@@ -1,0 +1,33 @@
+"""The errors that bad input raises. All are `ValueError`s."""
+
+
+class EHMMError(ValueError):
+    """Bad input. `branch` is the branch at fault, where there is one."""
+
+    def __init__(self, message: str, branch: int | None = None) -> None:
+        super().__init__(message)
+        self.branch = branch
+
+
+class TreeError(EHMMError):
+    """The tree is malformed."""
+
+
+class TransducerError(EHMMError):
+    """A transducer's types or weights are malformed."""
+
+
+class StateError(EHMMError):
+    """An argument is no collapsed state of this EHMM."""
+
+
+class ModelError(EHMMError):
+    """A model's parameters are out of range, or do not fit together."""
+
+
+class InputError(EHMMError):
+    """A file or a sequence cannot be used."""
+
+
+class TooLargeError(EHMMError):
+    """The work is past a limit of size, and was not started."""

@@ -1,0 +1,1 @@
+"""Indel models, substitution models and alphabets."""
