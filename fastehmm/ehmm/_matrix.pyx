@@ -1,0 +1,254 @@
+"""Fills the sparse transition matrix at a constant cost an entry.
+
+A source's successors with emitter m are a product set over the nodes after m. Each subtree's
+part of it is a `Run` of (offset, weight), and larger runs are Kronecker products of smaller.
+A state with one wait state to go to has that wait state's run, scaled, so most runs carry
+over from one row to the next.
+"""
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from ._memory cimport allocate
+from ._rule cimport (
+    DELETE, INSERT, MATCH, WAIT, Branch, Tables, holds, product, term,
+)
+from ._states cimport StateSpace, Walk, Ways, advance, block_start, choice_ways, rank_parts
+
+
+cdef struct Run:
+    int32_t* offset
+    double* weight
+    Py_ssize_t size
+
+
+cdef struct Source:  # one state of one branch
+    uint64_t like  # the state whose terms, times `scale`, are this one's
+    double scale
+
+
+cdef struct Node:
+    Source* sources
+    uint64_t like  # what the runs were built for
+    double scale_after  # the scales of the later nodes, multiplied
+    Run follows, waits  # the node's subtree, then its later siblings'
+    Run waits_from  # every node from this one on
+
+
+cdef struct Builder:
+    const Tables* tables
+    const Ways* ways
+    Node* node
+    Run unit, own
+
+
+def scratch_bytes(StateSpace space):
+    """The memory that `fill_matrix` needs beside its result."""
+    cdef Py_ssize_t n
+    cdef const Ways* w = space.ways
+    return 12 * sum([
+        <object>w[n].subtree_follows * (<object>w[n].later_follows + 1)
+        + <object>w[n].subtree_waits * (<object>w[n].later_waits + 1)
+        + <object>w[n].waits_from
+        for n in range(1, space.rule.tables.branches)
+    ])
+
+
+def fill_matrix(StateSpace space, int64_t[::1] indptr, int32_t[::1] indices, double[::1] data):
+    """Write the rows. The arrays have the sizes that the exact counts give."""
+    cdef const Tables* t = &space.rule.tables
+    cdef list owner = []
+    cdef Builder builder = new_builder(space, owner)
+    cdef uint64_t* ranks = <uint64_t*>allocate(owner, 4 * t.branches * sizeof(uint64_t))
+    cdef uint64_t* prefix = ranks + 2 * t.branches
+    cdef uint64_t* end_state = ranks + 3 * t.branches
+    cdef Run out = Run(&indices[0], &data[0], 0)
+    cdef Py_ssize_t n, row = 0
+    cdef Walk walk
+    space.start(&walk, owner)
+    for n, transducer in enumerate(space.rule.transducers):
+        end_state[n] = transducer.types.index("E")
+    with nogil:
+        while advance(&walk):
+            indptr[row] = out.size
+            row += 1
+            refresh(&builder, walk.phi)
+            rank_parts(t, space.ways, walk.phi, ranks, prefix, ranks + t.branches)
+            write_row(&builder, walk.phi, prefix, &out)
+            if reaches(t, walk.phi, end_state):
+                out.offset[out.size] = space.size - 1
+                out.weight[out.size] = product(t, walk.phi, end_state, 0)
+                out.size += 1
+        indptr[row] = out.size
+
+
+def extreme_weights(StateSpace space):
+    """Whether a partial product could leave the range of a double, and come back."""
+    return space.rule.tables.floor > 0
+
+
+cdef Builder new_builder(StateSpace space, list owner) except *:
+    cdef const Tables* t = &space.rule.tables
+    cdef const Ways* w = space.ways
+    cdef const Branch* b
+    cdef Node* node = <Node*>allocate(owner, (t.branches + 1) * sizeof(Node))
+    cdef char* memory = <char*>allocate(owner, scratch_bytes(space) + 32 * t.branches + 32)
+    cdef Run unit = new_run(&memory, 1)
+    cdef Py_ssize_t n, largest = 0, states = 0
+    cdef uint64_t psi
+    unit.offset[0], unit.weight[0], unit.size = 0, 1, 1
+    node[t.branches].waits_from = unit
+    for n in range(t.branches):
+        states += t.branch[n].size
+    cdef Source* sources = <Source*>allocate(owner, states * sizeof(Source))
+    for n in range(1, t.branches):
+        b = &t.branch[n]
+        node[n].like = b.size
+        node[n].follows = new_run(&memory, w[n].subtree_follows * w[n].later_follows)
+        node[n].waits = new_run(&memory, w[n].subtree_waits * w[n].later_waits)
+        node[n].waits_from = new_run(&memory, w[n].waits_from)
+        largest = max(largest, w[n].subtree_follows, w[n].subtree_waits)
+        node[n].sources = sources
+        for psi in range(b.size):
+            sources[psi] = through_only_wait(b, psi)
+        sources += b.size
+    return Builder(t, w, node, unit, new_run(&memory, largest))
+
+
+cdef Run new_run(char** memory, Py_ssize_t capacity) noexcept:
+    cdef Run run = Run(<int32_t*>(memory[0] + 8 * capacity), <double*>memory[0], 0)
+    memory[0] += (12 * capacity + 7) // 8 * 8
+    return run
+
+
+cdef Source through_only_wait(const Branch* b, uint64_t psi) noexcept:
+    cdef uint64_t other, wait = 0, found = 0
+    for other in range(b.size):
+        if b.chi[other] == WAIT and holds(b, psi, other):
+            wait = other
+            found += 1
+    return Source(wait, term(b, psi, wait)) if found == 1 else Source(psi, 1)
+
+
+cdef inline void append_scaled(
+    Run* out, const Run* run, int32_t start, int32_t step, double scale
+) noexcept nogil:
+    cdef int32_t* offset = out.offset + out.size
+    cdef double* weight = out.weight + out.size
+    cdef const int32_t* offsets = run.offset
+    cdef const double* weights = run.weight
+    cdef Py_ssize_t i, size = run.size
+    if step == 1:
+        for i in range(size):
+            offset[i] = start + offsets[i]
+    else:
+        for i in range(size):
+            offset[i] = start + offsets[i] * step
+    for i in range(size):
+        weight[i] = scale * weights[i]
+    out.size += size
+
+
+cdef inline void append_product(
+    Run* out, const Run* left, const Run* right, int32_t start, int32_t step, double scale
+) noexcept nogil:
+    """Append the Kronecker product. `step` is the range of the right run's offsets."""
+    cdef Py_ssize_t i
+    if right.size == 1:
+        append_scaled(out, left, start + right.offset[0], step, scale * right.weight[0])
+    else:
+        for i in range(left.size):
+            append_scaled(out, right, start + left.offset[i] * step, 1, scale * left.weight[i])
+
+
+cdef inline const Run* below(const Builder* builder, Py_ssize_t n, int chi) noexcept nogil:
+    """The run of node n's descendants, once it has this type."""
+    if builder.tables.branch[n].end == n + 1:
+        return &builder.unit
+    return &builder.node[n + 1].follows if chi & (MATCH | INSERT) else &builder.node[n + 1].waits
+
+
+cdef inline void refresh(Builder* builder, const uint64_t* phi) noexcept nogil:
+    """Rebuild the runs that the new source changes."""
+    cdef const Tables* t = builder.tables
+    cdef Py_ssize_t n, changed = t.branches
+    cdef double scale = 1
+    cdef Node* node
+    for n in range(t.branches - 1, 0, -1):
+        node = &builder.node[n]
+        node.scale_after = scale
+        scale *= node.sources[phi[n]].scale
+        if node.like != node.sources[phi[n]].like:
+            node.like = node.sources[phi[n]].like
+            changed = n
+        if changed < t.branches:
+            rebuild_waits_from(builder, n)
+        if changed < t.branch[t.branch[n].parent].end:
+            rebuild_forest(builder, n, MATCH | DELETE, &node.follows)
+            rebuild_forest(builder, n, WAIT, &node.waits)
+    builder.node[0].scale_after = scale
+
+
+cdef void rebuild_waits_from(Builder* builder, Py_ssize_t n) noexcept nogil:
+    cdef const Branch* b = &builder.tables.branch[n]
+    cdef Node* node = &builder.node[n]
+    cdef uint64_t psi
+    cdef int32_t start = 0
+    node.waits_from.size = 0
+    for psi in range(b.size):
+        if b.chi[psi] == WAIT:
+            if holds(b, node.like, psi):
+                append_scaled(
+                    &node.waits_from, &node[1].waits_from, start, 1, term(b, node.like, psi)
+                )
+            start += builder.ways[n + 1].waits_from
+
+
+cdef void rebuild_forest(Builder* builder, Py_ssize_t n, int types, Run* out) noexcept nogil:
+    cdef const Branch* b = &builder.tables.branch[n]
+    cdef const Ways* ways = &builder.ways[n]
+    cdef uint64_t psi, like = builder.node[n].like
+    cdef int32_t start = 0
+    cdef bint last = b.end == builder.tables.branch[b.parent].end
+    cdef Run* own = out if last else &builder.own
+    out.size = own.size = 0
+    for psi in range(b.size):
+        if b.chi[psi] & types:
+            if holds(b, like, psi):
+                append_scaled(own, below(builder, n, b.chi[psi]), start, 1, term(b, like, psi))
+            start += choice_ways(ways, b.chi[psi])
+    if last:
+        return
+    if types == WAIT:
+        append_product(out, own, &builder.node[b.end].waits, 0, ways.later_waits, 1)
+    else:
+        append_product(out, own, &builder.node[b.end].follows, 0, ways.later_follows, 1)
+
+
+cdef inline void write_row(
+    const Builder* builder, const uint64_t* phi, const uint64_t* prefix, Run* out
+) noexcept nogil:
+    cdef const Tables* t = builder.tables
+    cdef const Branch* b
+    cdef Py_ssize_t m
+    cdef uint64_t psi
+    cdef int types = MATCH | DELETE | INSERT | WAIT
+    for m in range(t.branches):
+        b = &t.branch[m]
+        if m == 0 or b.chi[phi[m]] != WAIT:
+            for psi in range(b.size):
+                if b.chi[psi] & types and holds(b, phi[m], psi):
+                    append_product(
+                        out, below(builder, m, b.chi[psi]), &builder.node[b.end].waits_from,
+                        block_start(t, builder.ways, m, prefix[m], psi),
+                        builder.ways[b.end].waits_from,
+                        term(b, phi[m], psi) * builder.node[m].scale_after,
+                    )
+        types = INSERT
+
+
+cdef inline bint reaches(const Tables* t, const uint64_t* phi, const uint64_t* end) noexcept nogil:
+    cdef Py_ssize_t n
+    for n in range(t.branches):
+        if not holds(&t.branch[n], phi[n], end[n]):
+            return False
+    return True

@@ -1,0 +1,297 @@
+"""The erratum's test and product, for one pair of states and for batches."""
+
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.number cimport PyNumber_AsSsize_t
+from libc.math cimport INFINITY
+from libc.stdint cimport uint64_t
+
+from ._tables cimport Storage
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..errors import EHMMError, StateError, TransducerError, TreeError
+from .batch import Batch
+from .factors import Factors
+from .transducer import Transducer
+from .tree import Tree
+
+cdef enum:
+    IS_STATE
+    BETA
+    GAMMA
+    # The queries from here on take two states.
+    ALLOWED
+    PROBABILITY
+    LOG_PROBABILITY
+    FACTORS
+
+cdef enum:
+    ON_STACK = 128  # branches
+
+cdef enum:
+    ONE_STATE
+    MANY_STATES
+
+cdef object ndarray = np.ndarray
+
+
+cdef class Rule:
+    """The part of `EHMM` that answers questions about given states."""
+
+    def __cinit__(self, tree, transducers):
+        if not isinstance(tree, Tree):
+            raise TreeError(f"tree must be a Tree, not {type(tree).__name__}")
+        cdef tuple given = tuple(transducers) if isinstance(transducers, Iterable) else ()
+        if len(given) != len(tree):
+            raise EHMMError(f"give one transducer a branch: {len(tree)}, not {len(given)}")
+        for n, transducer in enumerate(given):
+            if not isinstance(transducer, Transducer):
+                raise TransducerError(f"branch {n}: {transducer!r} is not a Transducer", n)
+        cdef Storage storage = Storage(tree, given)
+        self.tree, self.transducers, self._storage = tree, given, storage
+        self.tables = storage.tables
+
+    def is_state(self, state, *, threads=1):
+        """Whether a tuple of branch states is a collapsed state."""
+        return self._ask(IS_STATE, state, state, threads)
+
+    def emitter(self, state, *, threads=1):
+        """β(φ): the highest branch in an insert state, or 0 if there is none."""
+        return self._ask(BETA, state, state, threads)
+
+    def first_eclipsed(self, state, *, threads=1):
+        """γ(φ): the first branch past the emitter's subtree, or the number of branches."""
+        return self._ask(GAMMA, state, state, threads)
+
+    def allowed(self, src, dst, *, threads=1):
+        """Whether every node meets its condition; right even where the product underflows."""
+        return self._ask(ALLOWED, src, dst, threads)
+
+    def factors(self, src, dst, *, threads=1):
+        """The named tuple (W, X, Y, Z)."""
+        return self._ask(FACTORS, src, dst, threads)
+
+    def probability(self, src, dst, *, threads=1):
+        """W·X·Y·Z. Integer arrays (..., branches) broadcast, here as in every method above."""
+        return self._ask(PROBABILITY, src, dst, threads)
+
+    def log_probability(self, src, dst, *, threads=1):
+        """The natural logarithm of W·X·Y·Z: finite exactly when the transition is allowed."""
+        return self._ask(LOG_PROBABILITY, src, dst, threads)
+
+    def _checked(self, state, str role):
+        """One collapsed state, as an array for the kernels."""
+        array = np.empty(self.tables.branches, np.uint64)
+        cdef uint64_t[::1] phi = array
+        if self._read(state, &phi[0], role) == MANY_STATES:
+            raise StateError(f"{role} must be one state: a sequence of integers, one a branch")
+        self._checked_beta(&phi[0], role)
+        return array
+
+    def _nodes(self, src, dst):
+        """Each node's row of the erratum's table, whether its condition holds, and its term."""
+        cdef const uint64_t[::1] phi = self._checked(src, "source")
+        cdef const uint64_t[::1] phi_ = self._checked(dst, "destination")
+        cdef const Tables* t = &self.tables
+        cdef Py_ssize_t n, e = beta(t, &phi[0]), m = beta(t, &phi_[0])
+        return [
+            (
+                <int>region(t, n, e, m),
+                phi[n] == phi_[n] if n < m else holds(&t.branch[n], phi[n], phi_[n]),
+                node_term(t, n, m, phi[n], phi_[n]),
+            )
+            for n in range(t.branches)
+        ]
+
+    cdef int _read(self, state, uint64_t* into, str role) except -1:
+        """Copy one tuple of indices in range, or find that `state` holds many."""
+        cdef tuple entries
+        cdef Py_ssize_t n, index, branches = self.tables.branches
+        if type(state) is tuple:
+            entries = <tuple>state
+        elif isinstance(state, ndarray) and state.ndim > 1:
+            return MANY_STATES
+        else:
+            try:
+                entries = tuple(state.tolist() if isinstance(state, ndarray)
+                                and state.dtype.kind in "iu" else state)
+            except TypeError:
+                raise StateError(f"{role} must be a sequence of integers, one a branch") from None
+        if entries and type(entries[0]) is not int and is_row(entries[0]):
+            return MANY_STATES
+        if len(entries) != branches:
+            raise StateError(f"{role} has {len(entries)} entries: give one a branch, {branches}")
+        for n in range(branches):
+            entry = entries[n]
+            try:
+                index = PyNumber_AsSsize_t(entry, <object>NULL)
+            except TypeError:
+                raise StateError(f"{role}, branch {n}: {entry!r} is not an integer", n) from None
+            if <uint64_t>index >= self.tables.branch[n].size:
+                raise StateError(f"{role}, branch {n}: index {entry} is out of range", n)
+            into[n] = index
+        return ONE_STATE
+
+    cdef Py_ssize_t _checked_beta(self, const uint64_t* phi, str role) except -1:
+        cdef Py_ssize_t n = beta(&self.tables, phi)
+        if n >= 0:
+            return n
+        n = misfit(&self.tables, phi, ~n)
+        letter = self.transducers[n].types[phi[n]]
+        raise StateError(f"{role} is no collapsed state: branch {n} cannot have type {letter}", n)
+
+    cdef _ask(self, int query, src, dst, threads):
+        cdef uint64_t stack[2 * ON_STACK]
+        cdef double out[4]
+        cdef Py_ssize_t e, m, branches = self.tables.branches
+        cdef uint64_t* phi = stack
+        cdef uint64_t* phi_
+        cdef bint pair = query >= ALLOWED
+        cdef str role = "source" if pair else "state"
+        if branches > ON_STACK:
+            phi = <uint64_t*>PyMem_Malloc(2 * branches * sizeof(uint64_t))
+            if phi == NULL:
+                raise MemoryError
+        phi_ = phi + branches
+        try:
+            if self._read(src, phi, role) == MANY_STATES:
+                return ask_many(self, query, src, dst, threads)
+            if query == IS_STATE:
+                return beta(&self.tables, phi) >= 0
+            e = self._checked_beta(phi, role)
+            if not pair:
+                return e if query == BETA else gamma(&self.tables, e)
+            if self._read(dst, phi_, "destination") == MANY_STATES:
+                return ask_many(self, query, src, dst, threads)
+            m = self._checked_beta(phi_, "destination")
+            answer(&self.tables, query, phi, phi_, e, m, out)
+        finally:
+            if phi != stack:
+                PyMem_Free(phi)
+        if query == FACTORS:
+            return Factors(out[0], out[1], out[2], out[3])
+        if query == ALLOWED:
+            return out[0] != 0
+        return out[0]
+
+
+cdef bint is_row(entry):
+    return isinstance(entry, (tuple, list)) or (isinstance(entry, ndarray) and entry.ndim > 0)
+
+
+cdef Py_ssize_t misfit(const Tables* t, const uint64_t* phi, Py_ssize_t stuck) noexcept:
+    """The node to blame: the first that does not fit around the tuple's highest inserter."""
+    cdef Py_ssize_t n, e = t.branches - 1
+    while e > 0 and t.branch[e].chi[phi[e]] != INSERT:
+        e -= 1
+    for n in range(min(e, stuck)):
+        if t.branch[n].chi[phi[n]] & ((DELETE | WAIT | END) if e < t.branch[n].end else INSERT):
+            return n
+    return stuck
+
+
+cdef inline double node_term(
+    const Tables* t, Py_ssize_t n, Py_ssize_t m, uint64_t psi, uint64_t psi_
+) noexcept nogil:
+    return <double>(psi == psi_) if n < m else term(&t.branch[n], psi, psi_)
+
+
+cdef void split_factors(
+    const Tables* t, const index_t* phi, const index_t* phi_, Py_ssize_t e, Py_ssize_t m,
+    double* WXYZ,
+) noexcept nogil:
+    cdef Py_ssize_t n, factor
+    cdef double value
+    WXYZ[0] = WXYZ[1] = WXYZ[2] = WXYZ[3] = 1
+    for n in range(t.branches):
+        factor = <int>region(t, n, e, m) % 4  # the first and last rows are both W
+        value = node_term(t, n, m, phi[n], phi_[n])
+        WXYZ[factor] = WXYZ[factor] * value if value != 0 and WXYZ[factor] != 0 else 0
+
+
+cdef inline void answer(
+    const Tables* t, int query, const index_t* phi, const index_t* phi_,
+    Py_ssize_t e, Py_ssize_t m, double* out,
+) noexcept nogil:
+    if query == PROBABILITY:
+        out[0] = product(t, phi, phi_, m)
+    elif query == LOG_PROBABILITY:
+        out[0] = log_product(t, phi, phi_, m)
+    elif query == ALLOWED:
+        out[0] = log_product(t, phi, phi_, m) != -INFINITY
+    elif query == FACTORS:
+        split_factors(t, phi, phi_, e, m, out)
+    elif query == IS_STATE:
+        out[0] = e >= 0
+    else:
+        out[0] = e if query == BETA else gamma(t, e)
+
+
+cdef bint in_range(const Tables* t, const index_t* phi) noexcept nogil:
+    cdef Py_ssize_t n
+    for n in range(t.branches):
+        if phi[n] >= t.branch[n].size:
+            return False
+    return True
+
+
+def _answer_run(
+    Rule rule, int query, const index_t[:, ::1] sources, const index_t[:, ::1] destinations,
+    const Py_ssize_t[:, ::1] axes, double[:, ::1] out, Py_ssize_t start, Py_ssize_t stop,
+):
+    """Answer positions `start` to `stop` of a `Batch`. Returns the first bad one, or -1."""
+    cdef Tables tables = rule.tables
+    cdef Py_ssize_t last = axes.shape[0] - 1, width = out.shape[1], bad = -1
+    cdef Py_ssize_t source_step = axes[last, 1] * tables.branches
+    cdef Py_ssize_t destination_step = axes[last, 2] * tables.branches
+    cdef Py_ssize_t axis, rest, i, j, run_end, e = 0, m = 0, position = start
+    cdef const index_t* phi
+    cdef const index_t* phi_
+    cdef double* result = &out[start, 0]
+    cdef bint first, pair = query >= ALLOWED
+    with nogil:
+        while position < stop and bad < 0:
+            rest, i, j = position, 0, 0
+            for axis in range(last, -1, -1):
+                i += rest % axes[axis, 0] * axes[axis, 1]
+                j += rest % axes[axis, 0] * axes[axis, 2]
+                rest //= axes[axis, 0]
+            phi, phi_ = &sources[i, 0], &destinations[j, 0]
+            run_end = min(stop, (position // axes[last, 0] + 1) * axes[last, 0])
+            first = True
+            while position < run_end:
+                if first or source_step:
+                    e = beta(&tables, phi)
+                if pair and (first or destination_step):
+                    m = beta(&tables, phi_)
+                if (e | m) < 0 and not (query == IS_STATE and in_range(&tables, phi)):
+                    bad = position
+                    break
+                answer(&tables, query, phi, phi_, e, m, result)
+                phi += source_step
+                phi_ += destination_step
+                result += width
+                position += 1
+                first = False
+    return bad
+
+
+def ask_many(Rule rule, int query, src, dst, threads):
+    roles = {"source": src, "destination": dst} if query >= ALLOWED else {"state": src}
+    batch = Batch(roles, rule.tables.branches, (<Storage>rule._storage).largest)
+    out = np.empty((batch.size, 4 if query == FACTORS else 1))
+    bad = batch.run(
+        lambda start, stop: _answer_run(
+            rule, query, batch.rows[0], batch.rows[len(roles) - 1], batch.axes, out, start, stop
+        ),
+        threads,
+    )
+    if bad >= 0:
+        for role, state in batch.at(bad):
+            rule._checked(state, role)
+    if query == FACTORS:
+        return Factors(*[column.reshape(batch.shape) for column in out.T])
+    dtype = bool if query in (IS_STATE, ALLOWED) else np.intp if query < ALLOWED else float
+    return out.reshape(batch.shape).astype(dtype, copy=False)

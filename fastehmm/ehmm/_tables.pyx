@@ -1,0 +1,114 @@
+"""Builds the look-up tables that the rule reads: types, τ, υ and their logarithms."""
+
+cimport cython
+from libc.float cimport DBL_MIN
+from libc.math cimport INFINITY, exp, fabs, log, log1p
+from libc.stdint cimport uint8_t
+
+from ._memory cimport allocate
+from ._rule cimport DELETE, END, INSERT, MATCH, START, WAIT, Branch
+
+import numpy as np
+
+cdef dict BIT = {"S": START, "E": END, "W": WAIT, "M": MATCH, "D": DELETE, "I": INSERT}
+cdef dict FITS_UNDER = {
+    "S": START | INSERT,
+    "M": MATCH | DELETE | INSERT,
+    "I": MATCH | DELETE | INSERT,
+    "D": WAIT,
+    "W": WAIT,
+    "E": END,
+}
+
+
+cdef struct Table:
+    uint8_t* chi
+    uint8_t* fits_under
+    double* term
+    double* log_term
+    double log_least
+    double log_greatest
+
+
+@cython.final
+cdef class Storage:
+    """Owns the memory behind `tables`. Branches that share a transducer share its table."""
+
+    def __cinit__(self, tree, tuple transducers):
+        cdef Py_ssize_t n, size, parent, branches = len(transducers)
+        cdef tuple parents = tree.parents, ends = tree.subtree_ends
+        cdef dict places = {}
+        cdef list distinct = [transducers[0]]  # the root's table is τ, so it is never shared
+        cdef Py_ssize_t[::1] place = np.zeros(branches, np.intp)
+        for n in range(1, branches):
+            place[n] = places.setdefault(id(transducers[n]), len(distinct))
+            if place[n] == len(distinct):
+                distinct.append(transducers[n])
+        sizes = [len(transducer.types) for transducer in distinct]
+        self.largest = max(sizes)
+        self._arrays = []
+
+        cdef Table* table = <Table*>allocate(self._arrays, len(distinct) * sizeof(Table))
+        cdef uint8_t* types = <uint8_t*>allocate(self._arrays, 2 * sum(sizes))
+        cdef double* terms = <double*>allocate(self._arrays, 16 * sum([k * k for k in sizes]))
+        for n, size in enumerate(sizes):
+            table[n] = Table(types, types + size, terms, terms + size * size, 0, 0)
+            fill(&table[n], distinct[n], through_waits=n > 0)
+            types += 2 * size
+            terms += 2 * size * size
+
+        cdef Branch* branch = <Branch*>allocate(self._arrays, branches * sizeof(Branch))
+        cdef Table* own
+        cdef double fall = 0, rise = 0
+        cdef bint subnormal = False
+        for n in range(branches):
+            own, parent = &table[place[n]], parents[n]
+            branch[n] = Branch(
+                own.chi, table[place[max(parent, 0)]].fits_under, own.term, own.log_term,
+                sizes[place[n]], parent, ends[n],
+            )
+            fall += own.log_least
+            rise += own.log_greatest
+            subnormal |= own.log_least < log(DBL_MIN)
+        self.tables.branch = branch
+        self.tables.branches = branches
+        # The plain product serves if it cannot leave the range, or cannot come back far.
+        if rise < 20 or (rise < 700 and fall > -700):
+            self.tables.floor = 0
+        else:
+            self.tables.floor = INFINITY if subnormal else DBL_MIN
+
+
+cdef fill(Table* table, transducer, bint through_waits):
+    cdef Py_ssize_t i, j, k, size = len(transducer.types)
+    cdef double value
+    cdef double* tau = table.term
+    cdef double* log_tau = table.log_term
+    for i, letter in enumerate(transducer.types):
+        table.chi[i] = BIT[letter]
+        table.fits_under[i] = FITS_UNDER[letter]
+        for j, value in enumerate(<tuple>transducer.weights[i]):
+            tau[i * size + j] = value
+            log_tau[i * size + j] = log(value) if value > 0 else -INFINITY
+    # υ is built in place: it reads only entries into and out of wait states, and changes none.
+    for k in range(size if through_waits else 0):
+        if table.chi[k] != WAIT:
+            continue
+        for i in range(size):
+            if tau[i * size + k] == 0:
+                continue
+            for j in range(size):
+                if tau[k * size + j] > 0:
+                    tau[i * size + j] += tau[i * size + k] * tau[k * size + j]
+                    log_tau[i * size + j] = log_add(
+                        log_tau[i * size + j], log_tau[i * size + k] + log_tau[k * size + j]
+                    )
+        tau[k * size + k], log_tau[k * size + k] = 1, 0  # δ
+    for i in range(size * size):
+        if log_tau[i] != -INFINITY:
+            table.log_least = min(table.log_least, log_tau[i])
+            table.log_greatest = max(table.log_greatest, log_tau[i])
+
+
+cdef inline double log_add(double a, double b) noexcept:
+    return max(a, b) + log1p(exp(-fabs(a - b)))

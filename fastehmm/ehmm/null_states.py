@@ -1,0 +1,60 @@
+"""Sums exactly over the paths through null states, cycles included."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ..errors import ModelError
+from .arrays import Booleans, Integers
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+DIVERGENT = "the null states form cycles of total weight 1 or more, so their sum is infinite"
+_COLUMNS_AT_ONCE = 256
+
+
+class Reduced(NamedTuple):
+    """A transition matrix over the kept states, and their indices in `EHMM.states()`."""
+
+    matrix: "csr_array"
+    kept: Integers
+
+
+def eliminate(matrix: "csr_array", keep: Booleans) -> Reduced:
+    """T_kk + T_kn (1 - T_nn)^-1 T_nk, where k are the kept states and n the rest."""
+    from scipy import sparse
+    from scipy.sparse.linalg import splu
+
+    kept, null = np.flatnonzero(keep), np.flatnonzero(~keep)
+    null = null[_between_kept_states(matrix, keep, null)]
+    from_kept, from_null = matrix[kept], matrix[null]
+    if not len(null):
+        return Reduced(from_kept[:, kept], kept)
+    system = sparse.eye_array(len(null), format="csc") - from_null[:, null].tocsc()
+    try:
+        # With pivots on the diagonal no sum cancels, so zeros and tiny weights stay exact.
+        factors = splu(
+            system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
+        )
+    except RuntimeError:
+        raise ModelError(DIVERGENT) from None
+    if not (factors.solve(np.ones(len(null))) > 0).all():
+        raise ModelError(DIVERGENT)
+    entering, leaving = from_kept[:, null], from_null[:, kept].tocsc()
+    blocks = [
+        sparse.csr_array(entering @ factors.solve(leaving[:, j : j + _COLUMNS_AT_ONCE].toarray()))
+        for j in range(0, len(kept), _COLUMNS_AT_ONCE)
+    ]
+    return Reduced(from_kept[:, kept] + sparse.hstack(blocks, format="csr"), kept)
+
+
+def _between_kept_states(matrix: "csr_array", keep: Booleans, null: Integers) -> Booleans:
+    """The null states on some path between kept ones: no other cycle can make a sum diverge."""
+    useful = np.ones(len(null), bool)
+    for step in (matrix, matrix.T):
+        reached = keep
+        while (further := reached | (step @ reached > 0)).sum() > reached.sum():
+            reached = further
+        useful &= reached[null]
+    return useful

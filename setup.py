@@ -1,0 +1,41 @@
+"""Builds the Cython kernels. Everything else is in pyproject.toml."""
+
+import os
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, find_packages, setup
+
+CHECKED = os.environ.get("FASTEHMM_CHECKED_BUILD") == "1"
+BUILD = Path("build", "checked" if CHECKED else "fast")
+
+# Without contraction into fused multiply-adds, every processor gives the same bits.
+FLAGS = [] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math"]
+
+
+def extension(source: Path) -> Extension:
+    name = ".".join(source.with_suffix("").parts)
+    return Extension(name, [source.as_posix()], extra_compile_args=FLAGS)
+
+
+setup(
+    packages=[*find_packages(include=["fastehmm*"]), "fastehmm.reference"],
+    package_dir={"fastehmm.reference": "reference"},
+    package_data={"": ["py.typed", "*.pyi", "*.pxd"]},
+    include_package_data=False,
+    ext_modules=cythonize(  # type: ignore[no-untyped-call]
+        [extension(source) for source in sorted(Path("fastehmm").rglob("*.pyx"))],
+        build_dir=str(BUILD),
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": CHECKED,
+            "initializedcheck": CHECKED,
+            "wraparound": False,
+            "cdivision": True,
+            "auto_pickle": False,
+            "freethreading_compatible": True,
+        },
+    ),
+    options={"build": {"build_base": str(BUILD)}, "build_ext": {"parallel": str(os.cpu_count() or 1)}},
+)
