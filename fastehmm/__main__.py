@@ -1,0 +1,5 @@
+"""`python -m fastehmm`."""
+
+from .cli import main
+
+main(prog_name="fastehmm")

@@ -1,0 +1,92 @@
+"""`fastehmm compose`."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..build import compose
+from ..ehmm import EHMM
+from ..ehmm.tree import describe_branch
+from ..errors import StateError
+from ..io.export import export, writer_for
+from ..io.trees import read_tree
+from ..models.alphabets import DNA, PROTEIN
+from .options import Shared, shared_options
+
+
+@click.command("compose")
+@click.option("--tree", required=True, metavar="FILE", help="Newick or Nexus, with lengths.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the composite: .npz, .tsv, .dot or .svg.",
+)
+@click.option("--count", is_flag=True, help="Only count, even if the matrix would not fit.")
+@click.option(
+    "--explain",
+    nargs=2,
+    metavar="SRC DST",
+    help="Explain one transition. A state is a name or an index for each branch, as I,M,D.",
+)
+@shared_options
+def command(
+    tree: str, output: Path | None, count: bool, explain: tuple[str, str] | None, **options: Any
+) -> None:
+    """Compose one transducer a branch into a single HMM."""
+    shared = Shared(**options)
+    if output is not None:
+        writer_for(output)
+    alphabet = shared.stated_alphabet() or (
+        DNA if shared.subst in ("jc69", "hky", "gtr") else PROTEIN
+    )
+    ehmm = compose(shared.checked_tree(read_tree(tree)), shared.indel_model(alphabet))
+    explanation = explain and ehmm.explain(*(_parse_state(ehmm, text) for text in explain))
+    if output is not None:
+        export(ehmm, output)
+    elif not (count or explain):
+        ehmm.check_matrix_fits()
+
+    if explanation and not shared.as_json:
+        click.echo(str(explanation))
+        return
+    result: dict[str, Any] = {
+        "branches": len(ehmm.tree),
+        "leaves": len(ehmm.tree.leaves),
+        "states": ehmm.count_states(),
+        "transitions": ehmm.count_transitions(),
+    }
+    if explanation:
+        log_probability = explanation.log_probability
+        result |= {
+            "allowed": explanation.allowed,
+            "probability": explanation.probability,
+            "log_probability": log_probability if math.isfinite(log_probability) else None,
+            "factors": explanation.factors._asdict(),
+            "forbidden_by": explanation.forbidden_by,
+            "nodes": [node._asdict() for node in explanation.nodes],
+        }
+    shared.report(result)
+
+
+def _parse_state(ehmm: EHMM, text: str) -> list[int]:
+    words = text.strip("()[] ").replace(",", " ").split()
+    if len(words) == 1 and len(ehmm.tree) > 1 and not words[0].isdecimal():
+        words = list(words[0])  # one letter a branch
+    if len(words) != len(ehmm.tree):
+        raise StateError(
+            f"{text!r} has {len(words)} entries: give one a branch, {len(ehmm.tree)}, "
+            "in preorder and joined by commas"
+        )
+    state = []
+    for n, (word, transducer) in enumerate(zip(words, ehmm.transducers, strict=True)):
+        if word not in transducer.names and not word.isdecimal():
+            raise StateError(
+                f"{describe_branch(ehmm.tree, n)} has no state {word!r}: "
+                f"choose from {', '.join(transducer.names)}",
+                n,
+            )
+        state.append(transducer.names.index(word) if word in transducer.names else int(word))
+    return state
