@@ -1,0 +1,61 @@
+"""A tree's labels as branch lengths."""
+
+import math
+from numbers import Real
+from typing import Any
+
+from ..ehmm.tree import Tree, describe_branch
+from ..errors import TreeError
+
+_ROUNDING_NOISE = 1e-9
+
+
+def branch_lengths(tree: Tree) -> tuple[float, ...]:
+    """Each branch's length, finite and not negative; 0.0 for the root.
+
+    >>> branch_lengths(Tree([-1, 0, 0], [None, 0.1, -2e-13]))
+    (0.0, 0.1, 0.0)
+    """
+    return (0.0, *(_length(tree, n) for n in range(1, len(tree))))
+
+
+def with_minimum_length(tree: Tree, floor: float) -> Tree:
+    """Raise every length below `floor`, negative ones too, to `floor`. Missing ones stay so."""
+    if not _is_finite_number(floor) or floor < 0:
+        raise TreeError(f"the minimum length must be a finite number, 0 or more, not {floor!r}")
+    floored = (
+        float(floor) if n and _is_finite_number(label) and label < floor else label
+        for n, label in enumerate(tree.labels)
+    )
+    return Tree(tree.parents, floored, tree.names)
+
+
+def locate_branch(tree: Tree, n: int) -> str:
+    """Name branch n so that it can be found in the tree's file."""
+    name, last = tree.names[n], tree.subtree_ends[n] - 1
+    if last == n:
+        return describe_branch(tree, n) if name is None else f"the branch to {name!r}"
+    # An inner label may be a support value, so leaves are given with it.
+    first = next(leaf for leaf in tree.leaves if leaf > n)
+    below = [tree.names[leaf] for leaf in sorted({first, last})]
+    if None in below:
+        return describe_branch(tree, n)
+    ancestor = f"{'an' if first == last else 'the'} ancestor of {' and '.join(map(repr, below))}"
+    return f"the branch to {ancestor}" if name is None else f"the branch to {name!r} ({ancestor})"
+
+
+def _length(tree: Tree, n: int) -> float:
+    label = tree.labels[n]
+    if label is None:
+        cause = "has no length; every branch needs one, in substitutions per site"
+    elif not _is_finite_number(label):
+        cause = f"has the length {label!r}, which is not a finite number"
+    elif label <= -_ROUNDING_NOISE:
+        cause = f"has the negative length {label}; --clamp-lengths reads such lengths as zero"
+    else:
+        return max(0.0, float(label))
+    raise TreeError(f"{locate_branch(tree, n)} {cause}", n)
+
+
+def _is_finite_number(value: Any) -> bool:
+    return isinstance(value, float | Real) and not isinstance(value, bool) and math.isfinite(value)
