@@ -1,0 +1,190 @@
+"""A tree and the sequences at its nodes, matched by name."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from ..ehmm.prune import prune as prune_tree
+from ..ehmm.prune import surviving_nodes
+from ..ehmm.tree import Tree
+from ..errors import InputError
+from ..models.alphabets import Alphabet, guess_alphabet
+from ..models.lengths import locate_branch
+from .sequences import Record, read_sequences
+from .text import FilePath, describe_path
+from .trees import parse_tree, read_tree
+
+_GAPS = "-.~"
+_STOP = "*"
+_SATURATED_LENGTH = 10.0
+_NAMES_LISTED = 5
+
+
+@dataclass(frozen=True)
+class Family:
+    tree: Tree
+    alphabet: Alphabet
+    sequences: dict[int, str]
+    """Residues without gaps, by node, in preorder: every leaf, and any inner node observed."""
+    notes: list[str]
+    """What the user should be told about the input."""
+
+
+def read_family(
+    sequence_path: FilePath,
+    tree_path: FilePath | None,
+    *,
+    alphabet: Alphabet | None = None,
+    prune: bool = False,
+) -> Family:
+    """Read unaligned sequences and their tree; without `tree_path`, the one in a Stockholm file.
+
+    The alphabet is guessed unless given. `prune` drops the leaves that have no record.
+    Branch lengths are left for `branch_lengths` to check.
+    """
+    if tree_path is not None and os.fspath(sequence_path) == os.fspath(tree_path) == "-":
+        raise InputError("the sequences and the tree cannot both come from standard input")
+    source = describe_path(sequence_path)
+    contents = read_sequences(sequence_path)
+    if tree_path is not None:
+        tree = read_tree(tree_path)
+    elif contents.tree_text is not None:
+        tree = parse_tree(contents.tree_text, f"the #=GF NH tree of {source}")
+    else:
+        raise InputError(f"{source} holds no tree: pass one with --tree")
+    if alphabet is None:
+        alphabet = guess_alphabet(record.row for record in contents.records)
+
+    try:
+        records = _match(contents.records, tree)
+        absent = _leaves_without_records(tree, records, prune)
+        if absent:
+            renumbered = enumerate(surviving_nodes(tree, records))
+            tree = prune_tree(tree, records)
+            records = {new: records[old] for new, old in renumbered if old in records}
+        sequences = {n: _residues(records[n], tree.names[n], alphabet) for n in sorted(records)}
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    notes = [f"pruned the leaves without a sequence: {_listed(absent)}"] if absent else []
+    notes += _sequence_notes(tree, records, sequences, alphabet)
+    notes += _saturation_notes(tree)
+    return Family(tree, alphabet, sequences, notes)
+
+
+class _NameIndex:
+    """Some of a tree's nodes, by name and by name with underscores for spaces."""
+
+    def __init__(self, tree: Tree, nodes: Iterable[int]) -> None:
+        self.exact = self._by(tree, nodes, str)
+        self._loose = self._by(tree, nodes, _underscored)
+
+    @staticmethod
+    def _by(tree: Tree, nodes: Iterable[int], key: Callable[[str], str]) -> dict[str, list[int]]:
+        index = defaultdict(list)
+        for n in nodes:
+            if (name := tree.names[n]) is not None:
+                index[key(name)].append(n)
+        return dict(index)
+
+    def inexact(self, record: Record) -> list[int] | None:
+        return (
+            self.exact.get(record.id)
+            or self._loose.get(_underscored(record.header))
+            or self._loose.get(_underscored(record.id))
+        )
+
+
+def _underscored(name: str) -> str:
+    return name.replace(" ", "_")
+
+
+def _match(records: Iterable[Record], tree: Tree) -> dict[int, Record]:
+    leaves = _NameIndex(tree, tree.leaves)
+    inner = _NameIndex(tree, [n for n, children in enumerate(tree.children) if children])
+    matched: dict[int, Record] = {}
+    strays = []
+    for record in records:
+        # A clade labelled `Homo` must not take `Homo sapiens` from the leaf `Homo_sapiens`.
+        nodes = (
+            leaves.exact.get(record.header)
+            or inner.exact.get(record.header)
+            or leaves.inexact(record)
+            or inner.inexact(record)
+        )
+        if not nodes:
+            strays.append(record.header)
+        elif len(nodes) > 1:
+            names = _listed([tree.names[n] for n in nodes])
+            raise InputError(f"the record {record.header!r} matches several nodes: {names}")
+        elif (earlier := matched.setdefault(nodes[0], record)) is not record:
+            raise InputError(
+                f"the records {earlier.header!r} and {record.header!r} "
+                f"both match the node {tree.names[nodes[0]]!r}"
+            )
+    if strays:
+        absent = _leaves_without_records(tree, matched, allowed=True)
+        hint = f" (leaves without a record: {_listed(absent)})" if absent else ""
+        raise InputError(f"no node of the tree is named {_listed(strays)}{hint}")
+    return matched
+
+
+def _leaves_without_records(
+    tree: Tree, records: dict[int, Record], allowed: bool
+) -> list[str | None]:
+    absent = [tree.names[leaf] for leaf in tree.leaves if leaf not in records]
+    if absent and not allowed:
+        raise InputError(
+            f"no sequence for the tree's {'leaf' if len(absent) == 1 else 'leaves'} "
+            f"{_listed(absent)}; --prune drops such leaves"
+        )
+    return absent
+
+
+def _without_gaps(row: str, alphabet: Alphabet) -> str:
+    for gap in _GAPS:
+        if gap not in alphabet:
+            row = row.replace(gap, "")
+    return row
+
+
+def _residues(record: Record, name: str | None, alphabet: Alphabet) -> str:
+    ungapped = _without_gaps(record.row, alphabet)
+    residues = ungapped if _STOP in alphabet else ungapped.rstrip(_STOP)
+    try:
+        alphabet.encode(residues, name)
+    except InputError as error:
+        if ungapped == record.row:
+            raise
+        raise InputError(f"{error} (gaps are not counted)") from None
+    return residues
+
+
+def _sequence_notes(
+    tree: Tree, records: dict[int, Record], sequences: dict[int, str], alphabet: Alphabet
+) -> Iterator[str]:
+    gapped = sum(_without_gaps(record.row, alphabet) != record.row for record in records.values())
+    if gapped:
+        yield f"stripped the gaps from {gapped} of {len(records)} sequences"
+    if empty := [tree.names[n] for n, residues in sequences.items() if not residues]:
+        yield (
+            f"{_listed(empty)}: an empty sequence is read as having no residues; "
+            "if it is missing data, remove the record and pass --prune"
+        )
+    if ancestors := [tree.names[n] for n in sequences if tree.children[n]]:
+        yield f"read as observed ancestors, being named after inner nodes: {_listed(ancestors)}"
+
+
+def _saturation_notes(tree: Tree) -> Iterator[str]:
+    longest = max(range(len(tree)), key=lambda n: tree.labels[n] or 0.0)
+    if (tree.labels[longest] or 0.0) > _SATURATED_LENGTH:
+        yield (
+            f"{locate_branch(tree, longest)} has the length {tree.labels[longest]:g}, which is "
+            "near saturation or past it; lengths are read as substitutions per site, not as time"
+        )
+
+
+def _listed(names: Sequence[str | None]) -> str:
+    shown = ", ".join("(unnamed)" if name is None else repr(name) for name in names[:_NAMES_LISTED])
+    rest = len(names) - _NAMES_LISTED
+    return f"{shown} and {rest} more" if rest > 0 else shown

@@ -1,0 +1,187 @@
+"""FASTA, Stockholm, Clustal and PHYLIP files, told apart by their first line."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from ..errors import InputError
+from .text import FilePath, describe_path, read_text
+
+_STOCKHOLM_HEADER = re.compile(r"#\s*STOCKHOLM\b")
+_STOCKHOLM_TREE = re.compile(r"#=GF\s+NH\s+(.*)")
+_CLUSTAL_HEADER = re.compile(r"CLUSTAL|(MUSCLE|PROBCONS|MSAPROBS|Kalign|Biopython) .*alignment")
+_PHYLIP_HEADER = re.compile(r"(\d+)\s+(\d+)(\s+[IS])?$")
+_SEVERAL_ALIGNMENTS = "the file holds several alignments; pass only the one to use"
+
+
+class Record(NamedTuple):
+    id: str
+    """The first word of the header."""
+    header: str
+    row: str
+    """Residues and gaps, without white space."""
+
+
+class SequenceFile(NamedTuple):
+    records: tuple[Record, ...]
+    tree_text: str | None = None
+    """The Newick text of a Stockholm file's `#=GF NH` lines."""
+
+
+def read_sequences(path: FilePath) -> SequenceFile:
+    """Read one or more records with distinct headers. FASTA rows may differ in length."""
+    lines = [line.strip() for line in read_text(path).split("\n")]
+    try:
+        contents = _parse(lines)
+        _check_headers(contents.records)
+    except InputError as error:
+        raise InputError(f"{describe_path(path)}: {error}") from None
+    return contents
+
+
+def _parse(lines: list[str]) -> SequenceFile:
+    start = next((n for n, line in enumerate(lines) if line), None)
+    if start is None:
+        raise InputError("the file is empty")
+    first, body = lines[start], lines[start + 1 :]
+    if first.startswith(">"):
+        return SequenceFile(_fasta(lines))
+    if _STOCKHOLM_HEADER.match(first):
+        return _stockholm(body)
+    if _CLUSTAL_HEADER.match(first):
+        return SequenceFile(_clustal(body))
+    if counts := _PHYLIP_HEADER.match(first):
+        return SequenceFile(_phylip(body, int(counts[1]), int(counts[2])))
+    raise InputError(
+        f"line {start + 1} starts no FASTA, Stockholm, Clustal or PHYLIP file: {first[:40]!r}"
+    )
+
+
+def _check_headers(records: tuple[Record, ...]) -> None:
+    numbers: dict[str, int] = {}
+    for number, (_, header, _) in enumerate(records, 1):
+        if not header:
+            raise InputError(f"record {number} has no name")
+        if numbers.setdefault(header, number) != number:
+            raise InputError(f"records {numbers[header]} and {number} are both named {header!r}")
+
+
+def _fasta(lines: list[str]) -> tuple[Record, ...]:
+    from Bio.SeqIO.FastaIO import SimpleFastaParser
+
+    return tuple(
+        Record(_split_name(title)[0], title.strip(), "".join(row.split()))
+        for title, row in SimpleFastaParser(_stream(lines))
+    )
+
+
+def _stockholm(body: list[str]) -> SequenceFile:
+    from Bio.AlignIO.StockholmIO import StockholmIterator
+
+    if "//" not in body:
+        raise InputError("the Stockholm file is cut short: it lacks the closing '//'")
+    end = body.index("//")
+    if any(map(_STOCKHOLM_HEADER.match, body)):
+        raise InputError(_SEVERAL_ALIGNMENTS)
+    for line in body[end + 1 :]:
+        if line and not line.startswith("#"):
+            raise InputError(f"{line[:40]!r} follows the closing '//'")
+    # Markup is left out, so that a fault in annotation that nothing uses refuses no file.
+    rows = [_split_name(line) for line in body[:end] if line and not line.startswith("#")]
+    _check_widths(rows)
+    records = _alignment(StockholmIterator, ["# STOCKHOLM 1.0", *map(" ".join, rows), "//"])
+    tree_text = "".join(match[1] for match in map(_STOCKHOLM_TREE.match, body) if match)
+    return SequenceFile(records, tree_text or None)
+
+
+def _clustal(body: list[str]) -> tuple[Record, ...]:
+    from Bio.AlignIO.ClustalIO import ClustalIterator
+
+    if any(map(_CLUSTAL_HEADER.match, body)):
+        raise InputError(_SEVERAL_ALIGNMENTS)
+    # Biopython insists on exact columns, so conservation lines go and the rest are laid out anew.
+    lines = [line.split() if line.strip("*:. \t") else [] for line in body]
+    _check_widths([(words[0], "".join(words[1:2])) for words in lines if words])
+    indent = max(len(words[0]) for words in lines if words)
+    laid_out = [" ".join([words[0].ljust(indent), *words[1:]]) if words else "" for words in lines]
+    return _alignment(ClustalIterator, ["CLUSTAL", *laid_out])
+
+
+def _check_widths(pieces: list[tuple[str, str]]) -> None:
+    """Name a row of the wrong width, which Biopython refuses without naming."""
+    widths: Counter[str] = Counter()
+    for name, piece in pieces:
+        widths[name] += len(piece)
+    if not any(widths.values()):
+        raise InputError("the file holds no sequences")
+    usual = Counter(widths.values()).most_common(1)[0][0]
+    for name, width in widths.items():
+        if width != usual:
+            raise InputError(
+                f"{name!r} has {width} columns where others have {usual}: "
+                "a row is cut short or repeated, or a name holds a space"
+            )
+
+
+def _phylip(body: list[str], count: int, width: int) -> tuple[Record, ...]:
+    """Nothing says whether a file is interleaved or sequential: the header must fit just one."""
+    from Bio.AlignIO.PhylipIO import PhylipIterator, SequentialPhylipIterator
+
+    lines = [" ".join(line.split()) for line in body if line]
+    if any(map(_PHYLIP_HEADER.match, lines)):
+        raise InputError(_SEVERAL_ALIGNMENTS)
+    promise = f"the PHYLIP header promises {count} sequences of {width} columns"
+    if not 0 < count <= len(lines) or not width:
+        raise InputError(f"{promise}, and {len(lines)} lines follow")
+    characters = sum(len(line) - line.count(" ") for line in lines)
+    readings = set()
+    cause = "its lines fit neither the interleaved nor the sequential layout"
+    for layout in (PhylipIterator, SequentialPhylipIterator):
+        relaxed = type("Relaxed", (layout,), {"_split_id": staticmethod(_split_name)})
+        try:
+            records = _alignment(relaxed, [f"{count} {width}", *lines])
+        except InputError as error:
+            if "dots" in str(error):
+                cause = "a row holds '.', which may mean a gap or a match; write '-' or the residue"
+            continue
+        # The sequential reader skips surplus lines, and neither reader checks every width.
+        if len(records[0].row) == width and characters == sum(len(r.id) + width for r in records):
+            readings.add(records)
+    if len(readings) > 1:
+        raise InputError("the file reads as both interleaved and sequential PHYLIP; use FASTA")
+    if not readings:
+        raise InputError(f"{promise}, but {_wrong_phylip_row(lines, count, width) or cause}")
+    return readings.pop()
+
+
+def _wrong_phylip_row(lines: list[str], count: int, width: int) -> str | None:
+    if len(lines) % count:
+        return None
+    for n in range(count):
+        name, row = _split_name(" ".join(lines[n::count]))
+        if len(row) != width:
+            return f"{name!r} has {len(row)}" + " if it is interleaved" * (len(lines) > count)
+    return None
+
+
+def _split_name(line: str) -> tuple[str, str]:
+    name, *pieces = line.split() or [""]
+    return name, "".join(pieces)
+
+
+def _alignment(
+    reader: Callable[[io.StringIO], Iterator[Any]], lines: list[str]
+) -> tuple[Record, ...]:
+    try:
+        alignment = next(reader(_stream(lines)))
+    except ValueError as error:
+        raise InputError(" ".join(str(error).split())) from None
+    except (AssertionError, IndexError):
+        raise InputError("the rows of a block differ in number or in width") from None
+    return tuple(Record(record.id, record.id, str(record.seq)) for record in alignment)
+
+
+def _stream(lines: list[str]) -> io.StringIO:
+    return io.StringIO("\n".join(lines) + "\n")
