@@ -2,6 +2,8 @@
 
 import os
 import sys
+import sysconfig
+from collections.abc import Iterator
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -14,9 +16,22 @@ BUILD = Path("build", "checked" if CHECKED else "fast")
 FLAGS = [] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math"]
 
 
-def extension(source: Path) -> Extension:
-    name = ".".join(source.with_suffix("").parts)
-    return Extension(name, [source.as_posix()], extra_compile_args=FLAGS)
+# Only these modules get a processor's flags, and each is imported only where it can run.
+VECTOR_FLAGS = {
+    "_steps_avx2": ["-mavx2"],
+    "_steps_avx512": ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mprefer-vector-width=512"],
+}
+IS_X86 = sys.platform != "win32" and "x86_64" in sysconfig.get_platform()
+
+
+def extensions() -> Iterator[Extension]:
+    for source in sorted(Path("fastehmm").rglob("*.pyx")):
+        if IS_X86 or source.stem not in VECTOR_FLAGS:
+            yield Extension(
+                ".".join(source.with_suffix("").parts),
+                [source.as_posix()],
+                extra_compile_args=FLAGS + VECTOR_FLAGS.get(source.stem, []),
+            )
 
 
 setup(
@@ -25,7 +40,7 @@ setup(
     package_data={"": ["py.typed", "*.pyi", "*.pxd"]},
     include_package_data=False,
     ext_modules=cythonize(  # type: ignore[no-untyped-call]
-        [extension(source) for source in sorted(Path("fastehmm").rglob("*.pyx"))],
+        list(extensions()),
         build_dir=str(BUILD),
         compiler_directives={
             "language_level": 3,

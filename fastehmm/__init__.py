@@ -16,28 +16,48 @@ from .errors import (
 
 if TYPE_CHECKING:
     from .build import compose
+    from .inference.alignment import Alignment
+    from .inference.history import History
+    from .inference.model import Counts, Model
+    from .inference.observations import INPUT
+    from .inference.posteriors import Posteriors
     from .io.export import export
+    from .io.family import read_family
     from .io.npz import load
     from .io.trees import parse_tree, read_tree
+    from .models.alphabets import DNA, PROTEIN, Alphabet
+    from .models.emissions import Emissions
     from .models.geometric import H20, Affine
     from .models.indels import IndelModel
     from .models.presets import indel_model
+    from .models.substitution import SubstitutionModel, gtr, hky, jc69, jtt, lg, wag
     from .models.tkf import TKF91, TKF92
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "DNA",
     "EHMM",
     "H20",
+    "INPUT",
+    "PROTEIN",
     "TKF91",
     "TKF92",
     "Affine",
+    "Alignment",
+    "Alphabet",
+    "Counts",
     "EHMMError",
+    "Emissions",
     "Factors",
+    "History",
     "IndelModel",
     "InputError",
+    "Model",
     "ModelError",
+    "Posteriors",
     "StateError",
+    "SubstitutionModel",
     "TooLargeError",
     "Transducer",
     "TransducerError",
@@ -45,15 +65,31 @@ __all__ = [
     "TreeError",
     "compose",
     "export",
+    "gtr",
+    "hky",
     "indel_model",
+    "jc69",
+    "jtt",
+    "lg",
     "load",
     "parse_tree",
+    "read_family",
     "read_tree",
+    "wag",
 ]
 
 # Imported on first use, so that `import fastehmm` costs little more than NumPy.
 _LAZY = {
     ".build": ("compose",),
+    ".inference.history": ('History',),
+    ".inference.alignment": ('Alignment',),
+    ".inference.model": ('Counts', 'Model'),
+    ".inference.observations": ('INPUT',),
+    ".inference.posteriors": ('Posteriors',),
+    ".io.family": ('read_family',),
+    ".models.alphabets": ('DNA', 'PROTEIN', 'Alphabet'),
+    ".models.emissions": ('Emissions',),
+    ".models.substitution": ('SubstitutionModel', 'gtr', 'hky', 'jc69', 'jtt', 'lg', 'wag'),
     ".io.export": ("export",),
     ".io.npz": ("load",),
     ".io.trees": ("parse_tree", "read_tree"),

@@ -27,6 +27,14 @@ def memory_limit() -> int:
     return int(float(match[1]) * _UNITS[match[2]])
 
 
+def work_limit() -> float:
+    """The cells x states that one lattice may have: minutes of work, by default."""
+    setting = os.environ.get("FASTEHMM_MAX_WORK") or "1e13"
+    if not re.fullmatch(r"\d+(\.\d+)?([eE]\+?\d+)?", setting):
+        raise EHMMError(f"FASTEHMM_MAX_WORK={setting!r} is not a number such as 1e14")
+    return float(setting)
+
+
 def require_memory(needed: "int | Decimal", work: str, way_out: str) -> None:
     """Refuse `work` if it needs more bytes than the limit."""
     limit = memory_limit()

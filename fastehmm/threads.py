@@ -1,5 +1,6 @@
 """Running kernels, which release the GIL, on several threads."""
 
+import threading
 from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import TypeVar
@@ -27,3 +28,30 @@ def ordered_map(
 
     with ThreadPoolExecutor(workers) as pool:
         return list(pool.map(function, items))
+
+
+def together(advance: Callable[[Item], bool], items: Sequence[Item]) -> None:
+    """Call `advance` on each item, in a thread of its own, until it returns false.
+
+    The items may wait for each other, so an error or Ctrl-C in one stops all.
+    """
+    failed: list[BaseException] = []
+
+    def work(item: Item) -> None:
+        try:
+            while not failed and advance(item):
+                pass
+        except BaseException as error:
+            failed.append(error)
+
+    helpers = [threading.Thread(target=work, args=(item,)) for item in items[1:]]
+    try:
+        for helper in helpers:
+            helper.start()
+        work(items[0])
+        for helper in helpers:
+            helper.join()
+    except BaseException as error:
+        failed.append(error)
+    if failed:
+        raise failed[0]

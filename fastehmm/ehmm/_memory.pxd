@@ -3,6 +3,12 @@ from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndS
 
 cdef inline void* allocate(list owner, Py_ssize_t size) except NULL:
     """Uninitialised memory on a cache line's boundary, which lives as long as `owner`."""
-    memory = PyByteArray_FromStringAndSize(NULL, size + 64)
+    cdef size_t address
+    if size < 1 << 22:
+        memory = PyByteArray_FromStringAndSize(NULL, size + 64)
+        address = <size_t>PyByteArray_AS_STRING(memory)
+    else:  # NumPy asks for huge pages, which are several times quicker to touch
+        memory = __import__("numpy").empty(size + 64, "u1")
+        address = memory.ctypes.data
     owner.append(memory)
-    return <void*>((<size_t>PyByteArray_AS_STRING(memory) + 63) & ~<size_t>63)
+    return <void*>((address + 63) & ~<size_t>63)

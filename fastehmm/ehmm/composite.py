@@ -63,7 +63,7 @@ class EHMM(Frozen, Rule):
     def index(self, state: Any) -> Any:
         """A state's place in `states()`, or the places of an array (..., branches)."""
         if self._space.size >= TOO_MANY:
-            count = format_count(self._rough_state_count())
+            count = format_count(self.rough_state_count())
             raise TooLargeError(f"{count} states are too many to number: the limit is 2**62")
         given = state if isinstance(state, np.ndarray) or not np.iterable(state) else list(state)
         shape = np.shape(self.emitter(given))
@@ -216,8 +216,8 @@ class EHMM(Frozen, Rule):
     def _dtype(self) -> np.dtype[Any]:
         return np.min_scalar_type(max(map(len, self.transducers)) - 1)
 
-    def _rough_state_count(self) -> "int | Decimal":
-        """Exact while it is readable. Every digit would take seconds on a huge tree."""
+    def rough_state_count(self) -> "int | Decimal":
+        """`count_states()`, or past 2**62 its first digits: all can take seconds to find."""
         if self._space.size < TOO_MANY:
             return self._space.size
         import decimal
@@ -226,7 +226,7 @@ class EHMM(Frozen, Rule):
             return _counts.count_states(self, decimal.Decimal(1))
 
     def _require(self, work: str, bytes_a_state: int, limit: int = TOO_MANY) -> None:
-        count = self._rough_state_count()
+        count = self.rough_state_count()
         work = f"{work} {format_count(count)} states"
         require_memory(count * bytes_a_state, work, _SMALLER)
         if count >= limit:
@@ -244,5 +244,5 @@ class EHMM(Frozen, Rule):
         kind = "conditional" if self.transducers[0].states_of("MD") else "joint"
         return (
             f"<{kind} EHMM: {len(self.tree):,} branches, {len(self.tree.leaves):,} leaves, "
-            f"{format_count(self._rough_state_count())} states>"
+            f"{format_count(self.rough_state_count())} states>"
         )

@@ -1,0 +1,186 @@
+"""The shape of one lattice, and its emission tables.
+
+The first sequence runs along the lanes, in strips of `width`. The positions in all the others
+are flattened into one index, time, with a dead cell after each row so that no move wraps.
+At step s, lane l holds the cell at time s - l: the cells of one step do not depend on each other.
+"""
+
+cimport cython
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.string cimport memset
+
+from ..ehmm._memory cimport allocate
+from ._steps cimport BLOCK, MARGIN, TERMS, TIME, Code, Instruction, Kernels, Operand
+
+
+@cython.final
+cdef class Lattice:
+    """`backwards` reads each profile from its end, and puts the origin at `first_lane`."""
+
+    def __cinit__(
+        self, kernels, program, list profiles, Py_ssize_t width,
+        const double[:, :, ::1] band=None, bint backwards=False, Py_ssize_t first_lane=0,
+    ):
+        cdef const double[:, ::1] profile
+        cdef Py_ssize_t d, m, stride = 1
+        self.kernels = <const Kernels*>PyCapsule_GetPointer(kernels, "fastehmm.Kernels")
+        self.program, self._owner = program, [profiles]
+        self.axes, self.width, self.first_lane = len(profiles), width, first_lane
+        for d in range(self.axes):
+            profile = profiles[d]
+            self.symbols = profile.shape[1]
+            self.axis[d] = Axis(NULL, self.symbols * (-1 if backwards else 1), len(profile), stride)
+            if len(profile):
+                self.axis[d].profile = &profile[len(profile) - 1 if backwards else 0, 0]
+            if d > 0:
+                self.last_time += len(profile) * stride
+                stride *= len(profile) + 2
+        self.first_strip = first_lane // width
+        self.strips = (first_lane + self.axis[0].length) // width + 1
+        self.steps = self.last_time + width
+        self.pitch = width + MARGIN
+        self.time_pitch = (self.last_time + 2 * width + 16) // 8 * 8
+        self.banded = band is not None
+        self.depth = 2
+        self.moves = len(program.moves)
+        for m, move in enumerate(program.moves):
+            self.move[m] = move
+            self.delay[m] = 0
+            for d in range(self.axes):
+                self.delay[m] += (self.move[m] >> d & 1) * self.axis[d].stride
+            self.depth = max(self.depth, self.delay[m] + 1)
+
+        self.cell_rows, self.history_rows = program.cell_rows, len(program.is_exponent)
+        self.crossing_rows, self.lane_rows = program.crossing_rows, program.lane_rows
+        self.is_exponent = <bytes>program.is_exponent
+        self.magnitude_instructions = program.magnitude_instructions
+        magnitude, start, start_exponent, end, end_exponent = program.landmarks
+        self.magnitude = self.operand(magnitude)
+        self.start, self.start_exponent = self.operand(start), self.operand(start_exponent)
+        self.end, self.end_exponent = self.operand(end), self.operand(end_exponent)
+
+        cdef const long long[:, ::1] steady = program.steady.table, whole = program.whole.table
+        cdef const double[:, ::1] steady_weights = program.steady.weights
+        cdef const double[:, ::1] whole_weights = program.whole.weights
+        cdef const long long[:, ::1] emissions = program.emissions
+        cdef const double[::1] tensors = program.tensors
+        cdef Py_ssize_t time_rows = program.time_rows
+        cdef Py_ssize_t lane_size = self.strips * self.lane_rows * self.pitch + MARGIN
+        cdef Py_ssize_t time_size = time_rows * self.time_pitch
+        cdef Instruction* code = <Instruction*>allocate(
+            self._owner, (len(steady) + len(whole)) * sizeof(Instruction)
+        )
+        self.lane_tables = <double*>allocate(
+            self._owner, 8 * (lane_size + time_size + 2 * program.largest_tensor)
+        )
+        self.time_tables = self.lane_tables + lane_size
+        with nogil:
+            self.link(&self.steady, steady, steady_weights, code)
+            self.link(&self.whole, whole, whole_weights, code + steady.shape[0])
+            memset(self.lane_tables, 0, 8 * (lane_size + time_size))
+            for d in range(self.symbols):
+                self.fill_lanes(d, NULL, d)
+            for m in range(emissions.shape[0]):  # move, row, start and size of the tensor
+                if emissions[m, 0] == 1:
+                    self.fill_lanes(emissions[m, 1], &tensors[emissions[m, 2]], 0)
+                else:
+                    self.expand(
+                        self.axes - 1, emissions[m, 0], &tensors[emissions[m, 2]], emissions[m, 3],
+                        self.time_tables + emissions[m, 1] * self.time_pitch + self.steps,
+                        self.time_tables + time_size,
+                    )
+            if self.banded:
+                self.fill_band(
+                    band, self.lane_rows - 2 * (self.axes - 1), time_rows - (self.axes - 1)
+                )
+
+    cdef Operand operand(self, long long packed) noexcept nogil:
+        cdef Py_ssize_t base = packed & 511, row = packed >> 9
+        return Operand(base, row * self.time_pitch if base == TIME else row * self.pitch + MARGIN)
+
+    cdef void link(
+        self, Code* code, const long long[:, ::1] table, const double[:, ::1] weights,
+        Instruction* op,
+    ) noexcept nogil:
+        cdef Py_ssize_t n, k
+        code[0] = Code(op, table.shape[0], self.width // BLOCK)
+        for n in range(table.shape[0]):
+            op.operation, op.terms, op.factors = table[n, 0], table[n, 1], table[n, 2]
+            op.accumulate, op.label = table[n, 3], table[n, 4]
+            op.out, op.emission = self.operand(table[n, 5]), self.operand(table[n, 6])
+            op.exponent, op.scale = self.operand(table[n, 7]), self.operand(table[n, 8])
+            for k in range(TERMS):
+                op.x[k] = self.operand(table[n, 9 + k])
+                op.y[k] = self.operand(table[n, 9 + TERMS + k])
+                op.weight[k] = weights[n, k]
+            op += 1
+
+    cdef void fill_lanes(
+        self, Py_ssize_t row, const double* tensor, Py_ssize_t symbol
+    ) noexcept nogil:
+        """One symbol's row of the first profile or, given a tensor, its emission."""
+        cdef Py_ssize_t position, a
+        cdef const double* profile
+        cdef double value
+        for position in range(1, self.axis[0].length + 1):
+            profile = residue(&self.axis[0], position)
+            value = profile[symbol] if tensor == NULL else 0
+            for a in range(0 if tensor == NULL else self.symbols):
+                value += profile[a] * tensor[a]
+            lane_entry(self, row, position)[0] = value
+
+    cdef void expand(
+        self, Py_ssize_t d, Py_ssize_t move, const double* tensor, Py_ssize_t size,
+        double* out, double* scratch,
+    ) noexcept nogil:
+        """Contract a tensor with each profile from axis d down to axis 1, at every time.
+
+        Time runs backwards in memory, so that the lanes of a step read it forwards.
+        """
+        cdef const Axis* axis = &self.axis[d]
+        cdef bint reads = move >> d & 1
+        cdef const double* rest = tensor
+        cdef Py_ssize_t position, a
+        if reads:
+            size //= self.symbols
+        for position in range(reads, axis.length + 1):
+            if reads:
+                rest = contracted(tensor, residue(axis, position), self.symbols, size, scratch)
+            if d > 1:
+                self.expand(d - 1, move, rest, size, out - position * axis.stride, scratch + size)
+            else:
+                for a in range(size):
+                    out[a * self.time_pitch - position] = rest[a]
+
+    cdef void fill_band(
+        self, const double[:, :, ::1] band, Py_ssize_t lane_row, Py_ssize_t time_row
+    ) noexcept nogil:
+        """`band` is axis - 1, lowest or highest, position on the first axis."""
+        cdef Py_ssize_t d, side, position, time
+        cdef double* times
+        for d in range(self.axes - 1):
+            for side in range(2):
+                for position in range(self.axis[0].length + 1):
+                    lane_entry(self, lane_row + 2 * d + side, position)[0] = band[d, side, position]
+            times = self.time_tables + (time_row + d) * self.time_pitch + self.steps
+            for time in range(self.last_time + 1):
+                times[-time] = coordinate(&self.axis[d + 1], time)
+
+
+cdef inline double* lane_entry(Lattice lattice, Py_ssize_t row, Py_ssize_t position) noexcept nogil:
+    cdef Py_ssize_t lane = lattice.first_lane + position, strip = lane // lattice.width
+    row += strip * lattice.lane_rows
+    return lattice.lane_tables + row * lattice.pitch + MARGIN + lane % lattice.width
+
+
+cdef inline const double* contracted(
+    const double* tensor, const double* profile, Py_ssize_t symbols, Py_ssize_t size, double* out
+) noexcept nogil:
+    cdef Py_ssize_t a, i
+    for i in range(size):
+        out[i] = 0
+    for a in range(symbols):
+        if profile[a] != 0:
+            for i in range(size):
+                out[i] += profile[a] * tensor[a * size + i]
+    return out

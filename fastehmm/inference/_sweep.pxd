@@ -1,0 +1,59 @@
+from cpython.pythread cimport PyThread_type_lock
+
+from ._lattice cimport MOST_MOVES, Lattice
+from ._steps cimport HISTORY
+
+
+# The last lane of one strip, for the first lane of the next. Cells that are left out are zero.
+cdef struct Seam:
+    Py_ssize_t* time  # ascending
+    double* values  # `crossing_rows` for each time
+    Py_ssize_t size
+    # What another thread may read so far: `size` entries, which settle every time before `known`.
+    Py_ssize_t shared_strip, shared_size, shared_known
+
+
+cdef class Seams:
+    cdef Seam* seam
+    cdef Py_ssize_t count
+    cdef PyThread_type_lock lock, never
+    cdef list _owner
+
+
+cdef class Guide:
+    cdef float* exponents
+    cdef const Py_ssize_t[:, ::1] ranges
+    cdef Py_ssize_t width, lanes, last_lane
+    cdef object _array
+
+
+cdef class Sweep:
+    cdef readonly Lattice lattice
+    cdef Seams seams
+    cdef Guide guide
+    cdef bint pruned
+    cdef double threshold
+
+    cdef double* base[HISTORY + MOST_MOVES]
+    cdef double** entry  # each step's exported rows, or `nothing`
+    cdef double* nothing
+    cdef double* pool
+    cdef Py_ssize_t* step_of  # each entry of the pool
+    cdef Py_ssize_t entry_size, capacity, next_entry
+
+    cdef readonly Py_ssize_t strip, step, kept
+    cdef Py_ssize_t last_kept, cursor
+    cdef Seam* top
+    cdef Seam* bottom
+    cdef readonly double log2_total
+    cdef readonly bint out_of_range
+    cdef list _owner
+
+    cdef void begin(self, Py_ssize_t strip) noexcept nogil
+    cdef void aim(self, Py_ssize_t step) noexcept nogil
+    cdef void recompute(self, Py_ssize_t step) noexcept nogil
+    cdef bint is_origin(self, Py_ssize_t step) noexcept nogil
+    cdef bint is_last(self, Py_ssize_t step) noexcept nogil
+    cdef Py_ssize_t fill(self, Py_ssize_t size, Py_ssize_t known, Py_ssize_t budget) noexcept nogil
+    cdef int relevance(self, const double* exponents) noexcept nogil
+    cdef void run(self, Py_ssize_t workers, Py_ssize_t budget) noexcept nogil

@@ -1,0 +1,340 @@
+"""Fills a lattice, strip by strip and step by step.
+
+A step whose cells are all zero, or all negligible, is dropped, and one with nothing to read
+is skipped: so a band or a posterior region costs only its own cells.
+"""
+
+cimport cython
+from cpython.pythread cimport (
+    WAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock,
+    PyThread_release_lock, PyThread_type_lock,
+)
+from libc.math cimport INFINITY, log2
+from libc.string cimport memcpy
+
+from ..ehmm._memory cimport allocate
+from ._lattice cimport Lattice, last_lane
+from ._steps cimport CELL, HISTORY, LANE, MARGIN, TIME, Code, at, larger, no_exponent
+
+cdef extern from "<fenv.h>" nogil:
+    int FE_UNDERFLOW, FE_OVERFLOW
+    int feclearexcept(int)
+    int fetestexcept(int)
+
+cdef extern from "pythread.h" nogil:
+    int PyThread_acquire_lock_timed(PyThread_type_lock, long long microseconds, int interruptible)
+
+cdef enum:
+    IRRELEVANT
+    RELEVANT
+    CROSSING  # its last lane matters too
+
+cdef enum:
+    STEPS_BETWEEN_SHARES = 256
+
+cdef Py_ssize_t NEVER = <Py_ssize_t>1 << 60
+
+
+@cython.final
+cdef class Seams:
+    """Strip k reads seam k and writes seam k + 1, counted round a ring.
+
+    A ring with a seam for every strip starts empty: `make_room` and `shrink` tend it.
+    """
+
+    def __cinit__(self, Lattice lattice not None, Py_ssize_t count, bint empty=False):
+        cdef Py_ssize_t k
+        self._owner = [None] * (count + 1)
+        self.count = count
+        self.seam = <Seam*>allocate(self._owner, count * sizeof(Seam))
+        for k in range(count):
+            self.seam[k] = Seam(NULL, NULL, 0, -1, 0, 0)
+            if not empty:
+                self._owner[k] = furnish(&self.seam[k], lattice, lattice.last_time + 1)
+        self.lock, self.never = PyThread_allocate_lock(), PyThread_allocate_lock()
+        if self.lock == NULL or self.never == NULL:
+            raise MemoryError
+        PyThread_acquire_lock(self.never, WAIT_LOCK)
+
+    def __dealloc__(self):
+        if self.lock != NULL:
+            PyThread_free_lock(self.lock)
+        if self.never != NULL:
+            PyThread_release_lock(self.never)
+            PyThread_free_lock(self.never)
+
+    def make_room(self, Lattice lattice not None, Py_ssize_t k):
+        """Lend seam k the space for a whole lane, which every seam takes in turn."""
+        self._owner[self.count] = furnish(
+            &self.seam[k], lattice, lattice.last_time + 1, self._owner[self.count]
+        )
+
+    def shrink(self, Lattice lattice not None, Py_ssize_t k):
+        """Move seam k into space of its own, and return the bytes that it takes."""
+        cdef Seam* seam = &self.seam[k]
+        cdef Seam lent = seam[0]
+        self._owner[k] = furnish(seam, lattice, lent.size)
+        memcpy(seam.time, lent.time, lent.size * sizeof(Py_ssize_t))
+        memcpy(seam.values, lent.values, 8 * lent.size * lattice.crossing_rows)
+        return 8 * lent.size * (lattice.crossing_rows + 1)
+
+
+cdef tuple furnish(Seam* seam, Lattice lattice, Py_ssize_t capacity, tuple memory=None):
+    cdef list owner = []
+    if memory is None:
+        memory = owner, <size_t>allocate(owner, 8 * capacity * (lattice.crossing_rows + 1))
+    seam.values = <double*><size_t>memory[1]
+    seam.time = <Py_ssize_t*>(seam.values + capacity * lattice.crossing_rows)
+    return memory
+
+
+@cython.final
+cdef class Guide:
+    """The size of the forward values, for a backward sweep to tell which cells matter.
+
+    `ranges` gives each strip's first step, one past its last, and its first row of `exponents`.
+    A row has the largest exponent in each run of `lanes` lanes.
+    """
+
+    def __cinit__(
+        self, Lattice lattice not None, float[:, ::1] exponents, const Py_ssize_t[:, ::1] ranges
+    ):
+        self.exponents, self.ranges, self._array = &exponents[0, 0], ranges, exponents
+        self.width, self.lanes = lattice.width, lattice.width // exponents.shape[1]
+        self.last_lane = lattice.strips * lattice.width - 1
+
+
+cdef inline float* guide_row(Guide guide, Py_ssize_t strip, Py_ssize_t step) noexcept nogil:
+    if not guide.ranges[strip, 0] <= step < guide.ranges[strip, 1]:
+        return NULL
+    step += guide.ranges[strip, 2] - guide.ranges[strip, 0]
+    return guide.exponents + step * (guide.width // guide.lanes)
+
+
+@cython.final
+cdef class Sweep:
+    """One thread's work on a lattice.
+
+    Given a `guide`, it writes to it or, with a `threshold`, drops the steps where no cell's
+    exponent plus the guide's reaches that. With a `capacity`, it holds on to that many steps.
+    """
+
+    def __cinit__(
+        self, Lattice lattice not None, Seams seams not None, Py_ssize_t strip,
+        Guide guide=None, threshold=None, Py_ssize_t capacity=0,
+    ):
+        cdef Py_ssize_t row, i, cell_size = lattice.cell_rows * lattice.pitch + MARGIN
+        self.lattice, self.seams, self.guide, self._owner = lattice, seams, guide, []
+        self.pruned = threshold is not None
+        self.threshold = threshold if self.pruned else 0
+        self.entry_size = lattice.history_rows * lattice.pitch
+        self.capacity = (capacity or lattice.depth) + 1
+        self.base[CELL] = <double*>allocate(
+            self._owner, 8 * (cell_size + (self.capacity + 1) * self.entry_size)
+        )
+        self.nothing = self.base[CELL] + cell_size
+        self.pool = self.nothing + self.entry_size
+        for row in range(lattice.history_rows):
+            for i in range(lattice.pitch):
+                self.nothing[row * lattice.pitch + i] = no_exponent() * lattice.is_exponent[row]
+        self.entry = <double**>allocate(
+            self._owner, (lattice.steps + lattice.depth + 2) * sizeof(double*)
+        ) + lattice.depth + 1
+        self.step_of = <Py_ssize_t*>allocate(self._owner, self.capacity * sizeof(Py_ssize_t))
+        self.log2_total = -INFINITY
+        self.restart(strip)
+
+    def restart(self, Py_ssize_t strip):
+        self.strip = strip
+        if strip < self.lattice.strips:
+            self.begin(strip)
+
+    def advance(self, Py_ssize_t workers, Py_ssize_t budget):
+        """Take every `workers`-th strip, or with 0 only this one. False once they are done."""
+        with nogil:
+            feclearexcept(FE_UNDERFLOW | FE_OVERFLOW)
+            self.run(workers, budget)
+            self.out_of_range |= fetestexcept(FE_UNDERFLOW | FE_OVERFLOW) != 0
+        return self.strip < self.lattice.strips and self.step < self.lattice.steps
+
+    cdef void run(self, Py_ssize_t workers, Py_ssize_t budget) noexcept nogil:
+        cdef Py_ssize_t size, known, done
+        while budget > 0 and self.strip < self.lattice.strips:
+            size, known = self.top.size if workers < 2 else 0, NEVER
+            if workers > 1 and self.strip > self.lattice.first_strip:
+                PyThread_acquire_lock(self.seams.lock, WAIT_LOCK)
+                size = self.top.shared_size
+                known = self.top.shared_known if self.top.shared_strip == self.strip - 1 else 0
+                PyThread_release_lock(self.seams.lock)
+                if known <= self.step + 1:
+                    PyThread_acquire_lock_timed(self.seams.never, 20, 0)
+                    budget -= 1 + budget // 16
+                    continue
+            done = self.fill(size, known, min(budget, <Py_ssize_t>STEPS_BETWEEN_SHARES))
+            budget -= done + 1
+            if workers > 1:
+                PyThread_acquire_lock(self.seams.lock, WAIT_LOCK)
+                self.bottom.shared_strip, self.bottom.shared_size = self.strip, self.bottom.size
+                self.bottom.shared_known = (
+                    self.step - self.lattice.width + 1 if self.step < self.lattice.steps else NEVER
+                )
+                PyThread_release_lock(self.seams.lock)
+            if self.step >= self.lattice.steps:
+                if workers == 0:
+                    return
+                self.strip += workers
+                if self.strip < self.lattice.strips:
+                    self.begin(self.strip)
+
+    cdef void begin(self, Py_ssize_t strip) noexcept nogil:
+        self.top = &self.seams.seam[strip % self.seams.count]
+        self.bottom = &self.seams.seam[(strip + 1) % self.seams.count]
+        self.bottom.size = self.cursor = self.kept = self.next_entry = 0
+        self.step, self.last_kept = -1, -NEVER
+        self.base[LANE] = (
+            self.lattice.lane_tables + strip * self.lattice.lane_rows * self.lattice.pitch
+        )
+
+    cdef bint is_origin(self, Py_ssize_t step) noexcept nogil:
+        return self.strip == self.lattice.first_strip and (
+            step == self.lattice.first_lane % self.lattice.width
+        )
+
+    cdef bint is_last(self, Py_ssize_t step) noexcept nogil:
+        return self.strip == self.lattice.strips - 1 and (
+            step == self.lattice.last_time + last_lane(self.lattice)
+        )
+
+    cdef void aim(self, Py_ssize_t step) noexcept nogil:
+        """Point the bases at a step's own rows, and at those that its moves come from."""
+        cdef Py_ssize_t m, move
+        self.base[TIME] = self.lattice.time_tables + self.lattice.steps - step
+        self.base[HISTORY] = self.entry[step]
+        for m in range(self.lattice.moves):
+            move = self.lattice.move[m]
+            self.base[HISTORY + move] = self.entry[step - self.lattice.delay[m]] - (move & 1)
+
+    cdef void recompute(self, Py_ssize_t step) noexcept nogil:
+        """Fill every row of a step, those of Start and End too."""
+        cdef Py_ssize_t lane
+        cdef double* start = at(self.base, self.lattice.start)
+        cdef double* exponent = at(self.base, self.lattice.start_exponent)
+        self.aim(step)
+        for lane in range(self.lattice.width):
+            start[lane], exponent[lane] = 0, no_exponent()
+        if self.is_origin(step):
+            start[step], exponent[step] = 1, 0
+        self.lattice.kernels.forward(&self.lattice.whole, self.base)
+
+    cdef Py_ssize_t fill(self, Py_ssize_t size, Py_ssize_t known, Py_ssize_t budget) noexcept nogil:
+        """Fill steps from the first `size` cells of the top seam. Returns how many."""
+        cdef Py_ssize_t width = self.lattice.width, pitch = self.lattice.pitch
+        cdef Py_ssize_t depth = self.lattice.depth, crossing = self.lattice.crossing_rows
+        cdef Py_ssize_t stop = min(self.lattice.steps, known - 1)
+        cdef Py_ssize_t step, row, m, lane, done = 0
+        cdef bint selective = self.pruned or self.lattice.banded, fed, ends
+        cdef bint guiding = self.guide is not None and not self.pruned
+        cdef int relevance = CROSSING
+        cdef Code code = self.lattice.steady
+        cdef const double* above
+        cdef double* rows
+        cdef float* coarse
+        if not (selective or guiding):
+            code.size -= self.lattice.magnitude_instructions
+        while self.step < stop and done < budget:
+            if self.step - self.last_kept >= depth:
+                self.step = next_source(self, size, stop)
+                if self.step >= stop:
+                    break
+                for step in range(self.step - depth + 1, self.step):
+                    self.entry[step] = self.nothing
+                self.last_kept = self.step - 1
+            step = self.step
+            fed = self.cursor < size and self.top.time[self.cursor] == step + 1
+            ends = self.is_origin(step) or self.is_last(step)
+            if selective and not (fed or ends):
+                m = 0
+                while m < self.lattice.moves and (
+                    self.entry[step - self.lattice.delay[m]] == self.nothing
+                ):
+                    m += 1
+                if m == self.lattice.moves:
+                    self.entry[step] = self.nothing
+                    self.step += 1
+                    continue
+
+            rows = self.entry[step] = self.pool + self.next_entry * self.entry_size
+            above = self.top.values + self.cursor * crossing
+            self.cursor += fed
+            for row in range(crossing):
+                rows[row * pitch + MARGIN - 1] = above[row] if fed else self.nothing[row * pitch]
+            if ends:
+                self.recompute(step)
+            else:
+                self.aim(step)
+                self.lattice.kernels.forward(&code, self.base)
+            done += 1
+
+            if self.is_last(step):
+                lane = last_lane(self.lattice)
+                if at(self.base, self.lattice.end)[lane] > 0:
+                    self.log2_total = log2(at(self.base, self.lattice.end)[lane])
+                    self.log2_total += at(self.base, self.lattice.end_exponent)[lane]
+            if guiding:
+                coarse = guide_row(self.guide, self.strip, step)
+                if coarse != NULL:
+                    self.lattice.kernels.coarsen(
+                        at(self.base, self.lattice.magnitude), code.blocks, self.guide.lanes, coarse
+                    )
+            if selective:
+                relevance = CROSSING if ends else self.relevance(
+                    at(self.base, self.lattice.magnitude)
+                )
+            if relevance == CROSSING and step >= width - 1 and self.strip + 1 < self.lattice.strips:
+                self.bottom.time[self.bottom.size] = step - width + 1
+                for row in range(crossing):
+                    self.bottom.values[self.bottom.size * crossing + row] = (
+                        rows[row * pitch + MARGIN + width - 1]
+                    )
+                self.bottom.size += 1
+            if relevance != IRRELEVANT or fed:
+                self.last_kept = self.step_of[self.next_entry] = step
+                self.kept += 1
+                self.next_entry = self.next_entry + 1 if self.next_entry + 1 < self.capacity else 0
+            else:
+                self.entry[step] = self.nothing
+            self.step += 1
+        return done
+
+    cdef int relevance(self, const double* exponents) noexcept nogil:
+        cdef Py_ssize_t width = self.lattice.width, lane, run, first, strip
+        cdef double top = no_exponent(), last
+        cdef const float* ahead
+        if not self.pruned:
+            for lane in range(width):
+                if exponents[lane] > no_exponent():
+                    return CROSSING if exponents[width - 1] > no_exponent() else RELEVANT
+            return IRRELEVANT
+        # The guide's lattice runs the other way: its lane `first` is this strip's last.
+        first = self.guide.last_lane + 1 - (self.strip + 1) * width
+        strip, first = first // self.guide.width, first % self.guide.width
+        ahead = guide_row(self.guide, strip, self.lattice.last_time + first + width - 1 - self.step)
+        if ahead == NULL:
+            return IRRELEVANT
+        ahead += first // self.guide.lanes
+        if ahead[0] + exponents[width - 1] >= self.threshold:
+            return CROSSING
+        for run in range(width // self.guide.lanes):
+            last = no_exponent()
+            for lane in range(self.guide.lanes):
+                last = larger(last, exponents[width - 1 - run * self.guide.lanes - lane])
+            top = larger(top, last + ahead[run])
+        return RELEVANT if top >= self.threshold else IRRELEVANT
+
+
+cdef inline Py_ssize_t next_source(Sweep sweep, Py_ssize_t size, Py_ssize_t stop) noexcept nogil:
+    """The next step that has an input, when no recent step was kept."""
+    cdef Py_ssize_t origin = sweep.lattice.first_lane % sweep.lattice.width
+    if sweep.strip == sweep.lattice.first_strip and sweep.step <= origin:
+        return origin
+    return min(sweep.top.time[sweep.cursor] - 1, stop) if sweep.cursor < size else stop

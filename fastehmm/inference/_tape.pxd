@@ -1,0 +1,5 @@
+cdef enum:  # as in tape.py
+    LEAF
+    PRODUCT
+    CHOICE
+    REPEAT

@@ -1,0 +1,175 @@
+"""Traces paths back through the steps that a sweep has held on to."""
+
+cimport cython
+from libc.math cimport exp
+from libc.stdint cimport int32_t, uint64_t
+from libc.stdlib cimport calloc, free, realloc
+
+from ._lattice cimport last_lane
+from ._steps cimport EMITTED, PLAIN, TERMS, Instruction, at, ratio
+from ._sweep cimport Sweep
+from ._tape cimport CHOICE, LEAF, PRODUCT
+
+import numpy as np
+
+
+cdef struct Stack:
+    int32_t* items
+    Py_ssize_t size, capacity
+
+
+cdef struct Path:
+    Stack states
+    Py_ssize_t node, step, lane
+    uint64_t seed
+
+
+cdef inline int push(Stack* stack, int32_t item) except -1 nogil:
+    cdef void* grown
+    if stack.size == stack.capacity:
+        grown = realloc(stack.items, (2 * stack.capacity + 64) * sizeof(int32_t))
+        if grown == NULL:
+            raise MemoryError
+        stack.items, stack.capacity = <int32_t*>grown, 2 * stack.capacity + 64
+    stack.items[stack.size] = item
+    stack.size += 1
+    return 0
+
+
+cdef inline double uniform(Path* path) noexcept nogil:
+    """SplitMix64. Each path has its own stream, so none depends on how many are drawn."""
+    path.seed += 0x9E3779B97F4A7C15ULL
+    cdef uint64_t z = path.seed
+    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9ULL
+    z = (z ^ z >> 27) * 0x94D049BB133111EBULL
+    return ((z ^ z >> 31) >> 11) / 9007199254740992.0
+
+
+@cython.final
+cdef class Tracer:
+    """A path for each seed: the best one if the program maximises, or else a random one."""
+
+    cdef Sweep sweep
+    cdef Path* paths
+    cdef Stack pending
+    cdef Py_ssize_t count, start_node, ready
+    cdef bint best
+    cdef const long long[:, ::1] spans, sources, edges, tape
+    cdef const long long[::1] moves, leaf_states
+    cdef const double[::1] logs
+
+    def __cinit__(self, Sweep sweep not None, const uint64_t[::1] seeds, leaf_states):
+        cdef Py_ssize_t i, lane = last_lane(sweep.lattice)
+        program = sweep.lattice.program
+        self.sweep, self.best, self.start_node = sweep, program.best, program.start
+        self.spans, self.moves = program.whole.spans, program.whole.moves
+        self.sources, self.edges = program.whole.sources, program.whole.edges
+        self.tape, self.logs = program.tape
+        self.leaf_states = leaf_states
+        self.paths = <Path*>calloc(seeds.shape[0] + 1, sizeof(Path))
+        if self.paths == NULL:
+            raise MemoryError
+        self.count = seeds.shape[0]
+        for i in range(self.count):
+            self.paths[i] = Path(
+                Stack(NULL, 0, 0), program.end, sweep.lattice.last_time + lane, lane, seeds[i]
+            )
+
+    def __dealloc__(self):
+        cdef Py_ssize_t i
+        for i in range(self.count):
+            free(self.paths[i].states.items)
+        free(self.paths)
+        free(self.pending.items)
+
+    def cross_strip(self, Py_ssize_t first, Py_ssize_t stop):
+        """Take these paths through the strip that the sweep holds."""
+        cdef Py_ssize_t i
+        self.ready = -2
+        with nogil:
+            for i in range(first, min(stop, self.count)):
+                self.follow(&self.paths[i])
+
+    def states(self, Py_ssize_t i):
+        cdef Stack* states = &self.paths[i].states
+        return np.array(<int32_t[:states.size]>states.items if states.size else (), np.intp)
+
+    cdef int follow(self, Path* path) except -1 nogil:
+        cdef Py_ssize_t n, term, m
+        while path.node != self.start_node and path.lane >= 0:
+            if self.ready != path.step:
+                self.sweep.recompute(path.step)
+                self.ready = path.step
+            term = self.choose(path)
+            n = term // TERMS
+            path.node = self.sources[n, term % TERMS]
+            self.unfold(path, self.edges[n, term % TERMS])
+            for m in range(self.sweep.lattice.moves):
+                if self.sweep.lattice.move[m] == self.moves[n]:
+                    path.step -= self.sweep.lattice.delay[m]
+                    path.lane -= self.moves[n] & 1
+        path.lane += self.sweep.lattice.width
+        path.step += self.sweep.lattice.width
+        return 0
+
+    cdef Py_ssize_t choose(self, Path* path) except -1 nogil:
+        """One of the terms that make up the path's node."""
+        cdef double** base = self.sweep.base
+        cdef const Instruction* op
+        cdef Py_ssize_t n, k, lane = path.lane, chosen = -1
+        cdef double factor, value, total = 0
+        for n in range(self.spans[path.node, 0], self.spans[path.node, 1]):
+            op = &self.sweep.lattice.whole.first[n]
+            factor = at(base, op.emission)[lane] if op.factors == EMITTED else 1
+            if op.factors != PLAIN:
+                factor *= ratio(at(base, op.exponent)[lane], at(base, op.scale)[lane])
+            for k in range(op.terms):
+                value = op.weight[k] * at(base, op.x[k])[lane] * factor
+                if self.best:
+                    if value > total:
+                        total, chosen = value, n * TERMS + k
+                elif value > 0:
+                    total += value
+                    if chosen < 0 or uniform(path) * total < value:
+                        chosen = n * TERMS + k
+        if chosen < 0:
+            raise FloatingPointError("a path reached a cell without weight")
+        return chosen
+
+    cdef int unfold(self, Path* path, long long edge) except -1 nogil:
+        """Restore the states that an edge stands for, against the edge's direction."""
+        cdef long long a, b
+        if edge >= 0:
+            push(&self.pending, edge)
+        while self.pending.size:
+            self.pending.size -= 1
+            edge = self.pending.items[self.pending.size]
+            a, b = self.tape[edge, 1], self.tape[edge, 2]
+            if self.tape[edge, 0] == LEAF:
+                if a >= 0 and self.leaf_states[a] >= 0:
+                    push(&path.states, self.leaf_states[a])
+            elif self.tape[edge, 0] == PRODUCT:
+                push(&self.pending, a)
+                push(&self.pending, b)
+            elif self.tape[edge, 0] == CHOICE:
+                push(&self.pending, a if uniform(path) < exp(self.logs[a] - self.logs[edge]) else b)
+            elif uniform(path) < exp(self.logs[a]):
+                push(&self.pending, edge)
+                push(&self.pending, a)
+        return 0
+
+
+def spread_uses(const long long[:, ::1] tape, const double[::1] logs, double[::1] uses):
+    """Pass each entry's expected number of uses down to the entries that it is made of."""
+    cdef Py_ssize_t edge, a, b
+    with nogil:
+        for edge in range(tape.shape[0] - 1, -1, -1):
+            a, b = tape[edge, 1], tape[edge, 2]
+            if tape[edge, 0] == PRODUCT:
+                uses[a] += uses[edge]
+                uses[b] += uses[edge]
+            elif tape[edge, 0] == CHOICE:
+                uses[a] += uses[edge] * exp(logs[a] - logs[edge])
+                uses[b] += uses[edge] * exp(logs[b] - logs[edge])
+            elif tape[edge, 0] != LEAF:
+                uses[a] += uses[edge] * exp(logs[a] + logs[edge])

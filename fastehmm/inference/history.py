@@ -1,0 +1,110 @@
+"""A history: one pairwise path on every branch, and so an alignment with its ancestors."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ..ehmm.arrays import Booleans, Floats, Integers
+from ..models.emissions import Tables
+from .alignment import Alignment, spelt
+from .observations import INPUT, Observation
+from .pairwise import PairwisePath
+from .pruning import Pruning, evidence_of
+
+
+class History:
+    """`paths[n]` is the M, D and I states on branch n, in order. Null columns are included."""
+
+    def __init__(
+        self,
+        tables: Tables,
+        observations: Mapping[int, Observation],
+        paths: Sequence[Integers],
+        states: Integers | None = None,
+        viterbi_score: float | None = None,
+        seed: int | None = None,
+    ) -> None:
+        self._tables, self._observations, self._seed = tables, observations, seed
+        self.paths = tuple(paths)
+        self.states = states
+        """The composite path from Start to End, as indices; `None` if some branches were fixed."""
+        self.viterbi_score = viterbi_score
+        """The log weight of the composite path, if this is the best one."""
+
+    @cached_property
+    def _pairwise(self) -> dict[int, PairwisePath]:
+        return {n: PairwisePath(self._tables, n, path) for n, path in enumerate(self.paths)}
+
+    @cached_property
+    def _pruning(self) -> Pruning:
+        return Pruning(self._tables, self._pairwise, evidence_of(self._observations))
+
+    @cached_property
+    def log_probability(self) -> float:
+        """Of the sequences with this history, summed over residues and wait states."""
+        transitions = sum(path.log_weight for path in self._pairwise.values())
+        scales = sum(seen.log_scale for seen in self._observations.values())
+        return transitions + self._pruning.log_total + scales
+
+    @cached_property
+    def columns(self) -> tuple[Integers, ...]:
+        """For each branch, the column of each of its steps, in the composite's order."""
+        parents = self._tables.ehmm.tree.parents
+        residues: list[Integers] = []
+        steps: list[Integers] = []
+        followers: list[list[int]] = [[]]  # of each column; 0 is the start
+        for n, path in self._pairwise.items():
+            starts = (path.types == "I") | (n == 0)
+            ids = np.empty(len(starts), np.intp)
+            ids[starts] = len(followers) + np.arange(starts.sum())
+            ids[~starts] = residues[parents[n]] if n else ()
+            followers += [[] for _ in range(starts.sum())]
+            previous = np.concatenate([[0], ids])[:-1]
+            for before, column in zip(previous[starts].tolist(), ids[starts].tolist(), strict=True):
+                followers[before].append(column)
+            steps.append(ids)
+            residues.append(ids[path.types != "D"])
+        # After a column, the highest branch that has something to insert goes first.
+        place, pending = np.empty(len(followers), np.intp), [0]
+        for position in range(-1, len(followers) - 1):
+            place[column := pending.pop()] = position
+            pending += followers[column]
+        return tuple(place[ids] for ids in steps)
+
+    @cached_property
+    def present(self) -> Booleans:
+        """Nodes x columns: where there is a residue."""
+        present = np.zeros((len(self.paths), self._length()), bool)
+        for n, path in self._pairwise.items():
+            present[n, self.columns[n]] = path.types != "D"
+        return present
+
+    def _length(self) -> int:
+        return max(int(columns.max(initial=-1)) for columns in self.columns) + 1
+
+    def residue_posteriors(self, node: int | str) -> Floats:
+        """Residues x symbols at one node, given this history."""
+        index = INPUT if node == INPUT else self._tables.ehmm.node(node)
+        return np.asarray(self._pruning.posteriors[index].sum(axis=1))
+
+    def alignment(self) -> Alignment:
+        """Every node's row. An ancestor has its likeliest residues or, in a sample, a joint draw."""
+        if self._seed is None:
+            weights = self._pruning.posteriors
+        else:
+            weights = self._pruning.draw(np.random.default_rng(self._seed))
+        present = dict(enumerate(self.present))
+        if INPUT in self._observations or len(weights[INPUT]):
+            present[INPUT] = np.zeros(self._length(), bool)
+            present[INPUT][self.columns[0]] = self._pairwise[0].types != "I"
+        rows = {}
+        for node in sorted(present):
+            seen = self._observations.get(node)
+            if seen is None or seen.tokens is None:
+                seen = Observation(weights[node].sum(axis=1))
+            rows[node] = present[node], spelt(seen, self._tables.alphabet)
+        return Alignment(self._tables.ehmm, rows)
+
+    def __repr__(self) -> str:
+        return f"<History of {self._length():,} columns on {len(self.paths):,} branches>"

@@ -1,0 +1,231 @@
+"""An EHMM with emissions: exact likelihoods, paths, posteriors and counts for a few sequences."""
+
+import math
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, Unpack
+
+import numpy as np
+
+from ..ehmm import EHMM
+from ..ehmm.arrays import Floats, Integers
+from ..ehmm.frozen import Frozen
+from ..errors import EHMMError, InputError, ModelError
+from ..limits import require_memory
+from ..models.alphabets import Alphabet
+from ..models.emissions import Emissions, Tables
+from ..models.substitution import SubstitutionModel
+from ..threads import ordered_map
+from . import results
+from .band import Band, band_limits
+from .folding import Folding
+from .history import History
+from .machine import Machine
+from .observations import Observation, Sequences, observe
+from .pairwise import FixedPath
+from .posteriors import Posteriors
+from .problem import IMPOSSIBLE, Options, Problem, Progress, check_size
+
+
+class Settings(TypedDict, total=False):
+    """The keyword arguments that every method of `Model` takes."""
+
+    band: Band | None
+    paths: Mapping[Any, FixedPath] | None
+    threads: int
+    progress: Progress | None
+
+
+class Counts(NamedTuple):
+    """Expected uses, by branch: `transitions[n][i, j]`, and `emissions[n][state]`.
+
+    An emission count has the shape (categories, symbols), or for M (categories, symbols, symbols).
+    """
+
+    log_likelihood: float
+    transitions: list[Floats]
+    emissions: list[dict[int, Floats]]
+
+
+class _Prepared(NamedTuple):
+    observations: dict[int, Observation]
+    folding: Folding | None
+    problem: Problem | None  # on the free branches, if there are any
+    seen: dict[int, Observation]  # by that problem
+    log_weight: float
+
+
+class Model(Frozen):
+    """`Model(ehmm, emissions)`, with a `SubstitutionModel` or `Emissions` tables.
+
+    `sequences` maps a node's name or index to a string, a list of tokens or a profile
+    (residues x symbols). Every other node is summed out. A model keeps what it compiles for
+    each choice of observed nodes, and threads can share it.
+    """
+
+    ehmm: EHMM
+    alphabet: Alphabet
+    _tables: Tables
+    _machines: dict[tuple[int, ...], Machine]
+
+    def __init__(self, ehmm: EHMM, emissions: SubstitutionModel | Emissions) -> None:
+        if not isinstance(ehmm, EHMM):
+            raise ModelError(f"expected an EHMM, not {type(ehmm).__name__}")
+        if isinstance(emissions, SubstitutionModel):
+            emissions = Emissions.from_substitution(ehmm.tree, emissions)
+        if not isinstance(emissions, Emissions):
+            raise ModelError(f"expected a SubstitutionModel or Emissions, not {emissions!r}")
+        tables = Tables(ehmm, emissions)
+        self._set(ehmm=ehmm, alphabet=tables.alphabet, _tables=tables, _machines={})
+
+    def log_likelihood(self, sequences: Sequences, **settings: Unpack[Settings]) -> float:
+        """The Forward sum over every alignment and ancestor; -inf if there is none."""
+        prepared = self._prepare(sequences, **settings)
+        return prepared.log_weight + (prepared.problem.forward() if prepared.problem else 0.0)
+
+    def log_likelihoods(
+        self, families: Iterable[Sequences], *, band: int | None = None, threads: int = 1
+    ) -> Floats:
+        """`log_likelihood` of each of many sets of sequences, shared among threads."""
+        each = list(families)
+        return np.array(ordered_map(lambda f: self.log_likelihood(f, band=band), each, threads))
+
+    def viterbi(self, sequences: Sequences, **settings: Unpack[Settings]) -> History:
+        """The likeliest path of composite states, with residues at ancestors summed out."""
+        return self._histories(self._prepare(sequences, **settings), None)[0]
+
+    def sample(
+        self, sequences: Sequences, count: int = 1, *, seed: int = 0, **settings: Unpack[Settings]
+    ) -> list[History]:
+        """Histories drawn from the posterior. The first ones do not depend on `count`."""
+        for name, value in (("count", count), ("seed", seed)):
+            if not isinstance(value, Integral) or value < 0:
+                raise EHMMError(f"{name} must be a whole number from 0 up, not {value!r}")
+        prepared = self._prepare(sequences, **settings)
+        residues = sum(len(seen.profile) for seen in prepared.observations.values())
+        needed = count * (1000 + 8 * (residues + 16) * (len(self.ehmm.tree) + 2))
+        require_memory(needed, f"Drawing {count:,} histories", "Draw fewer at a time")
+        return self._histories(prepared, np.random.SeedSequence(seed).generate_state(count, "u8"))
+
+    def posteriors(
+        self, sequences: Sequences, *, threshold: float = 1e-12, **settings: Unpack[Settings]
+    ) -> Posteriors:
+        """The probability of each column above `threshold`, which rises if they pass 6 million."""
+        if not isinstance(threshold, Real) or not 0 <= threshold < 1:
+            raise EHMMError(f"threshold must be a number from 0 to below 1, not {threshold!r}")
+        prepared = self._possible(self._prepare(sequences, **settings))
+        problem, folding = prepared.problem, prepared.folding
+        if problem is None:
+            raise InputError("every branch has a fixed path, so there is nothing to align")
+        columns = results.likely_columns(problem, threshold)
+        whole = {k: folding.nodes[k] if folding and k >= 0 else k for k in problem.machine.axes}
+        rows = {n: prepared.seen[k] for k, n in whole.items()}
+        if folding:
+            rows = {n: self._row(prepared.observations.get(n), seen) for n, seen in rows.items()}
+        return Posteriors(
+            problem.log_total + prepared.log_weight,
+            problem.log_backward + prepared.log_weight,
+            tuple(rows),
+            *columns,
+            self.ehmm,
+            self.alphabet,
+            rows,
+            problem.machine.program(problem.job).moves,
+        )
+
+    def _row(self, given: Observation | None, folded: Observation) -> Observation:
+        if given is not None and given.tokens is not None:
+            return given
+        return Observation(folded.profile.reshape(-1, *self._tables.shape).sum(axis=1))
+
+    def counts(self, sequences: Sequences, **settings: Unpack[Settings]) -> Counts:
+        """Expected uses of each weight: d log(likelihood) / d log(weight)."""
+        _, folding, problem, _, log_weight = self._possible(self._prepare(sequences, **settings))
+        transitions = [np.zeros((len(t), len(t))) for t in self.ehmm.transducers]
+        emissions = [{s: np.zeros(t.shape) for s, t in each.items()} for each in self._tables.of]
+        uses = results.expected_uses(problem, bool(folding)) if problem else results.Uses([], [], {})
+        nodes, fixed = (folding.nodes, folding.paths) if folding else (range(len(emissions)), {})
+        for n, counts in zip(nodes, uses.transitions, strict=True):
+            transitions[n] = counts
+        for k, state, counts in uses.emissions:
+            if nodes[k] not in fixed:
+                emissions[nodes[k]][state] += folding.unpaired(counts) if folding else counts
+        if folding:
+            for n, path in fixed.items():
+                transitions[n] = path.transition_counts()
+            for n, state, counts in folding.fixed_emission_counts(uses.residues):
+                emissions[n][state] += counts
+        return Counts(log_weight + (problem.log_total if problem else 0.0), transitions, emissions)
+
+    def fold(self, sequences: Sequences, paths: Mapping[Any, FixedPath]) -> Folding:
+        """The smaller problem that `paths=` solves, with the fixed branches as profiles."""
+        return Folding(self._tables, observe(self.ehmm, self.alphabet, sequences), paths)
+
+    def _prepare(
+        self,
+        sequences: Sequences,
+        band: Band | None = None,
+        paths: Mapping[Any, FixedPath] | None = None,
+        threads: int = 1,
+        progress: Progress | None = None,
+    ) -> _Prepared:
+        observations = observe(self.ehmm, self.alphabet, sequences)
+        if paths:
+            folding = Folding(self._tables, observations, paths)
+            if not folding.nodes:
+                return _Prepared(observations, folding, None, {}, folding.log_weight)
+            if isinstance(band, Mapping):
+                free = {node: k for k, node in enumerate(folding.nodes)}
+                band = {free.get(self.ehmm.node(key), key): value for key, value in band.items()}
+            smaller = Model(folding.ehmm, folding.emissions)
+            inner = smaller._prepare(folding.profiles, band, None, threads, progress)
+            return _Prepared(observations, folding, inner.problem, inner.seen, folding.log_weight)
+
+        axes = tuple(observations)
+        if band is None and len(axes) > 2:  # the longest along the lanes leaves the smallest slice
+            longest = max(axes, key=lambda node: len(observations[node].profile))
+            axes = (longest, *(node for node in axes if node != longest))
+        lengths = [len(observations[node].profile) for node in axes]
+        limits = None if band is None or len(axes) < 2 else band_limits(self.ehmm, band, axes, lengths)
+        check_size(self.ehmm, lengths, limits)
+        if axes not in self._machines:
+            self._machines[axes] = Machine(self._tables, axes)
+        ordered = [observations[node] for node in axes]
+        problem = Problem(self._machines[axes], ordered, Options(limits, threads, progress))
+        return _Prepared(observations, None, problem, observations, 0.0)
+
+    def _possible(self, prepared: _Prepared) -> _Prepared:
+        if prepared.log_weight == -math.inf:
+            raise ModelError(IMPOSSIBLE)
+        return prepared
+
+    def _histories(self, prepared: _Prepared, seeds: Integers | None) -> list[History]:
+        observations, folding, problem, _, score = self._possible(prepared)
+        streams = np.zeros(1, np.uint64) if seeds is None else seeds
+        traced = [np.empty(0, np.intp)] * len(streams)
+        if problem:
+            traced = results.trace(problem, streams, best=seeds is None)
+            score += problem.log_total
+        histories = []
+        for states, stream in zip(traced, streams.tolist(), strict=True):
+            paths = [each[each >= 0] for each in problem.machine.steps[states].T] if problem else []
+            histories.append(
+                History(
+                    self._tables,
+                    observations,
+                    folding.whole_paths(paths) if folding else paths,
+                    None if folding else states,
+                    score if seeds is None else None,
+                    None if seeds is None else stream,
+                )
+            )
+        return histories
+
+    def _arguments(self) -> tuple[Any, ...]:
+        return self.ehmm, self._tables.emissions()
+
+    if not TYPE_CHECKING:  # tables are arrays, so models compare by identity
+        __eq__, __hash__ = object.__eq__, object.__hash__
+
+    def __repr__(self) -> str:
+        return f"<Model of {self.alphabet.name}: {repr(self.ehmm)[1:]}"

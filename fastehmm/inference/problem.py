@@ -1,0 +1,220 @@
+"""One set of sequences under one machine: its size, and the sweeps over its lattice.
+
+The forward sweep alone gives a likelihood. For anything more it leaves a guide, and a backward
+sweep visits only the cells that matter. That it reaches the same total proves none was missed.
+"""
+
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..ehmm import EHMM
+from ..ehmm.arrays import Floats
+from ..errors import ModelError, TooLargeError
+from ..limits import format_count, require_memory, work_limit
+from ..threads import checked_threads, together
+from . import instruction_sets
+from ._lattice import Lattice
+from ._sweep import Guide, Seams, Sweep
+from .columns import BEYOND_RANGE
+from .machine import Job, Machine
+from .observations import Observation
+from .program import Program
+
+Progress = Callable[[float], object]
+"""Called now and then with the share of the work that is done."""
+
+IMPOSSIBLE = "the sequences have probability zero under this model"
+MOST_SEQUENCES = 8
+MOST_STATES = 400_000
+_WAY_OUT = "Use fewer or shorter sequences, a band (--band) or a model with fewer states (tkf91)"
+_GUIDE_BYTES = 128 << 20
+_WORK_A_CALL = 3e8  # lanes x instructions: some tens of milliseconds
+
+
+class Options(NamedTuple):
+    band: Floats | None = None
+    threads: int = 1
+    progress: Progress | None = None
+
+
+def check_size(ehmm: EHMM, lengths: Sequence[int], band: Floats | None) -> None:
+    """Refuse a lattice that is past a limit, before anything is built for it."""
+    if band is None:
+        cells = math.prod(length + 1 for length in lengths)
+    else:
+        cells = int((band[:, 1] - band[:, 0] + 1).clip(0).prod(axis=0).sum())
+    states = ehmm.rough_state_count()
+    if len(lengths) > MOST_SEQUENCES:
+        limit = f"{MOST_SEQUENCES} sequences"
+    elif states > MOST_STATES:
+        limit = f"{MOST_STATES:,} states"
+    elif cells * states > work_limit():
+        limit = f"{work_limit():.3g} cells x states, which FASTEHMM_MAX_WORK raises"
+    else:
+        return
+    raise TooLargeError(
+        f"The lattice of {len(lengths)} sequences has {format_count(cells)} cells of "
+        f"{format_count(states)} states, and the limit is {limit}. {_WAY_OUT}."
+    )
+
+
+@cache
+def _width(first: int, times: int) -> int:
+    """The strip width that wastes least, a step costing about 20 lanes more than it has."""
+    return min((16, 32, 48, 64), key=lambda w: (first // w + 1) * (times + w) * (w + 20))
+
+
+class Problem:
+    def __init__(
+        self, machine: Machine, observations: Sequence[Observation], options: Options
+    ) -> None:
+        self.machine, self._options = machine, options
+        self.profiles = [seen.profile for seen in observations]
+        self.profiles = self.profiles or [np.empty((0, machine.tables.shape[1]))]
+        self.lengths = [len(profile) for profile in self.profiles]
+        self._log_scale = sum(seen.log_scale for seen in observations)
+        self._times = math.prod(length + 2 for length in self.lengths[1:])
+        self._width = _width(min(self.lengths[0], 4096), min(self._times, 4096))
+        self._kernels = instruction_sets.kernels(instruction_sets.chosen())
+        self._workers = min(checked_threads(options.threads), os.cpu_count() or 1)
+        least = 1.0 if machine.is_positive else math.prod(seen.least for seen in observations)
+        if machine.least * least < 1e-290:
+            raise ModelError(BEYOND_RANGE)
+        self.job = Job(banded=options.band is not None)
+        self.log_total = -math.inf
+
+    def forward(self, best: bool = False, guided: bool = False) -> float:
+        """The log of the total weight, or of the best path's."""
+        self.job = self.job._replace(best=best)
+        for careful in (False, True):
+            self.job = self.job._replace(careful=careful)
+            program = self.machine.program(self.job)
+            if (careful or program.in_range) and self._sweep_forward(program, guided):
+                break
+        self.log_total = self._log2_total * math.log(2) + self._log_scale
+        return self.log_total
+
+    def _require(self, program: Program, width: int, entries: int, extra: int = 0) -> None:
+        times = self._times + 3 * width
+        tables = times * program.time_rows + 2 * (self.lengths[0] + width) * program.lane_rows
+        needed = 8 * (tables + entries * len(program.is_exponent) * (width + 8)) + extra
+        shape = " x ".join(f"{length + 1:,}" for length in self.lengths)
+        require_memory(needed, f"A lattice of {shape} cells", _WAY_OUT)
+
+    def _depth(self) -> int:
+        """At least as many steps as the longest move goes back."""
+        return 2 * self._times // (self.lengths[-1] + 2) + 3
+
+    def _sweep_forward(self, program: Program, guided: bool) -> bool:
+        """False if a value left the range that shared exponents can hold."""
+        strips = self.lengths[0] // self._width + 1
+        work = strips * self._times * self._width * len(program.steady.table)
+        workers = max(1, min(self._workers, strips, work // 4_000_000, self._times // 512))
+        seam_bytes = 8 * self._times * (program.crossing_rows + 2) * (workers + 1)
+        self._require(program, self._width, workers * self._depth(), seam_bytes)
+        lattice = Lattice(self._kernels, program, self.profiles, self._width, self._options.band)
+        self._guide = self._new_guide(lattice) if guided else None
+        seams = Seams(lattice, workers + 1)
+        sweeps = [Sweep(lattice, seams, strip, self._guide) for strip in range(workers)]
+        budget, careful = _budget(lattice), self.job.careful
+
+        def advance(sweep: Sweep) -> bool:
+            more = sweep.advance(workers, budget)
+            if sweep is sweeps[0]:
+                done = (sweep.strip + workers * max(sweep.step, 0) / lattice.steps) / strips
+                self._report(min(done, 1.0) * (0.7 if guided else 1))
+            return more and (careful or not any(each.out_of_range for each in sweeps))
+
+        together(advance, sweeps)
+        self._log2_total = max(sweep.log2_total for sweep in sweeps)
+        return careful or not any(sweep.out_of_range for sweep in sweeps)
+
+    def _report(self, done: float) -> None:
+        if self._options.progress is not None:
+            self._options.progress(done)
+
+    def _new_guide(self, lattice: Lattice) -> Guide:
+        ranges = np.zeros((lattice.strips, 3), np.intp)
+        ranges[:, 1] = lattice.steps
+        if (band := self._options.band) is not None:
+            times = np.tensordot(self.strides(), band, 1)
+            starts = np.arange(lattice.strips) * lattice.width
+            ranges[:, 0] = np.minimum.reduceat(times[0], starts)
+            ranges[:, 1] = np.maximum.reduceat(times[1], starts) + lattice.width
+        sizes = (ranges[:, 1] - ranges[:, 0]).clip(0)
+        ranges[:, 2] = sizes.cumsum() - sizes
+        rows, lanes = int(sizes.sum()) + 1, 8 if len(self.lengths) <= 2 else 1
+        while lanes < 16 and 4 * rows * lattice.width // lanes > _GUIDE_BYTES:
+            lanes *= 2
+        self._require(lattice.program, lattice.width, 0, 4 * rows * lattice.width // lanes)
+        exponents = np.empty((rows, lattice.width // lanes), np.float32)
+        if band is not None:
+            exponents.fill(-1e15)
+        return Guide(lattice, exponents, ranges)
+
+    def strides(self) -> list[int]:
+        """What one residue of each sequence after the first adds to the time."""
+        sizes = [length + 2 for length in self.lengths[1:]]
+        return [math.prod(sizes[:d]) for d in range(len(sizes))]
+
+    def backward(self, best: bool = False, traced: bool = False, counted: bool = False) -> Sweep:
+        """Run both sweeps. Returns the one that `strips` fills."""
+        if self.forward(best, guided=True) == -math.inf:
+            raise ModelError(IMPOSSIBLE)
+        tolerance = 2e-12 + 3e-14 * sum(self.lengths) + 1e-15 * abs(self._log2_total)
+        margin = 24 if best else 60
+        attempts = [(self.job.careful, margin * widening) for widening in (1, 4, 32)]
+        for careful, bits in (*attempts, (True, 32 * margin), (True, 1e14)):
+            self.job = Job(best, True, traced, counted, self.job.banded, careful)
+            program = self.machine.program(self.job)
+            if careful or program.in_range:
+                sweep, total = self._sweep_backward(program, self._log2_total - bits)
+                if abs(total - self._log2_total) <= tolerance:
+                    return sweep
+        raise ModelError(f"the forward and backward totals differ: {BEYOND_RANGE}")
+
+    def _sweep_backward(self, program: Program, threshold: float) -> tuple[Sweep, float]:
+        width = 32 if self._width % 32 == 0 and len(self.lengths) <= 2 else 16
+        first_lane = -(self.lengths[0] + 1) % self._width
+        band = self._options.band
+        if band is not None:
+            band = np.array(self.lengths[1:])[:, None, None] - band[:, ::-1, ::-1]
+        self._require(program, width, self._depth())
+        lattice = Lattice(self._kernels, program, self.profiles, width, band, True, first_lane)
+        seams = Seams(lattice, lattice.strips + 1, empty=True)
+        sweep = Sweep(lattice, seams, lattice.strips, self._guide, threshold)
+        held, most, budget, self.cells_kept = 0, 1, _budget(lattice), 0
+        for strip in range(lattice.first_strip, lattice.strips):
+            seams.make_room(lattice, strip + 1)
+            sweep.restart(strip)
+            while sweep.advance(0, budget):
+                pass
+            held, most = held + seams.shrink(lattice, strip + 1), max(most, sweep.kept)
+            self.cells_kept += sweep.kept * width
+            if held > 1 << 26:
+                self._require(program, width, self._depth(), held)
+            self._report(0.7 + 0.1 * strip / lattice.strips)
+        self._require(program, width, most + min(most, self._depth()), held)
+        self.log_backward = sweep.log2_total * math.log(2) + self._log_scale
+        holder = Sweep(lattice, seams, lattice.strips, self._guide, threshold, most)
+        return holder, sweep.log2_total
+
+    def strips(self, sweep: Sweep) -> Iterator[int]:
+        """Fill `sweep` with each strip in turn, from the last. Yields how many steps to take at once."""
+        lattice = sweep.lattice
+        budget = _budget(lattice)
+        for strip in reversed(range(lattice.first_strip, lattice.strips)):
+            sweep.restart(strip)
+            while sweep.advance(0, budget):
+                pass
+            yield budget
+            self._report(1 - 0.2 * (strip - lattice.first_strip) / lattice.strips)
+
+
+def _budget(lattice: Lattice) -> int:
+    return int(_WORK_A_CALL / lattice.width / (len(lattice.program.whole.table) + 1)) + 1

@@ -1,0 +1,94 @@
+"""What each state of each branch absorbs and emits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..ehmm import EHMM, Tree
+from ..ehmm.arrays import Floats, read_only
+from ..ehmm.tree import describe_branch
+from ..errors import ModelError
+from .alphabets import Alphabet
+from .lengths import branch_lengths
+from .substitution import SubstitutionModel
+
+BranchTables = Mapping[Any, ArrayLike]
+
+
+@dataclass(frozen=True, eq=False)
+class Emissions:
+    """Tables for custom transducers: one mapping for every branch, or a list with one a branch.
+
+    A key is a state's index, its name or its type letter, looked up in that order. An M state
+    has a matrix, absorbed x emitted. An I state has a vector, and so may a D state. With
+    `category_weights`, each column draws one category, and a table may have that as a first axis.
+    """
+
+    alphabet: Alphabet
+    tables: BranchTables | Sequence[BranchTables]
+    category_weights: ArrayLike = (1.0,)
+
+    @classmethod
+    def from_substitution(cls, tree: Tree, model: SubstitutionModel) -> "Emissions":
+        """M substitutes along the branch's length, and I draws from the equilibrium."""
+        root = tree.labels[0]
+        lengths = (root if isinstance(root, Real) else 0.0, *branch_lengths(tree)[1:])
+        by_length = {
+            length: {"M": model.transition_probabilities(float(length)), "I": model.frequencies}
+            for length in set(lengths)
+        }
+        weights = np.full(len(model.rates), 1 / len(model.rates))
+        return cls(model.alphabet, [by_length[length] for length in lengths], weights)
+
+
+class Tables:
+    """Emissions checked against an EHMM: `of[branch][state]` is (categories, symbols[, symbols])."""
+
+    def __init__(self, ehmm: EHMM, emissions: Emissions) -> None:
+        if not isinstance(emissions.alphabet, Alphabet):
+            raise ModelError(f"expected an Alphabet, not {emissions.alphabet!r}")
+        self.ehmm, self.alphabet = ehmm, emissions.alphabet
+        self.weights = _checked("category_weights", emissions.category_weights)
+        if self.weights.ndim != 1 or not self.weights.any():
+            raise ModelError("category_weights must be a list with a weight above zero")
+        self.shape = (len(self.weights), len(self.alphabet))
+        given = emissions.tables
+        branches = [given] * len(ehmm.tree) if isinstance(given, Mapping) else given
+        if not isinstance(branches, Sequence) or len(branches) != len(ehmm.tree):
+            raise ModelError(f"give one mapping of tables, or one a branch: {len(ehmm.tree)}")
+        self.of = tuple(self._branch(n, tables) for n, tables in enumerate(branches))
+
+    def _branch(self, n: int, given: BranchTables) -> dict[int, Floats]:
+        transducer, branch = self.ehmm.transducers[n], describe_branch(self.ehmm.tree, n)
+        if not isinstance(given, Mapping):
+            raise ModelError(f"{branch}: its tables must be a mapping from states to arrays", n)
+        tables = {}
+        for state in transducer.states_of("MDI"):
+            letter, name = transducer.types[state], transducer.names[state]
+            place = f"{branch}, state {name}: the emission table"
+            shape = (*self.shape, self.shape[1]) if letter == "M" else self.shape
+            key = next((key for key in (state, name, letter) if key in given), None)
+            if key is None and letter != "D":
+                raise ModelError(f"{place} is missing", n)
+            table = np.ones(shape) if key is None else _checked(place, given[key])
+            if table.shape not in (shape, shape[1:]):
+                raise ModelError(f"{place} has shape {table.shape}, not {shape[1:]}", n)
+            tables[state] = np.broadcast_to(table, shape)
+        return tables
+
+    def emissions(self) -> Emissions:
+        return Emissions(self.alphabet, self.of, self.weights)
+
+
+def _checked(what: str, values: ArrayLike) -> Floats:
+    try:
+        array = np.array(values, float)
+    except (TypeError, ValueError):
+        raise ModelError(f"{what} must be an array of numbers") from None
+    if not (np.isfinite(array).all() and (array >= 0).all()):
+        raise ModelError(f"{what} must be finite and non-negative")
+    return read_only(array)
