@@ -13,7 +13,7 @@ CHECKED = os.environ.get("FASTEHMM_CHECKED_BUILD") == "1"
 BUILD = Path("build", "checked" if CHECKED else "fast")
 
 # Without contraction into fused multiply-adds, every processor gives the same bits.
-FLAGS = [] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math"]
+FLAGS = ["-O3", "-g0", "-fno-wrapv", "-ffp-contract=off", "-fno-trapping-math"]
 
 
 # Only these modules get a processor's flags, and each is imported only where it can run.
@@ -24,13 +24,21 @@ VECTOR_FLAGS = {
 IS_X86 = sys.platform != "win32" and "x86_64" in sysconfig.get_platform()
 
 
+def flags(module: str) -> list[str]:
+    if sys.platform == "win32":
+        return []
+    # The vector loops meet no infinity, which lets `a > b ? a : b` be one instruction.
+    finite = ["-ffinite-math-only", "-fno-signed-zeros"] * module.startswith("_steps_")
+    return FLAGS + finite + VECTOR_FLAGS.get(module, [])
+
+
 def extensions() -> Iterator[Extension]:
     for source in sorted(Path("fastehmm").rglob("*.pyx")):
         if IS_X86 or source.stem not in VECTOR_FLAGS:
             yield Extension(
                 ".".join(source.with_suffix("").parts),
                 [source.as_posix()],
-                extra_compile_args=FLAGS + VECTOR_FLAGS.get(source.stem, []),
+                extra_compile_args=flags(source.stem),
             )
 
 

@@ -1,4 +1,4 @@
-from ._steps cimport Code, Instruction, Kernels, Operand
+from ._steps cimport Code, Kernels, Operand
 
 cdef enum:
     MOST_SEQUENCES = 8
@@ -24,16 +24,18 @@ cdef class Lattice:
     cdef bint banded
     cdef Code steady, whole  # the second also starts and ends paths
     cdef Py_ssize_t magnitude_instructions  # at the end of both, and needed only for pruning
-    cdef Operand magnitude, start, start_exponent, end, end_exponent
-    cdef const unsigned char* is_exponent
+    cdef Operand magnitude, least, rise, start, start_exponent, end, end_exponent
+    cdef Code coasting, rebase  # as in coasting.py
+    cdef readonly Py_ssize_t coast
+    cdef Py_ssize_t copies, measures
+    cdef const Py_ssize_t[::1] exponent_rows
     cdef double* lane_tables
     cdef double* time_tables
     cdef readonly object program
     cdef list _owner
 
     cdef Operand operand(self, long long packed) noexcept nogil
-    cdef void link(self, Code* code, const long long[:, ::1] table, const double[:, ::1] weights,
-                   Instruction* memory) noexcept nogil
+    cdef link(self, Code* code, listing)
     cdef void expand(self, Py_ssize_t axis, Py_ssize_t move, const double* tensor, Py_ssize_t size,
                      double* out, double* scratch) noexcept nogil
     cdef void fill_lanes(self, Py_ssize_t row, const double* tensor,

@@ -20,11 +20,12 @@ cdef class Lattice:
     def __cinit__(
         self, kernels, program, list profiles, Py_ssize_t width,
         const double[:, :, ::1] band=None, bint backwards=False, Py_ssize_t first_lane=0,
+        bint coast=False,
     ):
         cdef const double[:, ::1] profile
         cdef Py_ssize_t d, m, stride = 1
         self.kernels = <const Kernels*>PyCapsule_GetPointer(kernels, "fastehmm.Kernels")
-        self.program, self._owner = program, [profiles]
+        self.program, self._owner, layout = program, [profiles], program.layout
         self.axes, self.width, self.first_lane = len(profiles), width, first_lane
         for d in range(self.axes):
             profile = profiles[d]
@@ -42,41 +43,40 @@ cdef class Lattice:
         self.time_pitch = (self.last_time + 2 * width + 16) // 8 * 8
         self.banded = band is not None
         self.depth = 2
-        self.moves = len(program.moves)
-        for m, move in enumerate(program.moves):
+        self.moves = len(layout.moves)
+        for m, move in enumerate(layout.moves):
             self.move[m] = move
             self.delay[m] = 0
             for d in range(self.axes):
                 self.delay[m] += (self.move[m] >> d & 1) * self.axis[d].stride
             self.depth = max(self.depth, self.delay[m] + 1)
 
-        self.cell_rows, self.history_rows = program.cell_rows, len(program.is_exponent)
-        self.crossing_rows, self.lane_rows = program.crossing_rows, program.lane_rows
-        self.is_exponent = <bytes>program.is_exponent
+        self.cell_rows, self.history_rows = layout.cell_rows, len(layout.exponent_rows)
+        self.crossing_rows, self.lane_rows = layout.crossing_rows, layout.lane_rows
+        self.exponent_rows = layout.exponent_rows
         self.magnitude_instructions = program.magnitude_instructions
-        magnitude, start, start_exponent, end, end_exponent = program.landmarks
-        self.magnitude = self.operand(magnitude)
+        magnitude, least, rise, start, start_exponent, end, end_exponent = program.landmarks
+        self.magnitude, self.least = self.operand(magnitude), self.operand(least)
         self.start, self.start_exponent = self.operand(start), self.operand(start_exponent)
         self.end, self.end_exponent = self.operand(end), self.operand(end_exponent)
+        self.link(&self.steady, program.steady)
+        self.link(&self.whole, program.whole)
+        if coast and program.coasting and self.last_time > 2 * program.coasting.steps:
+            self.link(&self.coasting, program.coasting.step)
+            self.link(&self.rebase, program.coasting.rebase)
+            self.coast, self.rise = program.coasting.steps, self.operand(rise)
+            self.copies, self.measures = program.coasting.copies, program.coasting.measures
 
-        cdef const long long[:, ::1] steady = program.steady.table, whole = program.whole.table
-        cdef const double[:, ::1] steady_weights = program.steady.weights
-        cdef const double[:, ::1] whole_weights = program.whole.weights
-        cdef const long long[:, ::1] emissions = program.emissions
-        cdef const double[::1] tensors = program.tensors
-        cdef Py_ssize_t time_rows = program.time_rows
+        cdef const long long[:, ::1] emissions = layout.emissions
+        cdef const double[::1] tensors = layout.tensors
+        cdef Py_ssize_t time_rows = layout.time_rows
         cdef Py_ssize_t lane_size = self.strips * self.lane_rows * self.pitch + MARGIN
         cdef Py_ssize_t time_size = time_rows * self.time_pitch
-        cdef Instruction* code = <Instruction*>allocate(
-            self._owner, (len(steady) + len(whole)) * sizeof(Instruction)
-        )
         self.lane_tables = <double*>allocate(
-            self._owner, 8 * (lane_size + time_size + 2 * program.largest_tensor)
+            self._owner, 8 * (lane_size + time_size + 2 * layout.largest_tensor)
         )
         self.time_tables = self.lane_tables + lane_size
         with nogil:
-            self.link(&self.steady, steady, steady_weights, code)
-            self.link(&self.whole, whole, whole_weights, code + steady.shape[0])
             memset(self.lane_tables, 0, 8 * (lane_size + time_size))
             for d in range(self.symbols):
                 self.fill_lanes(d, NULL, d)
@@ -98,10 +98,10 @@ cdef class Lattice:
         cdef Py_ssize_t base = packed & 511, row = packed >> 9
         return Operand(base, row * self.time_pitch if base == TIME else row * self.pitch + MARGIN)
 
-    cdef void link(
-        self, Code* code, const long long[:, ::1] table, const double[:, ::1] weights,
-        Instruction* op,
-    ) noexcept nogil:
+    cdef link(self, Code* code, listing):
+        cdef const long long[:, ::1] table = listing.table
+        cdef const double[:, ::1] weights = listing.weights
+        cdef Instruction* op = <Instruction*>allocate(self._owner, len(table) * sizeof(Instruction))
         cdef Py_ssize_t n, k
         code[0] = Code(op, table.shape[0], self.width // BLOCK)
         for n in range(table.shape[0]):

@@ -11,17 +11,21 @@ cdef enum Operation:  # in the order of program.py
     BEST  # the same, with max for +
     LARGEST  # out (max)= max x
     PRODUCTS  # out (+)= Σ x y
-    EXPORT  # y = x / 2**k and out = scale + k, where 2**k is the magnitude of `exponent`
+    EXPORT  # y = x / 2**k and out = scale + k, where 2**k is the magnitude of the largest x
     WITHIN  # out (*)= x0 <= x1 <= x2
+    MEASURE  # out (max)= scale + log2(max x)
+    RATIO  # out = 2**(exponent - scale), and emission max= exponent - scale
 
 cdef enum Factors:
     PLAIN
     RESCALED
     EMITTED  # and rescaled
+    WEIGHTED  # by the emission alone
 
 cdef enum:
     TERMS = 4  # the most in one instruction
     BLOCK = 16  # lanes; every width is a multiple
+    WIDEST = 8 * BLOCK
     MARGIN = 8  # doubles before lane 0 of a row; the last is the lane of the strip above
 
 cdef enum:  # what an operand's offset counts from
@@ -77,6 +81,11 @@ cdef inline uint64_t as_bits(double value) noexcept nogil:
 
 cdef inline double larger(double a, double b) noexcept nogil:
     return a if a > b else b
+
+
+cdef inline double steepest() noexcept nogil:
+    """The most that one exponent may exceed another that it feeds, while both are held fixed."""
+    return 200
 
 
 cdef inline double ratio(double exponent, double scale) noexcept nogil:

@@ -1,11 +1,13 @@
 # The vector loops, written once and compiled for each instruction set.
 
 from cpython.pycapsule cimport PyCapsule_New
+from libc.math cimport fabs
 from libc.stdint cimport uint64_t
 
 from ._steps cimport (
-    BEST, BLOCK, EMITTED, EXPORT, LARGEST, MARGIN, PLAIN, PRODUCTS, RESCALED, SUM, TERMS, Code,
-    Instruction, Kernels, as_bits, as_double, at, larger, no_exponent, ratio,
+    BEST, BLOCK, EMITTED, EXPORT, LARGEST, MARGIN, MEASURE, PLAIN, PRODUCTS, RESCALED, SUM, TERMS,
+    WEIGHTED, WIDEST, Code, Instruction, Kernels, as_bits, as_double, at, larger, no_exponent,
+    ratio, steepest,
 )
 
 cdef extern from *:
@@ -40,9 +42,9 @@ cdef inline void sum_loop(
             total = join(best, total, w2 * x2[i])
         if terms == 4:
             total = join(best, total, join(best, w2 * x2[i], w3 * x3[i]))
-        if factors == EMITTED:
+        if factors == EMITTED or factors == WEIGHTED:
             total *= emission[i]
-        if factors != PLAIN:
+        if factors == EMITTED or factors == RESCALED:
             total *= ratio(exponent[i], scale[i])
         out[i] = join(best, out[i], total) if accumulate else total
 
@@ -89,27 +91,65 @@ cdef inline double inverse(uint64_t magnitude) noexcept nogil:
     return as_double(0x7FE0000000000000ULL - magnitude)
 
 
+cdef inline double log2_of(uint64_t magnitude) noexcept nogil:
+    return as_double(magnitude >> 52 | 0x4330000000000000ULL) - 4503599627371519.0
+
+
+cdef inline double floored(double value, double floor, double stand_in) noexcept nogil:
+    return stand_in if (fabs(value) < floor) & (value != 0) else value
+
+
+cdef inline double smaller(double a, double b) noexcept nogil:
+    return a if a < b else b
+
+
 cdef inline void export_loop(
-    int terms, bint given, Py_ssize_t lanes, const double* weight, Out out, In top, In scale,
-    In x0, In x1, In x2, In x3, Out y0, Out y1, Out y2, Out y3,
+    int terms, bint given, Py_ssize_t lanes, const double* weight, Out out, Out least, In top,
+    In scale, In x0, In x1, In x2, In x3, Out y0, Out y1, Out y2, Out y3,
 ) noexcept nogil:
-    """Times `guard`, a value too small to be trusted raises the processor's underflow flag."""
     cdef Py_ssize_t i
-    cdef double largest, factor, guard = weight[0], bias = weight[1] - 4503599627371519.0
+    cdef double largest, factor, lowest, floor, stand_in
+    cdef double least_floor = weight[0], spread = weight[1], sign = weight[2]
+    cdef double knee = least_floor / spread
     cdef uint64_t bits
     for i in range(lanes):
-        largest = guard * (top[i] if given else largest_of(terms, i, x0, x1, x2, x3))
-        bits = magnitude(largest)
+        largest = top[i] if given else largest_of(terms, i, x0, x1, x2, x3)
+        bits = magnitude(larger(largest, least_floor))
+        floor = larger(as_double(bits), knee) * spread
+        stand_in = sign * floor
         factor = inverse(bits)
-        y0[i] = guard * x0[i] * factor
+        y0[i] = lowest = floored(x0[i], floor, stand_in) * factor
         if terms > 1:
-            y1[i] = guard * x1[i] * factor
+            y1[i] = floored(x1[i], floor, stand_in) * factor
+            lowest = smaller(lowest, y1[i])
         if terms > 2:
-            y2[i] = guard * x2[i] * factor
+            y2[i] = floored(x2[i], floor, stand_in) * factor
+            lowest = smaller(lowest, y2[i])
         if terms > 3:
-            y3[i] = guard * x3[i] * factor
-        factor = scale[i] + (as_double(bits >> 52 | 0x4330000000000000ULL) + bias)
+            y3[i] = floored(x3[i], floor, stand_in) * factor
+            lowest = smaller(lowest, y3[i])
+        least[i] = smaller(least[i], lowest)
+        factor = scale[i] + log2_of(bits)
         out[i] = factor if largest > 0 else no_exponent()
+
+
+cdef inline void measure_loop(
+    int terms, bint accumulate, Py_ssize_t lanes, Out out, In scale, In x0, In x1, In x2, In x3
+) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double size
+    for i in range(lanes):
+        size = scale[i] + log2_of(magnitude(largest_of(terms, i, x0, x1, x2, x3)))
+        out[i] = larger(out[i], size) if accumulate else size
+
+
+cdef inline void ratio_loop(
+    Py_ssize_t lanes, Out out, Out rise, In exponent, In scale
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(lanes):
+        rise[i] = larger(rise[i], exponent[i] - scale[i])
+        out[i] = ratio(smaller(exponent[i], scale[i] + steepest()), scale[i])
 
 
 cdef inline void within_loop(
@@ -137,7 +177,9 @@ cdef inline void sum_as(
 cdef inline void sum_with(
     bint best, int terms, bint accumulate, const Instruction* op, double** base, Py_ssize_t lanes
 ) noexcept nogil:
-    if op.factors == EMITTED:
+    if op.factors == WEIGHTED:
+        sum_as(best, terms, WEIGHTED, accumulate, op, base, lanes)
+    elif op.factors == EMITTED:
         sum_as(best, terms, EMITTED, accumulate, op, base, lanes)
     elif op.factors == PLAIN:
         sum_as(best, terms, PLAIN, accumulate, op, base, lanes)
@@ -165,10 +207,20 @@ cdef inline void run_as(
         )
     elif op.operation == EXPORT:
         export_loop(
-            terms, accumulate, lanes, op.weight, at(base, op.out),
+            terms, accumulate, lanes, op.weight, at(base, op.out), at(base, op.emission),
             at(base, op.exponent), at(base, op.scale),
             at(base, op.x[0]), at(base, op.x[1]), at(base, op.x[2]), at(base, op.x[3]),
             at(base, op.y[0]), at(base, op.y[1]), at(base, op.y[2]), at(base, op.y[3]),
+        )
+    elif op.operation == MEASURE:
+        measure_loop(
+            terms, accumulate, lanes, at(base, op.out), at(base, op.scale),
+            at(base, op.x[0]), at(base, op.x[1]), at(base, op.x[2]), at(base, op.x[3]),
+        )
+    elif terms == 1:
+        ratio_loop(
+            lanes, at(base, op.out), at(base, op.emission),
+            at(base, op.exponent), at(base, op.scale),
         )
     elif terms == 3:
         within_loop(
@@ -249,7 +301,7 @@ cdef void adjoint(
     const Code* code, double** base, double** adjoints, double* uses, double* posteriors
 ) noexcept nogil:
     """Run a step backwards. `uses` has BLOCK sums a term, `posteriors` a row a label."""
-    cdef double scaled[4 * BLOCK]
+    cdef double scaled[WIDEST]
     cdef Py_ssize_t n, k, lanes = code.blocks * BLOCK
     cdef const Instruction* op
     cdef const double* incoming
@@ -291,7 +343,7 @@ cdef void coarsen(
     const double* exponents, Py_ssize_t blocks, Py_ssize_t lanes, float* out
 ) noexcept nogil:
     """The largest exponent in each run of `lanes` lanes, a power of two."""
-    cdef double halves[4 * BLOCK]
+    cdef double halves[WIDEST]
     cdef double* halved = halves
     cdef Py_ssize_t i, size = blocks * BLOCK
     while lanes > 1:

@@ -42,7 +42,7 @@ cdef class Sweep:
     cdef Py_ssize_t entry_size, capacity, next_entry
 
     cdef readonly Py_ssize_t strip, step, kept
-    cdef Py_ssize_t last_kept, cursor
+    cdef Py_ssize_t last_kept, cursor, next_rebase
     cdef Seam* top
     cdef Seam* bottom
     cdef readonly double log2_total
@@ -55,5 +55,9 @@ cdef class Sweep:
     cdef bint is_origin(self, Py_ssize_t step) noexcept nogil
     cdef bint is_last(self, Py_ssize_t step) noexcept nogil
     cdef Py_ssize_t fill(self, Py_ssize_t size, Py_ssize_t known, Py_ssize_t budget) noexcept nogil
+    cdef Py_ssize_t coast(self, Py_ssize_t size, Py_ssize_t stop) noexcept nogil
+    cdef bint rebase(self) noexcept nogil
+    cdef double* enter(self, bint fed) noexcept nogil
+    cdef void leave(self, int relevance) noexcept nogil
     cdef int relevance(self, const double* exponents) noexcept nogil
     cdef void run(self, Py_ssize_t workers, Py_ssize_t budget) noexcept nogil

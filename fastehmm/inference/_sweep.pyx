@@ -10,11 +10,13 @@ from cpython.pythread cimport (
     PyThread_release_lock, PyThread_type_lock,
 )
 from libc.math cimport INFINITY, log2
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from ..ehmm._memory cimport allocate
 from ._lattice cimport Lattice, last_lane
-from ._steps cimport CELL, HISTORY, LANE, MARGIN, TIME, Code, at, larger, no_exponent
+from ._steps cimport (
+    BLOCK, CELL, HISTORY, LANE, MARGIN, TIME, Code, at, larger, no_exponent, ratio, steepest,
+)
 
 cdef extern from "<fenv.h>" nogil:
     int FE_UNDERFLOW, FE_OVERFLOW
@@ -32,6 +34,7 @@ cdef enum:
 cdef enum:
     STEPS_BETWEEN_SHARES = 256
 
+cdef double ALARM = 2.0 ** -150  # for a stand-in value, beside the largest in its cell
 cdef Py_ssize_t NEVER = <Py_ssize_t>1 << 60
 
 
@@ -132,11 +135,13 @@ cdef class Sweep:
         self.base[CELL] = <double*>allocate(
             self._owner, 8 * (cell_size + (self.capacity + 1) * self.entry_size)
         )
+        memset(self.base[CELL], 0, 8 * cell_size)
         self.nothing = self.base[CELL] + cell_size
         self.pool = self.nothing + self.entry_size
         for row in range(lattice.history_rows):
+            is_exponent = lattice.exponent_rows[row] == row
             for i in range(lattice.pitch):
-                self.nothing[row * lattice.pitch + i] = no_exponent() * lattice.is_exponent[row]
+                self.nothing[row * lattice.pitch + i] = no_exponent() if is_exponent else 0
         self.entry = <double**>allocate(
             self._owner, (lattice.steps + lattice.depth + 2) * sizeof(double*)
         ) + lattice.depth + 1
@@ -151,10 +156,13 @@ cdef class Sweep:
 
     def advance(self, Py_ssize_t workers, Py_ssize_t budget):
         """Take every `workers`-th strip, or with 0 only this one. False once they are done."""
+        cdef Py_ssize_t lane
         with nogil:
             feclearexcept(FE_UNDERFLOW | FE_OVERFLOW)
             self.run(workers, budget)
             self.out_of_range |= fetestexcept(FE_UNDERFLOW | FE_OVERFLOW) != 0
+            for lane in range(self.lattice.width):
+                self.out_of_range |= at(self.base, self.lattice.least)[lane] < -ALARM
         return self.strip < self.lattice.strips and self.step < self.lattice.steps
 
     cdef void run(self, Py_ssize_t workers, Py_ssize_t budget) noexcept nogil:
@@ -166,7 +174,7 @@ cdef class Sweep:
                 size = self.top.shared_size
                 known = self.top.shared_known if self.top.shared_strip == self.strip - 1 else 0
                 PyThread_release_lock(self.seams.lock)
-                if known <= self.step + 1:
+                if known <= self.step + 1 + self.lattice.coast:
                     PyThread_acquire_lock_timed(self.seams.never, 20, 0)
                     budget -= 1 + budget // 16
                     continue
@@ -191,6 +199,7 @@ cdef class Sweep:
         self.bottom = &self.seams.seam[(strip + 1) % self.seams.count]
         self.bottom.size = self.cursor = self.kept = self.next_entry = 0
         self.step, self.last_kept = -1, -NEVER
+        self.next_rebase = self.lattice.width + 1  # once every lane has begun
         self.base[LANE] = (
             self.lattice.lane_tables + strip * self.lattice.lane_rows * self.lattice.pitch
         )
@@ -228,18 +237,12 @@ cdef class Sweep:
 
     cdef Py_ssize_t fill(self, Py_ssize_t size, Py_ssize_t known, Py_ssize_t budget) noexcept nogil:
         """Fill steps from the first `size` cells of the top seam. Returns how many."""
-        cdef Py_ssize_t width = self.lattice.width, pitch = self.lattice.pitch
-        cdef Py_ssize_t depth = self.lattice.depth, crossing = self.lattice.crossing_rows
-        cdef Py_ssize_t stop = min(self.lattice.steps, known - 1)
-        cdef Py_ssize_t step, row, m, lane, done = 0
+        cdef Py_ssize_t depth = self.lattice.depth, stop = min(self.lattice.steps, known - 1)
+        cdef Py_ssize_t step, m, lane, coasted, done = 0
         cdef bint selective = self.pruned or self.lattice.banded, fed, ends
-        cdef bint guiding = self.guide is not None and not self.pruned
         cdef int relevance = CROSSING
         cdef Code code = self.lattice.steady
-        cdef const double* above
-        cdef double* rows
-        cdef float* coarse
-        if not (selective or guiding):
+        if not selective and self.guide is None:
             code.size -= self.lattice.magnitude_instructions
         while self.step < stop and done < budget:
             if self.step - self.last_kept >= depth:
@@ -249,6 +252,13 @@ cdef class Sweep:
                 for step in range(self.step - depth + 1, self.step):
                     self.entry[step] = self.nothing
                 self.last_kept = self.step - 1
+            if self.lattice.coast and self.step >= self.next_rebase:
+                if stop < min(self.step + self.lattice.coast, self.lattice.steps):
+                    break  # so that no result depends on how far the thread above has come
+                coasted = self.coast(size, stop)
+                done += coasted
+                self.next_rebase = self.step + (0 if coasted == self.lattice.coast else 8)
+                continue
             step = self.step
             fed = self.cursor < size and self.top.time[self.cursor] == step + 1
             ends = self.is_origin(step) or self.is_last(step)
@@ -263,48 +273,100 @@ cdef class Sweep:
                     self.step += 1
                     continue
 
-            rows = self.entry[step] = self.pool + self.next_entry * self.entry_size
-            above = self.top.values + self.cursor * crossing
-            self.cursor += fed
-            for row in range(crossing):
-                rows[row * pitch + MARGIN - 1] = above[row] if fed else self.nothing[row * pitch]
+            self.enter(fed)
             if ends:
                 self.recompute(step)
             else:
                 self.aim(step)
                 self.lattice.kernels.forward(&code, self.base)
-            done += 1
-
             if self.is_last(step):
                 lane = last_lane(self.lattice)
                 if at(self.base, self.lattice.end)[lane] > 0:
                     self.log2_total = log2(at(self.base, self.lattice.end)[lane])
                     self.log2_total += at(self.base, self.lattice.end_exponent)[lane]
-            if guiding:
-                coarse = guide_row(self.guide, self.strip, step)
-                if coarse != NULL:
-                    self.lattice.kernels.coarsen(
-                        at(self.base, self.lattice.magnitude), code.blocks, self.guide.lanes, coarse
-                    )
             if selective:
                 relevance = CROSSING if ends else self.relevance(
                     at(self.base, self.lattice.magnitude)
                 )
-            if relevance == CROSSING and step >= width - 1 and self.strip + 1 < self.lattice.strips:
-                self.bottom.time[self.bottom.size] = step - width + 1
-                for row in range(crossing):
-                    self.bottom.values[self.bottom.size * crossing + row] = (
-                        rows[row * pitch + MARGIN + width - 1]
-                    )
-                self.bottom.size += 1
-            if relevance != IRRELEVANT or fed:
-                self.last_kept = self.step_of[self.next_entry] = step
-                self.kept += 1
-                self.next_entry = self.next_entry + 1 if self.next_entry + 1 < self.capacity else 0
-            else:
-                self.entry[step] = self.nothing
-            self.step += 1
+            self.leave(RELEVANT if fed and relevance == IRRELEVANT else relevance)
+            done += 1
         return done
+
+    cdef double* enter(self, bint fed) noexcept nogil:
+        """Take rows for this step, and give them their lane -1 from the top seam."""
+        cdef Py_ssize_t row, pitch = self.lattice.pitch, crossing = self.lattice.crossing_rows
+        cdef double* rows = self.pool + self.next_entry * self.entry_size
+        cdef const double* above = self.top.values + self.cursor * crossing
+        for row in range(crossing):
+            rows[row * pitch + MARGIN - 1] = above[row] if fed else self.nothing[row * pitch]
+        self.cursor += fed
+        self.entry[self.step] = rows
+        return rows
+
+    cdef void leave(self, int relevance) noexcept nogil:
+        """Hand a filled step on to the guide and the bottom seam, and go to the next."""
+        cdef Py_ssize_t row, step = self.step, width = self.lattice.width
+        cdef Py_ssize_t pitch = self.lattice.pitch, crossing = self.lattice.crossing_rows
+        cdef const double* last = self.entry[step] + MARGIN + width - 1
+        cdef double* values = self.bottom.values + self.bottom.size * crossing
+        cdef float* coarse
+        self.step += 1
+        if self.guide is not None and not self.pruned:
+            coarse = guide_row(self.guide, self.strip, step)
+            if coarse != NULL:
+                self.lattice.kernels.coarsen(
+                    at(self.base, self.lattice.magnitude), width // BLOCK, self.guide.lanes, coarse
+                )
+        if relevance == IRRELEVANT:
+            self.entry[step] = self.nothing
+            return
+        if relevance == CROSSING and step >= width - 1 and self.strip + 1 < self.lattice.strips:
+            self.bottom.time[self.bottom.size] = step - width + 1
+            self.bottom.size += 1
+            for row in range(crossing):
+                values[row] = last[row * pitch]
+        self.last_kept = self.step_of[self.next_entry] = step
+        self.kept += 1
+        self.next_entry = self.next_entry + 1 if self.next_entry + 1 < self.capacity else 0
+
+    cdef Py_ssize_t coast(self, Py_ssize_t size, Py_ssize_t stop) noexcept nogil:
+        """Fill some steps with each lane's exponents held fixed. Returns how many."""
+        cdef Py_ssize_t first = self.step
+        cdef Code code = self.lattice.coasting
+        cdef bint fed
+        if not self.rebase():
+            return 0
+        if self.guide is None:
+            code.size -= self.lattice.measures
+        while self.step < min(first + self.lattice.coast, stop) and not self.is_last(self.step):
+            fed = self.cursor < size and self.top.time[self.cursor] == self.step + 1
+            if not match_edge(self.lattice, self.enter(fed), self.entry[self.step - 1]):
+                self.cursor -= fed
+                break
+            if self.step == first + self.capacity:  # every entry of the ring has the exponents
+                code.first += self.lattice.copies
+                code.size -= self.lattice.copies
+            self.aim(self.step)
+            self.lattice.kernels.forward(&code, self.base)
+            self.leave(CROSSING)
+        return self.step - first
+
+    cdef bint rebase(self) noexcept nogil:
+        """Set the exponents to hold. False if some lane could outgrow its own."""
+        cdef double* rise = at(self.base, self.lattice.rise)
+        cdef Py_ssize_t lane, lanes = self.lattice.width, steep = 0
+        if not match_edge(self.lattice, self.entry[self.step - 2], self.entry[self.step - 1]):
+            return False
+        self.base[HISTORY] = self.entry[self.step - 1]
+        self.base[HISTORY + 1] = self.entry[self.step - 1] - 1
+        self.base[HISTORY + 2] = self.entry[self.step - 2]
+        memset(rise, 0, 8 * lanes)
+        self.lattice.kernels.forward(&self.lattice.rebase, self.base)
+        if self.strip == self.lattice.strips - 1:
+            lanes = last_lane(self.lattice) + 1
+        for lane in range(lanes):
+            steep += rise[lane] > steepest()
+        return steep == 0
 
     cdef int relevance(self, const double* exponents) noexcept nogil:
         cdef Py_ssize_t width = self.lattice.width, lane, run, first, strip
@@ -338,3 +400,22 @@ cdef inline Py_ssize_t next_source(Sweep sweep, Py_ssize_t size, Py_ssize_t stop
     if sweep.strip == sweep.lattice.first_strip and sweep.step <= origin:
         return origin
     return min(sweep.top.time[sweep.cursor] - 1, stop) if sweep.cursor < size else stop
+
+
+cdef inline bint match_edge(Lattice lattice, double* rows, const double* model) noexcept nogil:
+    """Put lane -1 of some rows on the exponents that it has in others, unless they are too low."""
+    cdef Py_ssize_t row, own, pitch = lattice.pitch
+    rows += MARGIN - 1
+    model += MARGIN - 1
+    for row in range(lattice.crossing_rows):
+        own = lattice.exponent_rows[row] * pitch
+        if rows[own] - model[own] > steepest():
+            return False
+    for row in range(lattice.crossing_rows):
+        own = lattice.exponent_rows[row] * pitch
+        if own != row * pitch:
+            rows[row * pitch] *= ratio(rows[own], model[own])
+    for row in range(lattice.crossing_rows):
+        own = lattice.exponent_rows[row] * pitch
+        rows[own] = model[own]
+    return True

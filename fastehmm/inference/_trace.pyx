@@ -61,7 +61,7 @@ cdef class Tracer:
     def __cinit__(self, Sweep sweep not None, const uint64_t[::1] seeds, leaf_states):
         cdef Py_ssize_t i, lane = last_lane(sweep.lattice)
         program = sweep.lattice.program
-        self.sweep, self.best, self.start_node = sweep, program.best, program.start
+        self.sweep, self.best, self.start_node = sweep, program.best, program.layout.start
         self.spans, self.moves = program.whole.spans, program.whole.moves
         self.sources, self.edges = program.whole.sources, program.whole.edges
         self.tape, self.logs = program.tape
@@ -72,7 +72,7 @@ cdef class Tracer:
         self.count = seeds.shape[0]
         for i in range(self.count):
             self.paths[i] = Path(
-                Stack(NULL, 0, 0), program.end, sweep.lattice.last_time + lane, lane, seeds[i]
+                Stack(NULL, 0, 0), program.layout.end, sweep.lattice.last_time + lane, lane, seeds[i]
             )
 
     def __dealloc__(self):

@@ -12,8 +12,9 @@ from ..ehmm.arrays import Floats, Integers
 from ..models.emissions import Tables
 from .columns import Column
 from .graph import SILENT, Graph
+from .layout import Label, Layout
 from .network import Network
-from .program import Label, Program
+from .program import Program
 
 
 class Job(NamedTuple):
@@ -134,7 +135,8 @@ class Machine:
             if not job.careful:
                 network.contract()
             shape = max(len(self.axes), 1), self.tables.shape[1]
-            self._programs[job] = Program(network, labels, shape, job.banded, job.careful), graph
+            layout = Layout(network, labels, shape, job.banded, job.careful)
+            self._programs[job] = Program(layout, network.tape, job.backwards), graph
         return self._programs[job]
 
     def leaf_states(self, job: Job) -> Integers:

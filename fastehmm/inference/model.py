@@ -130,7 +130,7 @@ class Model(Frozen):
             self.ehmm,
             self.alphabet,
             rows,
-            problem.machine.program(problem.job).moves,
+            problem.machine.program(problem.job).layout.moves,
         )
 
     def _row(self, given: Observation | None, folded: Observation) -> Observation:

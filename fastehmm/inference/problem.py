@@ -66,7 +66,7 @@ def check_size(ehmm: EHMM, lengths: Sequence[int], band: Floats | None) -> None:
 @cache
 def _width(first: int, times: int) -> int:
     """The strip width that wastes least, a step costing about 20 lanes more than it has."""
-    return min((16, 32, 48, 64), key=lambda w: (first // w + 1) * (times + w) * (w + 20))
+    return min((16, 32, 48, 64, 96, 128), key=lambda w: (first // w + 1) * (times + w) * (w + 20))
 
 
 class Problem:
@@ -88,21 +88,21 @@ class Problem:
         self.job = Job(banded=options.band is not None)
         self.log_total = -math.inf
 
-    def forward(self, best: bool = False, guided: bool = False) -> float:
+    def forward(self, best: bool = False, guided: bool = False, careful: bool = False) -> float:
         """The log of the total weight, or of the best path's."""
-        self.job = self.job._replace(best=best)
-        for careful in (False, True):
-            self.job = self.job._replace(careful=careful)
+        for rigour in range(2 * careful, 3):  # coast; an exponent a cell; an exponent a value
+            self.job = Job(best, banded=self.job.banded, careful=rigour == 2)
             program = self.machine.program(self.job)
-            if (careful or program.in_range) and self._sweep_forward(program, guided):
+            usable = (program.in_range and program.coasting, program.in_range, True)[rigour]
+            if usable and self._sweep_forward(program, guided, coast=rigour == 0):
                 break
         self.log_total = self._log2_total * math.log(2) + self._log_scale
         return self.log_total
 
     def _require(self, program: Program, width: int, entries: int, extra: int = 0) -> None:
         times = self._times + 3 * width
-        tables = times * program.time_rows + 2 * (self.lengths[0] + width) * program.lane_rows
-        needed = 8 * (tables + entries * len(program.is_exponent) * (width + 8)) + extra
+        tables = times * program.layout.time_rows + 2 * (self.lengths[0] + width) * program.layout.lane_rows
+        needed = 8 * (tables + entries * len(program.layout.exponent_rows) * (width + 8)) + extra
         shape = " x ".join(f"{length + 1:,}" for length in self.lengths)
         require_memory(needed, f"A lattice of {shape} cells", _WAY_OUT)
 
@@ -110,14 +110,15 @@ class Problem:
         """At least as many steps as the longest move goes back."""
         return 2 * self._times // (self.lengths[-1] + 2) + 3
 
-    def _sweep_forward(self, program: Program, guided: bool) -> bool:
+    def _sweep_forward(self, program: Program, guided: bool, coast: bool) -> bool:
         """False if a value left the range that shared exponents can hold."""
         strips = self.lengths[0] // self._width + 1
         work = strips * self._times * self._width * len(program.steady.table)
         workers = max(1, min(self._workers, strips, work // 4_000_000, self._times // 512))
-        seam_bytes = 8 * self._times * (program.crossing_rows + 2) * (workers + 1)
+        seam_bytes = 8 * self._times * (program.layout.crossing_rows + 2) * (workers + 1)
         self._require(program, self._width, workers * self._depth(), seam_bytes)
-        lattice = Lattice(self._kernels, program, self.profiles, self._width, self._options.band)
+        band = self._options.band
+        lattice = Lattice(self._kernels, program, self.profiles, self._width, band, coast=coast)
         self._guide = self._new_guide(lattice) if guided else None
         seams = Seams(lattice, workers + 1)
         sweeps = [Sweep(lattice, seams, strip, self._guide) for strip in range(workers)]
@@ -164,16 +165,16 @@ class Problem:
 
     def backward(self, best: bool = False, traced: bool = False, counted: bool = False) -> Sweep:
         """Run both sweeps. Returns the one that `strips` fills."""
-        if self.forward(best, guided=True) == -math.inf:
-            raise ModelError(IMPOSSIBLE)
-        tolerance = 2e-12 + 3e-14 * sum(self.lengths) + 1e-15 * abs(self._log2_total)
         margin = 24 if best else 60
-        attempts = [(self.job.careful, margin * widening) for widening in (1, 4, 32)]
-        for careful, bits in (*attempts, (True, 32 * margin), (True, 1e14)):
-            self.job = Job(best, True, traced, counted, self.job.banded, careful)
+        for careful in (False, True):
+            if self.forward(best, True, careful) == -math.inf:
+                raise ModelError(IMPOSSIBLE)
+            self.job = self.job._replace(backwards=True, traced=traced, counted=counted)
             program = self.machine.program(self.job)
-            if careful or program.in_range:
-                sweep, total = self._sweep_backward(program, self._log2_total - bits)
+            tolerance = 2e-12 + 3e-14 * sum(self.lengths) + 1e-15 * abs(self._log2_total)
+            widenings = (1, 4, 32, 1e12) if self.job.careful else (1, 4, 32) * program.in_range
+            for widening in widenings:
+                sweep, total = self._sweep_backward(program, self._log2_total - margin * widening)
                 if abs(total - self._log2_total) <= tolerance:
                     return sweep
         raise ModelError(f"the forward and backward totals differ: {BEYOND_RANGE}")

@@ -1,0 +1,133 @@
+"""For two sequences: steps that hold each lane's exponent fixed, and so do half the work.
+
+Neighbours along a lane differ little in size, so the exponents need setting only now and then.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cache, partial
+
+from .graph import SILENT
+from .layout import LANE, Layout, Term, operand
+from .listing import (
+    LARGEST,
+    MEASURE,
+    RATIO,
+    RESCALED,
+    SUM,
+    WEIGHTED,
+    Factors,
+    Writer,
+    chunks,
+)
+
+_DRIFT_BITS = 450  # if every step took the model's least weight
+_ALONG = 2  # the move that stays in its lane, and comes from the step before
+
+
+def steps_to_coast(layout: Layout) -> int:
+    """How long the exponents can safely stay fixed; 0 if not long enough to gain."""
+    if layout.axes != 2 or layout.banded or layout.careful or layout.moves != [1, 2, 3]:
+        return 0
+    logs = [
+        abs(term.log)
+        for node, terms in enumerate(layout.terms)
+        for term in terms
+        if node != layout.end and term.source != layout.start
+    ]
+    rarest = layout.tensors[layout.tensors > 0].min()
+    steps = int(_DRIFT_BITS / (max(*logs, -math.log(rarest), 1.0) / math.log(2) + 2))
+    return min(steps, 48) if steps >= 8 else 0
+
+
+class Coasting:
+    """`rebase` puts the last two steps on common exponents, and `step` then runs `steps` times.
+
+    The first `copies` instructions of `step` only hand on the exponents, and the last
+    `measures` only find the magnitude. For `rebase`, move 0 is the last step, move 1 the same
+    from the lane above, and move 2 the step before.
+    """
+
+    def __init__(self, layout: Layout, best: bool, floors: Sequence[float], steps: int) -> None:
+        self.steps, self._layout = steps, layout
+        self._rebase, self._step = (Writer(layout, best, floors, whole=False) for _ in range(2))
+        self._ratio, self._factor = cache(self._write_ratio), cache(self._write_factor)
+        self._emission = cache(self._step.emission)
+        groups = list(self._step.groups())
+        carrying = [group for group in groups if layout.carried(group)]
+        self._users = {
+            (label, source, group)
+            for group in groups
+            for node in layout.groups[group]
+            for label, source in self._step.bundles(node)
+        }
+        for group in groups:
+            self._set_exponent(group)
+        for group in carrying:
+            self._step.write(LARGEST, False, layout.exponent(group), [layout.exponent(group, _ALONG)])
+        self.copies = len(self._step)
+        for group in groups:
+            for node in layout.groups[group]:
+                self._step.node(node, self._row(node), partial(self._factors, group), self._value)
+        before = len(self._step)
+        for group in carrying:
+            scale = Factors(scale=layout.exponent(group))
+            for _, x in chunks([self._row(node) for node in layout.carried(group)]):
+                out = layout.cell("magnitude")
+                self._step.write(MEASURE, len(self._step) > before, out, x, factors=scale)
+        self.measures = len(self._step) - before
+        self.rebase, self.step = self._rebase.listing(), self._step.listing()
+        del self._ratio, self._factor, self._emission
+
+    def _row(self, node: int) -> int:
+        return self._layout.exported(node)
+
+    def _value(self, term: Term) -> int:
+        return self._layout.exported(term.source, self._layout.move(term.label))
+
+    def _set_exponent(self, group: int) -> None:
+        layout, writer = self._layout, self._rebase
+        out = layout.exponent(group)
+        if not (nodes := layout.carried(group)):
+            inputs = [layout.exponent(source, move & 1) for move, source in writer.inputs(group)]
+            writer.write(LARGEST, False, out, [writer.largest(inputs, "scale", group)])
+            return
+        scale = writer.largest([out, layout.exponent(group, _ALONG)], "scale", group)
+        places = [(node, move) for move in (0, _ALONG) for node in nodes]
+        x = [layout.cell("rebased", i) for i in range(len(places))]
+        y = [layout.exported(*place) for place in places]
+        for (_, move), rescaled, row in zip(places, x, y, strict=True):
+            factors = Factors(RESCALED, 0, layout.exponent(group, move), scale)
+            writer.write(SUM, False, rescaled, [row], (), [1.0], factors)
+        writer.export(out, scale, x, y)
+        writer.write(LARGEST, False, layout.exponent(group, _ALONG), [out])
+
+    def _write_ratio(self, source: int, group: int, above: int) -> int:
+        layout = self._layout
+        out = layout.cell("ratio", source, group, above)
+        exponents = layout.exponent(source, above), layout.exponent(group)
+        self._rebase.write(RATIO, False, out, [0], factors=Factors(0, layout.cell("rise"), *exponents))
+        return out
+
+    def _factors(self, group: int, label: int, source: int) -> Factors:
+        if label == SILENT and source == group:
+            return Factors()
+        return Factors(WEIGHTED, self._factor(label, source, group))
+
+    def _write_factor(self, label: int, source: int, group: int) -> int:
+        """The emission times the ratio of exponents, with all that is fixed found beforehand."""
+        layout, key = self._layout, ("factor", label, source, group)
+        if label == SILENT:
+            return self._ratio(source, group, 0)
+        move, emission, _ = layout.label_list[label]
+        if move == _ALONG and source == group:
+            return self._emission(emission)
+        ratio = self._ratio(source, group, move & 1)
+        if move == 1:
+            return self._rebase.product(self._emission(emission), ratio, *key)
+        if move == _ALONG or sum(user[0] == label for user in self._users) > 1:
+            return self._step.product(self._emission(emission), ratio, *key)
+        lanes = [
+            self._rebase.product(operand(LANE, a), ratio, *key, a) for a in range(layout.symbols)
+        ]
+        return self._step.emission(emission, lanes)

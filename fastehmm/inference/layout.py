@@ -1,0 +1,177 @@
+"""Orders a network's nodes, groups them by exponent, and gives each value its row."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..ehmm.arrays import Floats
+from .graph import SILENT
+from .network import Network, components
+
+CELL, LANE, TIME, HISTORY = range(4)  # as in _steps.pxd
+
+_LOG_RANGE = 130.0  # of one weight, in a careful program
+
+
+class Label(NamedTuple):
+    """What an edge emits. Labels that share `emission` have the same tensor, whose top is 1."""
+
+    move: int
+    emission: int
+    tensor: Floats
+
+
+class Term(NamedTuple):
+    source: int
+    label: int
+    log: float
+    entry: int
+
+
+def operand(base: int, row: int) -> int:
+    return row << 9 | base
+
+
+class Layout:
+    """Nodes that can reach each other share an exponent; in a `careful` layout none do."""
+
+    def __init__(
+        self,
+        network: Network,
+        labels: Sequence[Label],
+        shape: tuple[int, int],
+        banded: bool,
+        careful: bool,
+    ) -> None:
+        self.label_list, self.banded, self.careful = labels, banded, careful
+        self.axes, self.symbols = shape
+        self.cell_rows = 0
+        self._cells: dict[object, int] = {}
+        self._number_nodes(network)
+        self._form_groups()
+        self._lay_out_history()
+        self._lay_out_emissions()
+
+    def _number_nodes(self, network: Network) -> None:
+        """Each comes after those that it reads in its own cell."""
+        logs = network.tape.logs
+        terms = {
+            node: [Term(source, label, logs[i], i) for (source, label), i in edges.items()]
+            for node, edges in network.into.items()
+        }
+        if self.careful:
+            _split_extreme_weights(terms)
+
+        def silent_sources(node: int) -> list[int]:
+            return [term.source for term in terms[node] if term.label == SILENT]
+
+        order = [node for (node,) in components([network.start, *terms], silent_sources)]
+        number = {node: i for i, node in enumerate(order)}
+        self.start, self.end = number[network.start], number[network.end]
+        self.terms = [[Term(number[t.source], *t[1:]) for t in terms[node]] for node in order]
+
+    def _form_groups(self) -> None:
+        self.groups: list[list[int]] = []
+        self.group_of: dict[int, int] = {}
+        nodes = range(len(self.terms))
+        linked = components(nodes, lambda node: [term.source for term in self.terms[node]])
+        for members in ([node] for node in nodes) if self.careful else linked:
+            group = len(self.groups)
+            if len(members) == 1 and members[0] != self.end and not self.careful:
+                # A node on no cycle keeps in step with the one group that feeds it.
+                sources = {term.source for term in self.terms[members[0]]} - {self.start}
+                feeding = {self.group_of.get(source, group) for source in sources}
+                group = feeding.pop() if len(feeding) == 1 else group
+            if group == len(self.groups):
+                self.groups.append([])
+            self.groups[group] += sorted(members)
+            self.group_of.update(dict.fromkeys(members, group))
+
+    def move(self, label: int) -> int:
+        return 0 if label == SILENT else self.label_list[label].move
+
+    def _lay_out_history(self) -> None:
+        """A row for each value that another cell reads; first those that cross to the next lane."""
+        crossing: dict[tuple[bool, int], bool] = defaultdict(bool)
+        self.exports: list[set[int]] = [set() for _ in self.groups]
+        self.exports[self.group_of[self.end]].add(self.end)
+        moves = set()
+        for node, terms in enumerate(self.terms):
+            for term in terms:
+                group, move = self.group_of[term.source], self.move(term.label)
+                if move or group != self.group_of[node]:
+                    self.exports[group].add(term.source)
+                if move:
+                    moves.add(move)
+                    crossing[False, term.source] |= bool(move & 1)
+                    crossing[True, group] |= bool(move & 1)
+        keys = sorted(crossing, key=lambda key: not crossing[key])
+        self._history = {key: row for row, key in enumerate(keys)}
+        self.crossing_rows, self.moves = sum(crossing.values()), sorted(moves)
+        rows = [self._history[True, i if is_group else self.group_of[i]] for is_group, i in keys]
+        self.exponent_rows = np.array(rows, np.intp)
+        """For each row of the history, the row of its exponent: for an exponent, its own."""
+
+    def carried(self, group: int) -> list[int]:
+        """The nodes of a group that other cells read."""
+        return [node for node in self.groups[group] if (False, node) in self._history]
+
+    def _lay_out_emissions(self) -> None:
+        """The first lane rows are the first profile's symbols; a band's rows come last."""
+        self.lane_rows, self.time_rows = self.symbols, 0
+        self.emission_rows: dict[int, tuple[int, int]] = {}
+        tensors, emissions, labels = [np.zeros(1)], [], []
+        starts: dict[int, int] = {}
+        size, self.emitted_size = 1, 0
+        for move, emission, tensor in self.label_list:
+            if emission not in starts:
+                starts[emission], size = size, size + tensor.size
+                tensors.append(tensor.ravel())
+                row = self.lane_rows if move == 1 else self.time_rows
+                self.lane_rows += move == 1
+                self.time_rows += 0 if move == 1 else self.symbols if move & 1 else 1
+                self.emission_rows[emission] = move, row
+                emissions.append((move, row, starts[emission], tensor.size))
+            labels.append((move, starts[emission], self.emitted_size))
+            self.emitted_size += tensor.size
+        if self.banded:
+            self.lane_rows += 2 * (self.axes - 1)
+            self.time_rows += self.axes - 1
+        self.tensors, self.largest_tensor = np.concatenate(tensors), max(map(np.size, tensors))
+        self.emissions = np.array(emissions, np.longlong).reshape(-1, 4)
+        self.labels = np.array(labels, np.longlong).reshape(-1, 3)
+
+    def cell(self, *key: object) -> int:
+        """A row that lasts for one step."""
+        if key not in self._cells:
+            self._cells[key] = operand(CELL, self.cell_rows)
+            self.cell_rows += 1
+        return self._cells[key]
+
+    def _shared(self, key: tuple[bool, int], move: int) -> int:
+        row = self._history.get(key)
+        return self.cell("export", key) if row is None else operand(HISTORY + move, row)
+
+    def exported(self, node: int, move: int = 0) -> int:
+        return self._shared((False, node), move)
+
+    def exponent(self, group: int, move: int = 0) -> int:
+        return self._shared((True, group), move)
+
+
+def _split_extreme_weights(terms: dict[int, list[Term]]) -> None:
+    """Give each emission a node of its own, and spread an extreme weight over a chain of nodes."""
+    fresh = max(terms) + 1
+    for each in list(terms.values()):
+        for i, term in enumerate(each):
+            hops = math.ceil(abs(term.log) / _LOG_RANGE)
+            if hops <= 1 and (term.label == SILENT or (len(each) == 1 and abs(term.log) < 20)):
+                continue
+            link = term._replace(log=0.0)
+            for _ in range(max(hops, 1)):
+                terms[fresh] = [link]
+                link, fresh = Term(fresh, SILENT, term.log / max(hops, 1), -1), fresh + 1
+            each[i] = link
