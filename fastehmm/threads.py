@@ -1,7 +1,10 @@
 """Running kernels, which release the GIL, on several threads."""
 
+import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
+from functools import cache
 from numbers import Integral
 from typing import TypeVar
 
@@ -15,6 +18,11 @@ def checked_threads(threads: object) -> int:
     if not isinstance(threads, Integral) or int(threads) < 1:
         raise EHMMError(f"threads must be a whole number from 1 up, not {threads!r}")
     return int(threads)
+
+
+@cache
+def processors() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def ordered_map(

@@ -10,9 +10,13 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from ._memory cimport allocate
 from ._rule cimport (
-    DELETE, INSERT, MATCH, WAIT, Branch, Tables, holds, product, term,
+    DELETE, INSERT, MATCH, WAIT, Branch, Tables, all_states, holds, product, term,
 )
 from ._states cimport StateSpace, Walk, Ways, advance, block_start, choice_ways, rank_parts
+
+cdef extern from *:
+    ctypedef int32_t* OnlyOffsets "int32_t* __restrict"
+    ctypedef double* OnlyWeights "double* __restrict"
 
 
 cdef struct Run:
@@ -21,9 +25,16 @@ cdef struct Run:
     Py_ssize_t size
 
 
+cdef struct Move:  # a transition that makes a node the emitter: the factor X
+    uint64_t psi
+    double weight
+    const Run* below  # NULL ends a list
+
+
 cdef struct Source:  # one state of one branch
     uint64_t like  # the state whose terms, times `scale`, are this one's
     double scale
+    const Move* moves
 
 
 cdef struct Node:
@@ -32,13 +43,16 @@ cdef struct Node:
     double scale_after  # the scales of the later nodes, multiplied
     Run follows, waits  # the node's subtree, then its later siblings'
     Run waits_from  # every node from this one on
+    const Run* eclipsed  # every node past its subtree
+    int32_t eclipsed_ways
 
 
 cdef struct Builder:
     const Tables* tables
     const Ways* ways
     Node* node
-    Run unit, own
+    const Run* unit
+    Run own
 
 
 def scratch_bytes(StateSpace space):
@@ -72,8 +86,8 @@ def fill_matrix(StateSpace space, int64_t[::1] indptr, int32_t[::1] indices, dou
             indptr[row] = out.size
             row += 1
             refresh(&builder, walk.phi)
-            rank_parts(t, space.ways, walk.phi, ranks, prefix, ranks + t.branches)
-            write_row(&builder, walk.phi, prefix, &out)
+            rank_parts(t, space.ways, walk.phi, walk.free, ranks, prefix, ranks + t.branches)
+            write_row(&builder, walk.phi, walk.free, prefix, &out)
             if reaches(t, walk.phi, end_state):
                 out.offset[out.size] = space.size - 1
                 out.weight[out.size] = product(t, walk.phi, end_state, 0)
@@ -92,26 +106,43 @@ cdef Builder new_builder(StateSpace space, list owner) except *:
     cdef const Branch* b
     cdef Node* node = <Node*>allocate(owner, (t.branches + 1) * sizeof(Node))
     cdef char* memory = <char*>allocate(owner, scratch_bytes(space) + 32 * t.branches + 32)
-    cdef Run unit = new_run(&memory, 1)
-    cdef Py_ssize_t n, largest = 0, states = 0
+    cdef Run* unit = &node[t.branches].waits_from
+    cdef Builder builder = Builder(t, w, node, unit, Run(NULL, NULL, 0))
+    cdef Py_ssize_t n, largest = 0, moves = 0
     cdef uint64_t psi
+    unit[0] = new_run(&memory, 1)
     unit.offset[0], unit.weight[0], unit.size = 0, 1, 1
-    node[t.branches].waits_from = unit
     for n in range(t.branches):
-        states += t.branch[n].size
-    cdef Source* sources = <Source*>allocate(owner, states * sizeof(Source))
-    for n in range(1, t.branches):
+        moves += t.branch[n].size * (1 + (w[n].inserts if n else t.branch[n].size))
+    cdef Source* sources = <Source*>allocate(owner, all_states(t) * sizeof(Source))
+    cdef Move* move = <Move*>allocate(owner, moves * sizeof(Move))
+    for n in range(t.branches):
         b = &t.branch[n]
-        node[n].like = b.size
-        node[n].follows = new_run(&memory, w[n].subtree_follows * w[n].later_follows)
-        node[n].waits = new_run(&memory, w[n].subtree_waits * w[n].later_waits)
-        node[n].waits_from = new_run(&memory, w[n].waits_from)
-        largest = max(largest, w[n].subtree_follows, w[n].subtree_waits)
-        node[n].sources = sources
+        node[n].sources, node[n].like = sources, b.size
+        node[n].eclipsed, node[n].eclipsed_ways = &node[b.end].waits_from, w[b.end].waits_from
         for psi in range(b.size):
             sources[psi] = through_only_wait(b, psi)
+            sources[psi].moves = move
+            move = list_moves(&builder, n, psi, move)
         sources += b.size
-    return Builder(t, w, node, unit, new_run(&memory, largest))
+        if n > 0:
+            node[n].follows = new_run(&memory, w[n].subtree_follows * w[n].later_follows)
+            node[n].waits = new_run(&memory, w[n].subtree_waits * w[n].later_waits)
+            node[n].waits_from = new_run(&memory, w[n].waits_from)
+            largest = max(largest, w[n].subtree_follows, w[n].subtree_waits)
+    builder.own = new_run(&memory, largest)
+    return builder
+
+
+cdef Move* list_moves(const Builder* builder, Py_ssize_t n, uint64_t psi, Move* move) noexcept:
+    cdef const Branch* b = &builder.tables.branch[n]
+    cdef uint64_t psi_
+    for psi_ in range(b.size):
+        if b.chi[psi_] & (INSERT if n else INSERT | MATCH | DELETE | WAIT) and holds(b, psi, psi_):
+            move[0] = Move(psi_, term(b, psi, psi_), below(builder, n, b.chi[psi_]))
+            move += 1
+    move.below = NULL
+    return move + 1
 
 
 cdef Run new_run(char** memory, Py_ssize_t capacity) noexcept:
@@ -126,7 +157,16 @@ cdef Source through_only_wait(const Branch* b, uint64_t psi) noexcept:
         if b.chi[other] == WAIT and holds(b, psi, other):
             wait = other
             found += 1
-    return Source(wait, term(b, psi, wait)) if found == 1 else Source(psi, 1)
+    return Source(wait, term(b, psi, wait), NULL) if found == 1 else Source(psi, 1, NULL)
+
+
+cdef inline void scaled_copy(
+    Py_ssize_t size, OnlyOffsets offset, OnlyWeights weight, const int32_t* offsets,
+    const double* weights, int32_t start, int32_t step, double scale,
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(size):
+        offset[i], weight[i] = start + offsets[i] * step, scale * weights[i]
 
 
 cdef inline void append_scaled(
@@ -136,16 +176,14 @@ cdef inline void append_scaled(
     cdef double* weight = out.weight + out.size
     cdef const int32_t* offsets = run.offset
     cdef const double* weights = run.weight
-    cdef Py_ssize_t i, size = run.size
-    if step == 1:
-        for i in range(size):
-            offset[i] = start + offsets[i]
-    else:
-        for i in range(size):
-            offset[i] = start + offsets[i] * step
-    for i in range(size):
-        weight[i] = scale * weights[i]
+    cdef Py_ssize_t size = run.size
     out.size += size
+    if size == 1:
+        offset[0], weight[0] = start + offsets[0] * step, scale * weights[0]
+    elif step == 1:
+        scaled_copy(size, offset, weight, offsets, weights, start, 1, scale)
+    else:
+        scaled_copy(size, offset, weight, offsets, weights, start, step, scale)
 
 
 cdef inline void append_product(
@@ -163,7 +201,7 @@ cdef inline void append_product(
 cdef inline const Run* below(const Builder* builder, Py_ssize_t n, int chi) noexcept nogil:
     """The run of node n's descendants, once it has this type."""
     if builder.tables.branch[n].end == n + 1:
-        return &builder.unit
+        return builder.unit
     return &builder.node[n + 1].follows if chi & (MATCH | INSERT) else &builder.node[n + 1].waits
 
 
@@ -225,25 +263,20 @@ cdef void rebuild_forest(Builder* builder, Py_ssize_t n, int types, Run* out) no
 
 
 cdef inline void write_row(
-    const Builder* builder, const uint64_t* phi, const uint64_t* prefix, Run* out
+    const Builder* builder, const uint64_t* phi, Py_ssize_t nodes, const uint64_t* prefix, Run* out
 ) noexcept nogil:
-    cdef const Tables* t = builder.tables
-    cdef const Branch* b
     cdef Py_ssize_t m
-    cdef uint64_t psi
-    cdef int types = MATCH | DELETE | INSERT | WAIT
-    for m in range(t.branches):
-        b = &t.branch[m]
-        if m == 0 or b.chi[phi[m]] != WAIT:
-            for psi in range(b.size):
-                if b.chi[psi] & types and holds(b, phi[m], psi):
-                    append_product(
-                        out, below(builder, m, b.chi[psi]), &builder.node[b.end].waits_from,
-                        block_start(t, builder.ways, m, prefix[m], psi),
-                        builder.ways[b.end].waits_from,
-                        term(b, phi[m], psi) * builder.node[m].scale_after,
-                    )
-        types = INSERT
+    cdef const Node* node
+    cdef const Move* move
+    for m in range(nodes):
+        node = &builder.node[m]
+        move = node.sources[phi[m]].moves
+        while move.below != NULL:
+            append_product(
+                out, move.below, node.eclipsed, block_start(&builder.ways[m], prefix[m], move.psi),
+                node.eclipsed_ways, move.weight * node.scale_after,
+            )
+            move += 1
 
 
 cdef inline bint reaches(const Tables* t, const uint64_t* phi, const uint64_t* end) noexcept nogil:

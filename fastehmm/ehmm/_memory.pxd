@@ -1,5 +1,15 @@
 from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
 
+cdef extern from * nogil:
+    """
+    #if defined(__GNUC__)
+    #define PREFETCH(address) __builtin_prefetch(address, 0, 2)
+    #else
+    #define PREFETCH(address)
+    #endif
+    """
+    void PREFETCH(const void*)
+
 
 cdef inline void* allocate(list owner, Py_ssize_t size) except NULL:
     """Uninitialised memory on a cache line's boundary, which lives as long as `owner`."""

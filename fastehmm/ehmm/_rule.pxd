@@ -8,6 +8,7 @@
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, exp
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcmp
 
 # Signed indices are read as unsigned, so one comparison checks both ends of their range.
 ctypedef fused index_t:
@@ -56,24 +57,35 @@ cdef class Rule:
     cdef _ask(self, int query, src, dst, threads)
 
 
+cdef inline uint8_t fits_under(uint8_t parent) noexcept nogil:
+    """The types that a node may have under a parent of this type, unless it is eclipsed."""
+    cdef uint8_t emitting = MATCH | DELETE | INSERT if <uint8_t>(parent & (MATCH | INSERT)) else 0
+    cdef uint8_t silent = WAIT if <uint8_t>(parent & (DELETE | WAIT)) else 0
+    cdef uint8_t starting = INSERT if parent == START else 0
+    return emitting | silent | starting | parent & (START | END)
+
+
 cdef inline Py_ssize_t beta(const Tables* t, const index_t* phi) noexcept nogil:
     """β(φ) of a collapsed state. For any other tuple, ~n: node n cannot follow those before."""
     cdef const Branch* b = t.branch
-    cdef Py_ssize_t n, emitter = 0, eclipsed = t.branches
-    cdef unsigned int chi, fits
+    cdef Py_ssize_t n = 1, emitter = 0, eclipsed = t.branches
+    cdef unsigned int chi
     if phi[0] >= b.size:
         return ~0
-    for n in range(1, t.branches):
+    while n < eclipsed:
         b += 1
         if phi[n] >= b.size:
             return ~n
-        chi = b.chi[phi[n]]
-        fits = b.fits[phi[b.parent]]
-        fits = WAIT if n >= eclipsed else fits
-        if not chi & fits:
+        chi = b.chi[phi[n]] & b.fits[phi[b.parent]]
+        if chi - 1 >= INSERT - 1:  # one test for both rare cases
+            if not chi:
+                return ~n
+            emitter, eclipsed = n, b.end
+        n += 1
+    for n in range(n, t.branches):
+        b += 1
+        if phi[n] >= b.size or b.chi[phi[n]] != WAIT:
             return ~n
-        emitter = n if chi == INSERT else emitter
-        eclipsed = t.branch[emitter].end
     return emitter
 
 
@@ -108,6 +120,8 @@ cdef inline bint holds(const Branch* b, uint64_t psi, uint64_t psi_) noexcept no
 cdef inline bint unchanged(const index_t* phi, const index_t* phi_, Py_ssize_t m) noexcept nogil:
     """W's first product."""
     cdef Py_ssize_t n
+    if m > 16:
+        return memcmp(phi, phi_, m * sizeof(index_t)) == 0
     for n in range(m):
         if phi[n] != phi_[n]:
             return False
@@ -148,4 +162,11 @@ cdef inline Py_ssize_t states_of(const Branch* b, int types) noexcept nogil:
     cdef Py_ssize_t psi, count = 0
     for psi in range(<Py_ssize_t>b.size):
         count += (b.chi[psi] & types) != 0
+    return count
+
+
+cdef inline Py_ssize_t all_states(const Tables* t) noexcept nogil:
+    cdef Py_ssize_t n, count = 0
+    for n in range(t.branches):
+        count += t.branch[n].size
     return count

@@ -5,6 +5,8 @@ from cpython.number cimport PyNumber_AsSsize_t
 from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 
+from ._block cimport PAIRS, Row, block_product
+from ._memory cimport allocate
 from ._tables cimport Storage
 
 from collections.abc import Iterable
@@ -229,6 +231,20 @@ cdef inline void answer(
         out[0] = e if query == BETA else gamma(t, e)
 
 
+cdef bint answer_block(
+    const Tables* t, int query, const index_t* phi, const index_t* phi_,
+    Py_ssize_t step, Py_ssize_t step_, Row* rows, double* out,
+) noexcept nogil:
+    cdef Py_ssize_t i
+    if query == PROBABILITY:
+        return block_product(False, t, phi, phi_, step, step_, rows, out)
+    if not block_product(True, t, phi, phi_, step, step_, rows, out):
+        return False
+    for i in range(PAIRS if query == ALLOWED else 0):
+        out[i] = out[i] != -INFINITY
+    return True
+
+
 cdef bint in_range(const Tables* t, const index_t* phi) noexcept nogil:
     cdef Py_ssize_t n
     for n in range(t.branches):
@@ -251,6 +267,12 @@ def _answer_run(
     cdef const index_t* phi_
     cdef double* result = &out[start, 0]
     cdef bint first, pair = query >= ALLOWED
+    cdef list owner = []
+    cdef Row* rows = NULL
+    if axes[last, 0] >= PAIRS and (
+        query in (ALLOWED, LOG_PROBABILITY) or query == PROBABILITY and tables.floor == 0
+    ):
+        rows = <Row*>allocate(owner, (tables.branches + 1) * sizeof(Row))
     with nogil:
         while position < stop and bad < 0:
             rest, i, j = position, 0, 0
@@ -260,6 +282,13 @@ def _answer_run(
                 rest //= axes[axis, 0]
             phi, phi_ = &sources[i, 0], &destinations[j, 0]
             run_end = min(stop, (position // axes[last, 0] + 1) * axes[last, 0])
+            while rows != NULL and position + PAIRS <= run_end and answer_block(
+                &tables, query, phi, phi_, source_step, destination_step, rows, result
+            ):
+                phi += PAIRS * source_step
+                phi_ += PAIRS * destination_step
+                result += PAIRS
+                position += PAIRS
             first = True
             while position < run_end:
                 if first or source_step:

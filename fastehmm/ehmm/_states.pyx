@@ -10,8 +10,8 @@ from libc.stdint cimport int64_t, uint64_t
 
 from ._memory cimport allocate
 from ._rule cimport (
-    DELETE, END, INSERT, MATCH, START, WAIT, Branch, Rule, Tables, beta, gamma, holds, index_t,
-    states_of,
+    DELETE, END, INSERT, MATCH, START, WAIT, Branch, Rule, Tables, all_states, beta, gamma,
+    holds, index_t, states_of,
 )
 
 cdef int64_t MANY = <int64_t>1 << 62
@@ -41,6 +41,8 @@ cdef class StateSpace:
         count_subtrees(t, self.source, self.ways)
         count_prefixes(t, self.source, self.ways)
         self.size = plus(self.ways[t.branches].first_index, self.ways[t.branches].prefixes)
+        if source is None:
+            fill_ranks(t, self.ways, <Ranks*>allocate(self._owner, all_states(t) * sizeof(Ranks)))
 
     cdef int start(self, Walk* walk, list owner) except -1:
         """Put `walk` before the first state."""
@@ -48,7 +50,7 @@ cdef class StateSpace:
         walk[0] = Walk(
             &self.rule.tables, self.ways, self.source,
             <uint64_t*>allocate(owner, branches * sizeof(uint64_t)),
-            <int*>allocate(owner, branches * sizeof(int)), -1,
+            <int*>allocate(owner, branches * sizeof(int)), -1, 0,
         )
         return 0
 
@@ -80,11 +82,11 @@ cdef class StateSpace:
                 if e == 0 and t.branch[0].chi[phi[0]] & (START | END):
                     out[row] = 0 if t.branch[0].chi[phi[0]] == START else self.size - 1
                     continue
-                rank_parts(t, self.ways, phi, below, prefix, prefix + t.branches)
+                rank_parts(t, self.ways, phi, gamma(t, e), below, prefix, prefix + t.branches)
                 rank = below[e]
                 for n in range(gamma(t, e), t.branches):
-                    rank = rank * self.ways[n].waits + lower(&t.branch[n], phi[n], WAIT)
-                out[row] = block_start(t, self.ways, e, prefix[e], phi[e]) + rank
+                    rank = rank * self.ways[n].waits + self.ways[n].ranks[phi[n]].eclipsed
+                out[row] = block_start(&self.ways[e], prefix[e], phi[e]) + rank
 
 
 cdef int64_t choices(
@@ -105,6 +107,7 @@ cdef void count_subtrees(const Tables* t, const uint64_t* source, Ways* ways) no
     cdef Ways* parent
     for n in range(t.branches + 1):
         ways[n].below_waits = ways[n].below_follows = ways[n].waits_from = 1
+        ways[n].later_waits = ways[n].later_follows = 1
     for n in range(t.branches - 1, -1, -1):
         own = &ways[n]
         own.waits = choices(t, source, n, WAIT)
@@ -149,17 +152,12 @@ cdef void count_prefixes(const Tables* t, const uint64_t* source, Ways* ways) no
     ways[t.branches].first_index = index
 
 
-cdef int64_t choice_ways(const Ways* ways, int chi) noexcept nogil:
-    """How many ways a node's descendants can follow it."""
-    return ways.below_follows if chi & (MATCH | INSERT) else ways.below_waits
-
-
 # Walking
 
 cdef bint advance(Walk* walk) noexcept nogil:
     """Move to the next state; false after the last."""
     cdef Py_ssize_t n, branches = walk.tables.branches
-    if walk.emitter >= 0 and search(walk, branches - 1):
+    if walk.emitter >= 0 and search(walk, walk.free - 1, walk.free):
         return True
     while walk.emitter < branches:
         walk.emitter += 1
@@ -168,7 +166,10 @@ cdef bint advance(Walk* walk) noexcept nogil:
             continue
         n = choose_types(walk)
         walk.phi[n] = UNSET
-        if search(walk, n):
+        if search(walk, n, branches):
+            walk.free = gamma(walk.tables, walk.emitter % branches)
+            if walk.ways[walk.free].waits_from > 1:
+                walk.free = branches
             return True
     return False
 
@@ -208,8 +209,8 @@ cdef Py_ssize_t choose_types(Walk* walk) noexcept nogil:
     return 0
 
 
-cdef inline bint search(Walk* walk, Py_ssize_t n) noexcept nogil:
-    """Give node n its next state and each later node its first, backing up as needed."""
+cdef inline bint search(Walk* walk, Py_ssize_t n, Py_ssize_t stop) noexcept nogil:
+    """Give node n its next state and later nodes their first, backing up as needed."""
     cdef const Tables* t = walk.tables
     cdef const uint64_t* source = walk.source
     cdef const Branch* b
@@ -239,7 +240,7 @@ cdef inline bint search(Walk* walk, Py_ssize_t n) noexcept nogil:
             continue
         phi[n] = psi
         n += 1
-        if n == t.branches:
+        if n == stop:
             return True
         phi[n] = UNSET
     return False
@@ -247,65 +248,63 @@ cdef inline bint search(Walk* walk, Py_ssize_t n) noexcept nogil:
 
 # Indices
 
-cdef inline uint64_t lower(const Branch* b, uint64_t psi, int types) noexcept nogil:
-    """How many states of these types come before ψ."""
-    cdef uint64_t other, count = 0
-    for other in range(psi):
-        count += (b.chi[other] & types) != 0
-    return count
+cdef void fill_ranks(const Tables* t, Ways* ways, Ranks* ranks) noexcept nogil:
+    """Where counts have stopped at their limit these are meaningless, and unused."""
+    cdef Py_ssize_t n
+    cdef uint64_t psi, waits, follows, block, size
+    cdef const Branch* b
+    cdef Ways* own
+    cdef int chi
+    for n in range(t.branches):
+        b, own = &t.branch[n], &ways[n]
+        own.ranks = ranks
+        own.inserts = own.emitters = waits = follows = block = 0
+        for psi in range(b.size):
+            chi = b.chi[psi]
+            size = choice_ways(own, chi)
+            ranks[psi] = Ranks(
+                block + (n == 0),  # Start comes before the root's own states
+                waits,
+                waits * size if chi == WAIT else follows,
+                own.later_waits if chi == WAIT else own.later_follows,
+                own.inserts if n else own.emitters,
+                own.emitters,
+            )
+            waits += chi == WAIT
+            follows += size if chi & (MATCH | DELETE) else 0
+            own.inserts += chi == INSERT
+            own.emitters += chi & (MATCH | INSERT) != 0
+            if chi == INSERT or (n == 0 and not chi & (START | END)):
+                block += size * ways[b.end].waits_from
+        own.prefix_step = block
+        ranks += b.size
 
 
 cdef void rank_parts(
-    const Tables* t, const Ways* ways, const uint64_t* phi, uint64_t* below, uint64_t* prefix,
-    uint64_t* subtree,
+    const Tables* t, const Ways* ways, const uint64_t* phi, Py_ssize_t branches, uint64_t* below,
+    uint64_t* prefix, uint64_t* subtree,
 ) noexcept nogil:
-    """Rank each node's descendants and its prefix. A rank means nothing where none exists."""
-    cdef Py_ssize_t n
-    cdef const Branch* b
+    """Rank the descendants and the prefix of the first nodes. Where none exists it means nothing."""
+    cdef const Branch* branch = t.branch
+    cdef Py_ssize_t n, end
+    cdef const Ranks* own
     cdef uint64_t rank
-    for n in range(t.branches):
+    for n in range(branches):
         below[n] = 0
-    for n in range(t.branches - 1, 0, -1):
-        b = &t.branch[n]
-        if b.chi[phi[n]] == WAIT:
-            subtree[n] = below[n] + lower(b, phi[n], WAIT) * ways[n].below_waits
-            below[b.parent] += subtree[n] * ways[n].later_waits
-        else:
-            subtree[n] = (
-                below[n]
-                + lower(b, phi[n], MATCH) * ways[n].below_follows
-                + lower(b, phi[n], DELETE) * ways[n].below_waits
-            )
-            below[b.parent] += subtree[n] * ways[n].later_follows
+    for n in range(branches - 1, 0, -1):
+        own = &ways[n].ranks[phi[n]]
+        subtree[n] = rank = below[n] + own.following
+        below[branch[n].parent] += rank * own.weight
     prefix[0] = 0
-    for n in range(t.branches):
-        b = &t.branch[n]
-        if b.end > n + 1:
-            if prefix[n]:
-                rank = (prefix[n] - 1) * states_of(b, MATCH | INSERT) + states_of(b, INSERT)
-                rank += lower(b, phi[n], MATCH | INSERT)
+    for n in range(branches):
+        end, rank = branch[n].end, prefix[n]
+        if end > n + 1:
+            own = &ways[n].ranks[phi[n]]
+            if rank:
+                prefix[n + 1] = (
+                    1 + (rank - 1) * ways[n].emitters + ways[n].inserts + own.under_emitting
+                )
             else:
-                rank = lower(b, phi[n], INSERT if n else MATCH | INSERT)
-            prefix[n + 1] = 0 if b.chi[phi[n]] == START else 1 + rank
-        if n > 0 and b.end < t.branch[b.parent].end:
-            rank = (prefix[n] - 1) * ways[n].subtree_follows + subtree[n]
-            prefix[b.end] = 1 + rank if prefix[n] else 0
-
-
-cdef uint64_t block_start(
-    const Tables* t, const Ways* ways, Py_ssize_t emitter, uint64_t prefix, uint64_t psi
-) noexcept nogil:
-    """The index of the first state with this prefix, and this state at this emitter."""
-    cdef const Branch* b = &t.branch[emitter]
-    cdef const Ways* own = &ways[emitter]
-    if emitter == 0:
-        return (
-            1
-            + lower(b, psi, MATCH | INSERT) * own.below_follows
-            + lower(b, psi, DELETE | WAIT) * own.below_waits
-        )
-    return own.first_index + (
-        (prefix * states_of(b, INSERT) + lower(b, psi, INSERT))
-        * own.below_follows
-        * ways[b.end].waits_from
-    )
+                prefix[n + 1] = 0 if branch[n].chi[phi[n]] == START else 1 + own.under_start
+        if end < branches and branch[end].parent == branch[n].parent:
+            prefix[end] = 1 + (rank - 1) * ways[n].subtree_follows + subtree[n] if rank else 0

@@ -6,19 +6,11 @@ from libc.math cimport INFINITY, exp, fabs, log, log1p
 from libc.stdint cimport uint8_t
 
 from ._memory cimport allocate
-from ._rule cimport DELETE, END, INSERT, MATCH, START, WAIT, Branch
+from ._rule cimport DELETE, END, INSERT, MATCH, START, WAIT, Branch, fits_under
 
 import numpy as np
 
 cdef dict BIT = {"S": START, "E": END, "W": WAIT, "M": MATCH, "D": DELETE, "I": INSERT}
-cdef dict FITS_UNDER = {
-    "S": START | INSERT,
-    "M": MATCH | DELETE | INSERT,
-    "I": MATCH | DELETE | INSERT,
-    "D": WAIT,
-    "W": WAIT,
-    "E": END,
-}
 
 
 cdef struct Table:
@@ -86,7 +78,7 @@ cdef fill(Table* table, transducer, bint through_waits):
     cdef double* log_tau = table.log_term
     for i, letter in enumerate(transducer.types):
         table.chi[i] = BIT[letter]
-        table.fits_under[i] = FITS_UNDER[letter]
+        table.fits_under[i] = fits_under(table.chi[i])
         for j, value in enumerate(<tuple>transducer.weights[i]):
             tau[i * size + j] = value
             log_tau[i * size + j] = log(value) if value > 0 else -INFINITY

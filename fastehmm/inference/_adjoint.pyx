@@ -47,7 +47,7 @@ cdef class Adjoint:
     cdef list _owner
 
     def __cinit__(
-        self, Sweep sweep not None, uses, cells=None, probabilities=None, double threshold=0,
+        self, Sweep sweep not None, uses=None, cells=None, probabilities=None, double threshold=0,
         emitted=None, sole=None, residues=None,
     ):
         cdef Lattice lattice = sweep.lattice
@@ -72,15 +72,16 @@ cdef class Adjoint:
     def cross_strip(self, Py_ssize_t first, Py_ssize_t stop):
         """Run back over the held steps `first` to `stop`; each call takes the next ones down."""
         cdef Sweep sweep = self.sweep
+        cdef const Py_ssize_t* steps = sweep.step_of + sweep.first_entry
         cdef Py_ssize_t k
         if stop == sweep.kept:
             self.for_above = np.zeros((sweep.top.size, self.lattice.crossing_rows + 1))
             self.below, self.above = sweep.bottom.size - 1, sweep.top.size - 1
             for k in range(sweep.kept):
-                self.entry[sweep.step_of[k]] = self.ring + k % self.ring_size * sweep.entry_size
+                self.entry[steps[k]] = self.ring + k % self.ring_size * sweep.entry_size
         with nogil:
             for k in range(stop - 1, first - 1, -1):
-                self.reverse(sweep.step_of[k])
+                self.reverse(steps[k])
         if first == 0:
             self.from_below = self.for_above
 
@@ -123,7 +124,8 @@ cdef class Adjoint:
             m = last_lane(self.lattice)
             at(self.base, self.lattice.end)[m] = 1 / at(self.sweep.base, self.lattice.end)[m]
         self.lattice.kernels.adjoint(
-            &self.lattice.whole, self.sweep.base, self.base, &self.uses[0, 0, 0], self.posteriors
+            &self.lattice.whole, self.sweep.base, self.base,
+            NULL if self.uses is None else &self.uses[0, 0, 0], self.posteriors,
         )
         memset(rows, 0, 8 * self.sweep.entry_size)
         if self.cells is not None:

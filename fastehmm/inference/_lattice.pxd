@@ -27,7 +27,7 @@ cdef class Lattice:
     cdef Operand magnitude, least, rise, start, start_exponent, end, end_exponent
     cdef Code coasting, rebase  # as in coasting.py
     cdef readonly Py_ssize_t coast
-    cdef Py_ssize_t copies, measures
+    cdef Py_ssize_t copies, measures, settles
     cdef const Py_ssize_t[::1] exponent_rows
     cdef double* lane_tables
     cdef double* time_tables

@@ -10,7 +10,7 @@ from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.string cimport memset
 
 from ..ehmm._memory cimport allocate
-from ._steps cimport BLOCK, MARGIN, TERMS, TIME, Code, Instruction, Kernels, Operand
+from ._steps cimport BLOCK, MARGIN, TERMS, TIME, Code, Instruction, Kernels, Operand, as_double
 
 
 @cython.final
@@ -65,10 +65,12 @@ cdef class Lattice:
             self.link(&self.coasting, program.coasting.step)
             self.link(&self.rebase, program.coasting.rebase)
             self.coast, self.rise = program.coasting.steps, self.operand(rise)
+            self.settles = program.coasting.settles
             self.copies, self.measures = program.coasting.copies, program.coasting.measures
 
         cdef const long long[:, ::1] emissions = layout.emissions
         cdef const double[::1] tensors = layout.tensors
+        cdef bint gathered = layout.gathered
         cdef Py_ssize_t time_rows = layout.time_rows
         cdef Py_ssize_t lane_size = self.strips * self.lane_rows * self.pitch + MARGIN
         cdef Py_ssize_t time_size = time_rows * self.time_pitch
@@ -78,7 +80,9 @@ cdef class Lattice:
         self.time_tables = self.lane_tables + lane_size
         with nogil:
             memset(self.lane_tables, 0, 8 * (lane_size + time_size))
-            for d in range(self.symbols):
+            if gathered:
+                fill_offsets(self)
+            for d in range(0 if gathered else self.symbols):
                 self.fill_lanes(d, NULL, d)
             for m in range(emissions.shape[0]):  # move, row, start and size of the tensor
                 if emissions[m, 0] == 1:
@@ -171,6 +175,20 @@ cdef inline double* lane_entry(Lattice lattice, Py_ssize_t row, Py_ssize_t posit
     cdef Py_ssize_t lane = lattice.first_lane + position, strip = lane // lattice.width
     row += strip * lattice.lane_rows
     return lattice.lane_tables + row * lattice.pitch + MARGIN + lane % lattice.width
+
+
+cdef void fill_offsets(Lattice lattice) noexcept nogil:
+    """Where each lane finds its symbol's row. Past the last symbol's is a row of zeros."""
+    cdef Py_ssize_t position, offset, symbol
+    cdef const double* profile
+    for position in range(-lattice.first_lane, lattice.strips * lattice.width - lattice.first_lane):
+        offset = lattice.symbols * lattice.time_pitch
+        if 0 < position <= lattice.axis[0].length:
+            profile, symbol = residue(&lattice.axis[0], position), 0
+            while symbol + 1 < lattice.symbols and profile[symbol] == 0:
+                symbol += 1
+            offset = symbol * lattice.time_pitch + (lattice.first_lane + position) % lattice.width
+        lane_entry(lattice, 0, position)[0] = as_double(offset)
 
 
 cdef inline const double* contracted(

@@ -6,14 +6,15 @@
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy
 
-cdef enum Operation:  # in the order of program.py
+cdef enum Operation:  # in the order of listing.py
     SUM  # out (+)= [emission] [2**(exponent - scale)] Σ weight x
     BEST  # the same, with max for +
-    LARGEST  # out (max)= max x
     PRODUCTS  # out (+)= Σ x y
+    LARGEST  # out (max)= max x
     EXPORT  # y = x / 2**k and out = scale + k, where 2**k is the magnitude of the largest x
     WITHIN  # out (*)= x0 <= x1 <= x2
     MEASURE  # out (max)= scale + log2(max x)
+    GATHER  # out = the rows that x1 starts, each lane at its own offset x0
     RATIO  # out = 2**(exponent - scale), and emission max= exponent - scale
 
 cdef enum Factors:

@@ -16,7 +16,13 @@ cdef extern from *:
     #undef CYTHON_INLINE
     #define CYTHON_INLINE inline __attribute__((always_inline))
     #endif
+    #ifdef __AVX2__
+    #define WIDE_VECTORS 1
+    #else
+    #define WIDE_VECTORS 0
+    #endif
     """
+    bint WIDE_VECTORS
     # No row overlaps a row that is written beside it.
     ctypedef double* Out "double* __restrict"
     ctypedef const double* In "const double* __restrict"
@@ -143,6 +149,12 @@ cdef inline void measure_loop(
         out[i] = larger(out[i], size) if accumulate else size
 
 
+cdef inline void gather_loop(Py_ssize_t lanes, Out out, In offsets, In rows) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(lanes):
+        out[i] = rows[as_bits(offsets[i])]
+
+
 cdef inline void ratio_loop(
     Py_ssize_t lanes, Out out, Out rise, In exponent, In scale
 ) noexcept nogil:
@@ -187,90 +199,117 @@ cdef inline void sum_with(
         sum_as(best, terms, RESCALED, accumulate, op, base, lanes)
 
 
-cdef inline void run_as(
+cdef inline void common_as(
     int terms, bint accumulate, const Instruction* op, double** base, Py_ssize_t lanes
 ) noexcept nogil:
     if op.operation == SUM:
         sum_with(False, terms, accumulate, op, base, lanes)
     elif op.operation == BEST:
         sum_with(True, terms, accumulate, op, base, lanes)
-    elif op.operation == LARGEST:
-        largest_loop(
-            terms, accumulate, lanes, at(base, op.out),
-            at(base, op.x[0]), at(base, op.x[1]), at(base, op.x[2]), at(base, op.x[3]),
-        )
-    elif op.operation == PRODUCTS:
+    else:
         products_loop(
             terms, accumulate, lanes, at(base, op.out),
             at(base, op.x[0]), at(base, op.x[1]), at(base, op.x[2]), at(base, op.x[3]),
             at(base, op.y[0]), at(base, op.y[1]), at(base, op.y[2]), at(base, op.y[3]),
         )
+
+
+cdef inline void other_as(
+    int terms, bint accumulate, const Instruction* op, double** base, Py_ssize_t lanes
+) noexcept nogil:
+    cdef double* out = at(base, op.out)
+    cdef const double* x0 = at(base, op.x[0])
+    cdef const double* x1 = at(base, op.x[1])
+    cdef const double* x2 = at(base, op.x[2])
+    cdef const double* x3 = at(base, op.x[3])
+    if op.operation == LARGEST:
+        largest_loop(terms, accumulate, lanes, out, x0, x1, x2, x3)
     elif op.operation == EXPORT:
         export_loop(
-            terms, accumulate, lanes, op.weight, at(base, op.out), at(base, op.emission),
-            at(base, op.exponent), at(base, op.scale),
-            at(base, op.x[0]), at(base, op.x[1]), at(base, op.x[2]), at(base, op.x[3]),
+            terms, accumulate, lanes, op.weight, out, at(base, op.emission),
+            at(base, op.exponent), at(base, op.scale), x0, x1, x2, x3,
             at(base, op.y[0]), at(base, op.y[1]), at(base, op.y[2]), at(base, op.y[3]),
         )
     elif op.operation == MEASURE:
-        measure_loop(
-            terms, accumulate, lanes, at(base, op.out), at(base, op.scale),
-            at(base, op.x[0]), at(base, op.x[1]), at(base, op.x[2]), at(base, op.x[3]),
-        )
+        measure_loop(terms, accumulate, lanes, out, at(base, op.scale), x0, x1, x2, x3)
+    elif terms == 2:
+        gather_loop(lanes, out, x0, x1)
     elif terms == 1:
-        ratio_loop(
-            lanes, at(base, op.out), at(base, op.emission),
-            at(base, op.exponent), at(base, op.scale),
-        )
+        ratio_loop(lanes, out, at(base, op.emission), at(base, op.exponent), at(base, op.scale))
     elif terms == 3:
-        within_loop(
-            accumulate, lanes, at(base, op.out),
-            at(base, op.x[0]), at(base, op.x[1]), at(base, op.x[2]),
-        )
+        within_loop(accumulate, lanes, out, x0, x1, x2)
 
 
-cdef inline void run_with(
-    int terms, const Instruction* op, double** base, Py_ssize_t lanes
+cdef inline void run_as(
+    bint common, int terms, const Instruction* op, double** base, Py_ssize_t lanes
 ) noexcept nogil:
-    if op.accumulate:
-        run_as(terms, True, op, base, lanes)
+    if common and op.accumulate:
+        common_as(terms, True, op, base, lanes)
+    elif common:
+        common_as(terms, False, op, base, lanes)
+    elif op.accumulate:
+        other_as(terms, True, op, base, lanes)
     else:
-        run_as(terms, False, op, base, lanes)
+        other_as(terms, False, op, base, lanes)
+
+
+cdef inline void run_one(
+    bint common, const Instruction* op, double** base, Py_ssize_t lanes
+) noexcept nogil:
+    if op.terms <= 2:
+        if op.terms == 1:
+            run_as(common, 1, op, base, lanes)
+        else:
+            run_as(common, 2, op, base, lanes)
+    elif op.terms == 3:
+        run_as(common, 3, op, base, lanes)
+    else:
+        run_as(common, 4, op, base, lanes)
+
+
+cdef void run_other(const Instruction* op, double** base, Py_ssize_t blocks) noexcept nogil:
+    run_one(False, op, base, blocks * BLOCK)
 
 
 cdef inline void run(const Code* code, double** base, Py_ssize_t lanes) noexcept nogil:
     cdef const Instruction* op = code.first
     cdef const Instruction* end = op + code.size
     while op != end:
-        if op.terms == 1:
-            run_with(1, op, base, lanes)
-        elif op.terms == 2:
-            run_with(2, op, base, lanes)
-        elif op.terms == 3:
-            run_with(3, op, base, lanes)
+        if op.operation <= PRODUCTS:
+            run_one(True, op, base, lanes)
         else:
-            run_with(4, op, base, lanes)
+            run_other(op, base, code.blocks)
         op += 1
 
 
 cdef void forward(const Code* code, double** base) noexcept nogil:
-    run(code, base, code.blocks * BLOCK)
+    """With a constant width, a loop of wide vectors is unrolled, and a third quicker."""
+    if not WIDE_VECTORS:
+        run(code, base, code.blocks * BLOCK)
+    elif code.blocks == 8:
+        run(code, base, 8 * BLOCK)
+    elif code.blocks == 4:
+        run(code, base, 4 * BLOCK)
+    elif code.blocks == 2:
+        run(code, base, 2 * BLOCK)
+    else:
+        run(code, base, code.blocks * BLOCK)
 
 
 # The adjoint of a value is d log(likelihood) / d value, so their product is a posterior.
 
 cdef inline void through_factors(
-    int factors, Py_ssize_t lanes, Out out, In adjoint, In emission, In exponent, In scale
+    bint emitted, Py_ssize_t lanes, Out out, In adjoint, In emission, In exponent, In scale
 ) noexcept nogil:
     cdef Py_ssize_t i
     cdef double value
     for i in range(lanes):
         value = adjoint[i] * ratio(exponent[i], scale[i])
-        out[i] = value * emission[i] if factors == EMITTED else value
+        out[i] = value * emission[i] if emitted else value
 
 
 cdef inline void term_adjoint(
-    bint emitted, Py_ssize_t lanes, double weight, In adjoint, In x, Out x_adjoint,
+    bint emitted, bint counted, Py_ssize_t lanes, double weight, In adjoint, In x, Out x_adjoint,
     Out uses, Out posterior,
 ) noexcept nogil:
     cdef Py_ssize_t block, i, lane
@@ -280,10 +319,30 @@ cdef inline void term_adjoint(
             lane = block * BLOCK + i
             share = weight * adjoint[lane]
             x_adjoint[lane] += share
-            share *= x[lane]
-            uses[i] += share
+            if counted:
+                uses[i] += share * x[lane]
             if emitted:
-                posterior[lane] += share
+                posterior[lane] += share * x[lane]
+
+
+cdef inline void sum_adjoint(
+    bint emitted, bint counted, const Instruction* op, double** base, double** adjoints,
+    Py_ssize_t lanes, double* uses, double* posterior,
+) noexcept nogil:
+    cdef double scaled[WIDEST]
+    cdef const double* incoming = at(adjoints, op.out)
+    cdef Py_ssize_t k
+    if op.factors != PLAIN:
+        through_factors(
+            emitted, lanes, scaled, incoming,
+            at(base, op.emission), at(base, op.exponent), at(base, op.scale),
+        )
+        incoming = scaled
+    for k in range(op.terms):
+        term_adjoint(
+            emitted, counted, lanes, op.weight[k], incoming, at(base, op.x[k]),
+            at(adjoints, op.x[k]), uses + k * BLOCK if counted else NULL, posterior,
+        )
 
 
 cdef inline void export_adjoint(
@@ -297,46 +356,39 @@ cdef inline void export_adjoint(
         x_adjoint[i] += (posterior if posterior > 1e-24 else 0) / larger(x[i], 1e-300)
 
 
-cdef void adjoint(
-    const Code* code, double** base, double** adjoints, double* uses, double* posteriors
+cdef inline void run_back(
+    bint counted, const Code* code, double** base, double** adjoints, Py_ssize_t lanes,
+    double* uses, double* posteriors,
 ) noexcept nogil:
-    """Run a step backwards. `uses` has BLOCK sums a term, `posteriors` a row a label."""
-    cdef double scaled[WIDEST]
-    cdef Py_ssize_t n, k, lanes = code.blocks * BLOCK
+    cdef Py_ssize_t n, k
     cdef const Instruction* op
-    cdef const double* incoming
+    cdef double* own
     for n in range(code.size - 1, -1, -1):
         op = &code.first[n]
+        own = uses + n * TERMS * BLOCK if counted else NULL
         if op.operation == EXPORT:
             for k in range(op.terms):
                 export_adjoint(
                     lanes, at(base, op.x[k]), at(base, op.y[k]),
                     at(adjoints, op.y[k]), at(adjoints, op.x[k]),
                 )
+        elif op.operation == SUM and op.factors == EMITTED:
+            sum_adjoint(
+                True, counted, op, base, adjoints, lanes, own,
+                posteriors + op.label * (lanes + MARGIN),
+            )
         elif op.operation == SUM:
-            incoming = at(adjoints, op.out)
-            if op.factors == EMITTED:
-                through_factors(
-                    EMITTED, lanes, scaled, incoming,
-                    at(base, op.emission), at(base, op.exponent), at(base, op.scale),
-                )
-                for k in range(op.terms):
-                    term_adjoint(
-                        True, lanes, op.weight[k], scaled, at(base, op.x[k]), at(adjoints, op.x[k]),
-                        uses + (n * TERMS + k) * BLOCK, posteriors + op.label * (lanes + MARGIN),
-                    )
-                continue
-            if op.factors == RESCALED:
-                through_factors(
-                    RESCALED, lanes, scaled, incoming,
-                    NULL, at(base, op.exponent), at(base, op.scale),
-                )
-                incoming = scaled
-            for k in range(op.terms):
-                term_adjoint(
-                    False, lanes, op.weight[k], incoming, at(base, op.x[k]), at(adjoints, op.x[k]),
-                    uses + (n * TERMS + k) * BLOCK, NULL,
-                )
+            sum_adjoint(False, counted, op, base, adjoints, lanes, own, NULL)
+
+
+cdef void adjoint(
+    const Code* code, double** base, double** adjoints, double* uses, double* posteriors
+) noexcept nogil:
+    """Run a step backwards. `uses`, if any, has BLOCK sums a term; `posteriors` a row a label."""
+    if uses == NULL:
+        run_back(False, code, base, adjoints, code.blocks * BLOCK, NULL, posteriors)
+    else:
+        run_back(True, code, base, adjoints, code.blocks * BLOCK, uses, posteriors)
 
 
 cdef void coarsen(

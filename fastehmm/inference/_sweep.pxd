@@ -39,7 +39,8 @@ cdef class Sweep:
     cdef double* nothing
     cdef double* pool
     cdef Py_ssize_t* step_of  # each entry of the pool
-    cdef Py_ssize_t entry_size, capacity, next_entry
+    cdef Py_ssize_t entry_size, first_entry, next_entry
+    cdef readonly Py_ssize_t capacity
 
     cdef readonly Py_ssize_t strip, step, kept
     cdef Py_ssize_t last_kept, cursor, next_rebase

@@ -12,7 +12,7 @@ from cpython.pythread cimport (
 from libc.math cimport INFINITY, log2
 from libc.string cimport memcpy, memset
 
-from ..ehmm._memory cimport allocate
+from ..ehmm._memory cimport PREFETCH, allocate
 from ._lattice cimport Lattice, last_lane
 from ._steps cimport (
     BLOCK, CELL, HISTORY, LANE, MARGIN, TIME, Code, at, larger, no_exponent, ratio, steepest,
@@ -33,6 +33,7 @@ cdef enum:
 
 cdef enum:
     STEPS_BETWEEN_SHARES = 256
+    FAR = 1 << 16  # doubles
 
 cdef double ALARM = 2.0 ** -150  # for a stand-in value, beside the largest in its cell
 cdef Py_ssize_t NEVER = <Py_ssize_t>1 << 60
@@ -119,7 +120,8 @@ cdef class Sweep:
     """One thread's work on a lattice.
 
     Given a `guide`, it writes to it or, with a `threshold`, drops the steps where no cell's
-    exponent plus the guide's reaches that. With a `capacity`, it holds on to that many steps.
+    exponent plus the guide's reaches that. Its pool is a ring of `capacity` steps,
+    by default just those that the longest move goes back.
     """
 
     def __cinit__(
@@ -131,7 +133,7 @@ cdef class Sweep:
         self.pruned = threshold is not None
         self.threshold = threshold if self.pruned else 0
         self.entry_size = lattice.history_rows * lattice.pitch
-        self.capacity = (capacity or lattice.depth) + 1
+        self.capacity = capacity or lattice.depth
         self.base[CELL] = <double*>allocate(
             self._owner, 8 * (cell_size + (self.capacity + 1) * self.entry_size)
         )
@@ -153,6 +155,21 @@ cdef class Sweep:
         self.strip = strip
         if strip < self.lattice.strips:
             self.begin(strip)
+
+    def recall(self, Py_ssize_t strip, Py_ssize_t first, Py_ssize_t kept):
+        """Take up a strip again, whose steps the pool still has from entry `first` on."""
+        cdef Py_ssize_t k, m, size = self.seams.seam[strip + 1].size
+        self.restart(strip)
+        self.bottom.size, self.first_entry, self.kept = size, first, kept
+        for k in range(first, first + kept):
+            for m in range(self.lattice.moves):
+                self.entry[self.step_of[k] - self.lattice.delay[m]] = self.nothing
+        for k in range(first, first + kept):
+            self.entry[self.step_of[k]] = self.pool + k * self.entry_size
+
+    def rewind(self):
+        """Fill the pool from its start."""
+        self.next_entry = self.first_entry = 0
 
     def advance(self, Py_ssize_t workers, Py_ssize_t budget):
         """Take every `workers`-th strip, or with 0 only this one. False once they are done."""
@@ -197,9 +214,9 @@ cdef class Sweep:
     cdef void begin(self, Py_ssize_t strip) noexcept nogil:
         self.top = &self.seams.seam[strip % self.seams.count]
         self.bottom = &self.seams.seam[(strip + 1) % self.seams.count]
-        self.bottom.size = self.cursor = self.kept = self.next_entry = 0
+        self.bottom.size = self.cursor = self.kept = 0
         self.step, self.last_kept = -1, -NEVER
-        self.next_rebase = self.lattice.width + 1  # once every lane has begun
+        self.next_rebase = 3
         self.base[LANE] = (
             self.lattice.lane_tables + strip * self.lattice.lane_rows * self.lattice.pitch
         )
@@ -274,6 +291,7 @@ cdef class Sweep:
                     continue
 
             self.enter(fed)
+            fetch_far_entries(self, step + 1)
             if ends:
                 self.recompute(step)
             else:
@@ -354,14 +372,26 @@ cdef class Sweep:
     cdef bint rebase(self) noexcept nogil:
         """Set the exponents to hold. False if some lane could outgrow its own."""
         cdef double* rise = at(self.base, self.lattice.rise)
-        cdef Py_ssize_t lane, lanes = self.lattice.width, steep = 0
+        cdef Py_ssize_t row, lane, lanes = self.lattice.width, steep = 0
+        cdef Code code = self.lattice.rebase
+        cdef double* exponents
         if not match_edge(self.lattice, self.entry[self.step - 2], self.entry[self.step - 1]):
             return False
         self.base[HISTORY] = self.entry[self.step - 1]
         self.base[HISTORY + 1] = self.entry[self.step - 1] - 1
         self.base[HISTORY + 2] = self.entry[self.step - 2]
         memset(rise, 0, 8 * lanes)
-        self.lattice.kernels.forward(&self.lattice.rebase, self.base)
+        code.size = self.lattice.settles
+        self.lattice.kernels.forward(&code, self.base)
+        # A lane that has yet to begin is zero on any exponent, and will need its neighbour's.
+        for row in range(self.lattice.history_rows if self.step < lanes else 0):
+            if self.lattice.exponent_rows[row] == row:
+                exponents = self.base[HISTORY] + row * self.lattice.pitch + MARGIN
+                for lane in range(self.step, lanes):
+                    exponents[lane] = exponents[lane - 1]
+        code.first += code.size
+        code.size = self.lattice.rebase.size - code.size
+        self.lattice.kernels.forward(&code, self.base)
         if self.strip == self.lattice.strips - 1:
             lanes = last_lane(self.lattice) + 1
         for lane in range(lanes):
@@ -392,6 +422,18 @@ cdef class Sweep:
                 last = larger(last, exponents[width - 1 - run * self.guide.lanes - lane])
             top = larger(top, last + ahead[run])
         return RELEVANT if top >= self.threshold else IRRELEVANT
+
+
+cdef inline void fetch_far_entries(Sweep sweep, Py_ssize_t step) noexcept nogil:
+    """Those that a step will read, and that were written too long ago to be in the near caches."""
+    cdef Py_ssize_t m, i, delay
+    cdef const double* rows
+    for m in range(sweep.lattice.moves if sweep.lattice.axes > 2 else 0):
+        delay = sweep.lattice.delay[m]
+        if sweep.lattice.move[m] & 3 == 0 and delay * sweep.entry_size > FAR:
+            rows = sweep.entry[step - delay]
+            for i in range(0, sweep.entry_size if rows != sweep.nothing else 0, 8):
+                PREFETCH(rows + i)
 
 
 cdef inline Py_ssize_t next_source(Sweep sweep, Py_ssize_t size, Py_ssize_t stop) noexcept nogil:

@@ -21,7 +21,7 @@ from .listing import (
     chunks,
 )
 
-_DRIFT_BITS = 450  # if every step took the model's least weight
+_DRIFT_BITS = 300
 _ALONG = 2  # the move that stays in its lane, and comes from the step before
 
 
@@ -29,22 +29,30 @@ def steps_to_coast(layout: Layout) -> int:
     """How long the exponents can safely stay fixed; 0 if not long enough to gain."""
     if layout.axes != 2 or layout.banded or layout.careful or layout.moves != [1, 2, 3]:
         return 0
-    logs = [
-        abs(term.log)
-        for node, terms in enumerate(layout.terms)
-        for term in terms
-        if node != layout.end and term.source != layout.start
-    ]
-    rarest = layout.tensors[layout.tensors > 0].min()
-    steps = int(_DRIFT_BITS / (max(*logs, -math.log(rarest), 1.0) / math.log(2) + 2))
-    return min(steps, 48) if steps >= 8 else 0
+    steps = int(_DRIFT_BITS / max(_gap_bits(layout, 1), _gap_bits(layout, _ALONG), 1.0))
+    return min(steps, 64) if steps >= 8 else 0
+
+
+def _gap_bits(layout: Layout, move: int, run: int = 6) -> float:
+    """What each residue of a long gap costs, if it is the rarest: how fast values part."""
+    rarest = {label: math.log(t[t > 0].min()) for label, (_, _, t) in enumerate(layout.label_list)}
+    best = [0.0] * len(layout.terms)
+    for _ in range(run):
+        before, best = best, []
+        for terms in layout.terms:
+            silent = (best[t.source] + t.log for t in terms if t.label == SILENT)
+            moving = (t for t in terms if layout.move(t.label) == move)
+            gaps = (before[t.source] + t.log + rarest[t.label] for t in moving)
+            best.append(max((*silent, *gaps), default=-math.inf))
+    return abs(max(best)) / run / math.log(2)
 
 
 class Coasting:
     """`rebase` puts the last two steps on common exponents, and `step` then runs `steps` times.
 
     The first `copies` instructions of `step` only hand on the exponents, and the last
-    `measures` only find the magnitude. For `rebase`, move 0 is the last step, move 1 the same
+    `measures` only find the magnitude. The first `settles` of `rebase` set the exponents, and
+    the rest find their ratios. For `rebase`, move 0 is the last step, move 1 the same
     from the lane above, and move 2 the step before.
     """
 
@@ -61,8 +69,12 @@ class Coasting:
             for node in layout.groups[group]
             for label, source in self._step.bundles(node)
         }
-        for group in groups:
+        for group in carrying:
             self._set_exponent(group)
+        self.settles = len(self._rebase)
+        for group in groups:
+            if group not in carrying:
+                self._set_exponent(group)
         for group in carrying:
             self._step.write(LARGEST, False, layout.exponent(group), [layout.exponent(group, _ALONG)])
         self.copies = len(self._step)
@@ -125,7 +137,7 @@ class Coasting:
         ratio = self._ratio(source, group, move & 1)
         if move == 1:
             return self._rebase.product(self._emission(emission), ratio, *key)
-        if move == _ALONG or sum(user[0] == label for user in self._users) > 1:
+        if move == _ALONG or layout.gathered or sum(user[0] == label for user in self._users) > 1:
             return self._step.product(self._emission(emission), ratio, *key)
         lanes = [
             self._rebase.product(operand(LANE, a), ratio, *key, a) for a in range(layout.symbols)

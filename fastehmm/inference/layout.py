@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,18 @@ from .network import Network, components
 CELL, LANE, TIME, HISTORY = range(4)  # as in _steps.pxd
 
 _LOG_RANGE = 130.0  # of one weight, in a careful program
+
+
+class Job(NamedTuple):
+    """What a program is for."""
+
+    best: bool = False  # the best path's weight instead of the sum
+    backwards: bool = False
+    traced: bool = False  # states stay apart, so that paths can be told
+    counted: bool = False  # so do columns whose tables are equal by chance
+    banded: bool = False
+    careful: bool = False  # an exponent for every value
+    gathered: bool = False  # each residue of the first sequence is one symbol, so is looked up
 
 
 class Label(NamedTuple):
@@ -36,18 +48,17 @@ def operand(base: int, row: int) -> int:
 
 
 class Layout:
-    """Nodes that can reach each other share an exponent; in a `careful` layout none do."""
+    """Nodes that can reach each other share an exponent.
+
+    In a `careful` layout none do. Backwards all do, since what that loses shows in the total.
+    """
 
     def __init__(
-        self,
-        network: Network,
-        labels: Sequence[Label],
-        shape: tuple[int, int],
-        banded: bool,
-        careful: bool,
+        self, network: Network, labels: Sequence[Label], shape: tuple[int, int], job: Job
     ) -> None:
-        self.label_list, self.banded, self.careful = labels, banded, careful
-        self.axes, self.symbols = shape
+        self.label_list, (self.axes, self.symbols) = labels, shape
+        self.banded, self.careful = job.banded, job.careful
+        self.backwards, self.gathered = job.backwards, job.gathered
         self.cell_rows = 0
         self._cells: dict[object, int] = {}
         self._number_nodes(network)
@@ -77,8 +88,13 @@ class Layout:
         self.groups: list[list[int]] = []
         self.group_of: dict[int, int] = {}
         nodes = range(len(self.terms))
-        linked = components(nodes, lambda node: [term.source for term in self.terms[node]])
-        for members in ([node] for node in nodes) if self.careful else linked:
+        linked: Iterable[list[int]] = components(nodes, lambda n: [t.source for t in self.terms[n]])
+        if self.careful:
+            linked = ([node] for node in nodes)
+        elif self.backwards:
+            inner = [node for node in nodes if node not in (self.start, self.end)]
+            linked = filter(None, ([self.start], inner, [self.end]))
+        for members in linked:
             group = len(self.groups)
             if len(members) == 1 and members[0] != self.end and not self.careful:
                 # A node on no cycle keeps in step with the one group that feeds it.
@@ -120,8 +136,8 @@ class Layout:
         return [node for node in self.groups[group] if (False, node) in self._history]
 
     def _lay_out_emissions(self) -> None:
-        """The first lane rows are the first profile's symbols; a band's rows come last."""
-        self.lane_rows, self.time_rows = self.symbols, 0
+        """The first lane rows are the first profile, or its offsets; a band's rows come last."""
+        self.lane_rows, self.time_rows = 1 if self.gathered else self.symbols, 0
         self.emission_rows: dict[int, tuple[int, int]] = {}
         tensors, emissions, labels = [np.zeros(1)], [], []
         starts: dict[int, int] = {}
@@ -132,7 +148,7 @@ class Layout:
                 tensors.append(tensor.ravel())
                 row = self.lane_rows if move == 1 else self.time_rows
                 self.lane_rows += move == 1
-                self.time_rows += 0 if move == 1 else self.symbols if move & 1 else 1
+                self.time_rows += 0 if move == 1 else self.symbols + self.gathered if move & 1 else 1
                 self.emission_rows[emission] = move, row
                 emissions.append((move, row, starts[emission], tensor.size))
             labels.append((move, starts[emission], self.emitted_size))

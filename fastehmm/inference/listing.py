@@ -11,7 +11,7 @@ from ..ehmm.arrays import Floats, Integers
 from .graph import SILENT
 from .layout import LANE, TIME, Layout, Term, operand
 
-SUM, BEST, LARGEST, PRODUCTS, EXPORT, WITHIN, MEASURE, RATIO = range(8)
+SUM, BEST, PRODUCTS, LARGEST, EXPORT, WITHIN, MEASURE, GATHER, RATIO = range(9)
 PLAIN, RESCALED, EMITTED, WEIGHTED = range(4)
 TERMS = 4
 
@@ -118,6 +118,9 @@ class Writer:
         if move == 1 or not move & 1:
             return operand(LANE if move == 1 else TIME, row)
         out = self.layout.cell("emission", emission)
+        if self.layout.gathered:
+            self.write(GATHER, False, out, [operand(LANE, 0), operand(TIME, row)])
+            return out
         for accumulate, chunk in chunks(range(self.layout.symbols)):
             x = [lanes[a] if lanes else operand(LANE, a) for a in chunk]
             self.write(PRODUCTS, accumulate, out, x, [operand(TIME, row + a) for a in chunk])
@@ -134,7 +137,7 @@ class Writer:
         bundles = [(factors(*key), terms) for key, terms in self.bundles(node).items()]
         self._spans[node] = first = len(self)
         if not bundles:  # Start alone feeds it, and the cell at hand is not the first
-            self.write(SUM, False, out, [operand(LANE, 0)], weights=[0.0])
+            self.write(SUM, False, out, [self.layout.cell("zero")], weights=[0.0])
         for shared, terms in bundles:
             for _, chunk in chunks(terms):
                 x, weights = list(map(value, chunk)), [math.exp(min(t.log, 700)) for t in chunk]

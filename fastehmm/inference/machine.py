@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,20 +11,9 @@ from ..ehmm.arrays import Floats, Integers
 from ..models.emissions import Tables
 from .columns import Column
 from .graph import SILENT, Graph
-from .layout import Label, Layout
+from .layout import Job, Label, Layout
 from .network import Network
 from .program import Program
-
-
-class Job(NamedTuple):
-    """What a program is for."""
-
-    best: bool = False  # the best path's weight instead of the sum
-    backwards: bool = False
-    traced: bool = False  # states stay apart, so that paths can be told
-    counted: bool = False  # so do columns whose tables are equal by chance
-    banded: bool = False
-    careful: bool = False  # an exponent for every value
 
 
 class Machine:
@@ -135,8 +123,8 @@ class Machine:
             if not job.careful:
                 network.contract()
             shape = max(len(self.axes), 1), self.tables.shape[1]
-            layout = Layout(network, labels, shape, job.banded, job.careful)
-            self._programs[job] = Program(layout, network.tape, job.backwards), graph
+            layout = Layout(network, labels, shape, job)
+            self._programs[job] = Program(layout, network.tape), graph
         return self._programs[job]
 
     def leaf_states(self, job: Job) -> Integers:

@@ -10,7 +10,7 @@ Edges = dict[tuple[int, int], int]
 """(the node at the other end, label) -> the weight's entry on the tape."""
 
 # Relative costs in the vector loops. A plain term is 1.
-_NODE, _EMITTING_SUM, _EXPORT = 2.5, 3.0, 2.0
+_NODE, _EMITTING_SUM, _EXPORT, _TERM_FROM_AFAR = 4.0, 6.0, 2.0, 1.7
 _MOST_PAIRS = 48
 
 
@@ -52,7 +52,7 @@ class Network:
 
     def contract(self) -> None:
         """Bypass each node that costs more than the edges that would replace it."""
-        for margin in (2.0, 0.0):
+        for margin in (_NODE + 0.9, _NODE - 0.5, 0.0):
             pending = dict.fromkeys(self.into)
             while pending:
                 node, _ = pending.popitem()
@@ -72,10 +72,12 @@ class Network:
             return -1.0
         sources = [edge for edge in ins if edge != (start, SILENT) and edge[0] != node]
         targets = [edge for edge in outs if edge != (end, SILENT) and edge[0] != node]
-        saving = _NODE + len(sources) + len(targets) + _EMITTING_SUM * len(arriving)
+        saving = _NODE + _EMITTING_SUM * len(arriving)
+        saving += sum(_term(label) for _, label in (*sources, *targets))
         for target, label in targets:
             present = self.into[target]
-            saving -= sum((source, max(first, label)) not in present for source, first in sources)
+            replacements = ((source, max(first, label)) for source, first in sources)
+            saving -= sum(_term(edge[1]) for edge in replacements if edge not in present)
             if arriving:
                 saving -= _EMITTING_SUM * len(arriving - {label for _, label in present})
         if leaving:
@@ -146,6 +148,10 @@ class Network:
             leaving = self.disconnect(node, target, SILENT)
             for source, arriving in arrivals:
                 self.connect(source, target, SILENT, self.tape.product(arriving, leaving))
+
+
+def _term(label: int) -> float:
+    return 1.0 if label == SILENT else _TERM_FROM_AFAR
 
 
 def components(

@@ -14,6 +14,8 @@ from ..models.alphabets import Alphabet
 INPUT = -1
 """The node above the root, whose sequence a conditional root reads."""
 
+_FEW_SYMBOLS = 6
+
 Observed = str | Sequence[str] | Floats | Sequence[Sequence[float]] | None
 Sequences = Mapping[Any, Observed]
 
@@ -26,6 +28,8 @@ class Observation(NamedTuple):
     least: float = 1.0
     """The smallest entry above zero."""
     tokens: Sequence[str] | None = None
+    plain: bool = False
+    """Whether each row is a single 1, among enough symbols that a look-up beats a sum."""
 
 
 def observe(ehmm: EHMM, alphabet: Alphabet, sequences: Sequences) -> dict[int, Observation]:
@@ -54,7 +58,9 @@ def node_name(ehmm: EHMM, node: int) -> str:
 def _observation(given: Any, alphabet: Alphabet, name: str) -> Observation:
     is_tokens = isinstance(given, list | tuple) and all(isinstance(t, str) for t in given)
     if isinstance(given, str) or is_tokens:
-        return Observation(alphabet.profiles.take(alphabet.encode(given, name), 0), tokens=given)
+        codes = alphabet.encode(given, name)
+        plain = len(alphabet) > _FEW_SYMBOLS and codes.max(initial=0) < len(alphabet)
+        return Observation(alphabet.profiles.take(codes, 0), 0.0, 1.0, given, bool(plain))
     wanted = f"{name!r} must be a sequence, or a profile of shape (residues, {len(alphabet)})"
     try:
         profile = np.asarray(given, float)

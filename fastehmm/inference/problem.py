@@ -5,9 +5,8 @@ sweep visits only the cells that matter. That it reaches the same total proves n
 """
 
 import math
-import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +14,14 @@ import numpy as np
 from ..ehmm import EHMM
 from ..ehmm.arrays import Floats
 from ..errors import ModelError, TooLargeError
-from ..limits import format_count, require_memory, work_limit
-from ..threads import checked_threads, together
+from ..limits import format_count, memory_limit, require_memory, work_limit
+from ..threads import checked_threads, processors, together
 from . import instruction_sets
 from ._lattice import Lattice
 from ._sweep import Guide, Seams, Sweep
 from .columns import BEYOND_RANGE
-from .machine import Job, Machine
+from .layout import Job
+from .machine import Machine
 from .observations import Observation
 from .program import Program
 
@@ -33,6 +33,9 @@ MOST_SEQUENCES = 8
 MOST_STATES = 400_000
 _WAY_OUT = "Use fewer or shorter sequences, a band (--band) or a model with fewer states (tkf91)"
 _GUIDE_BYTES = 128 << 20
+_POOL_BYTES = (24 << 20, 400 << 20)  # for two sequences, and for more
+_ATTEMPTS = ((False, 1), (False, 2), (False, 16), (True, 16))  # careful, and how much wider
+_WIDTHS = (16, 32, 48, 64, 96, 128)
 _WORK_A_CALL = 3e8  # lanes x instructions: some tens of milliseconds
 
 
@@ -63,10 +66,10 @@ def check_size(ehmm: EHMM, lengths: Sequence[int], band: Floats | None) -> None:
     )
 
 
-@cache
-def _width(first: int, times: int) -> int:
-    """The strip width that wastes least, a step costing about 20 lanes more than it has."""
-    return min((16, 32, 48, 64, 96, 128), key=lambda w: (first // w + 1) * (times + w) * (w + 20))
+@lru_cache(4096)
+def _width(first: int, times: int, widest: int) -> int:
+    """The strip width that wastes least, a step costing about 32 lanes more than it has."""
+    return min(_WIDTHS[: _WIDTHS.index(widest) + 1], key=lambda w: (first // w + 1) * (times + w) * (w + 32))
 
 
 class Problem:
@@ -79,19 +82,22 @@ class Problem:
         self.lengths = [len(profile) for profile in self.profiles]
         self._log_scale = sum(seen.log_scale for seen in observations)
         self._times = math.prod(length + 2 for length in self.lengths[1:])
-        self._width = _width(min(self.lengths[0], 4096), min(self._times, 4096))
         self._kernels = instruction_sets.kernels(instruction_sets.chosen())
-        self._workers = min(checked_threads(options.threads), os.cpu_count() or 1)
+        self._workers = min(checked_threads(options.threads), processors())
         least = 1.0 if machine.is_positive else math.prod(seen.least for seen in observations)
         if machine.least * least < 1e-290:
             raise ModelError(BEYOND_RANGE)
-        self.job = Job(banded=options.band is not None)
+        gathered = bool(observations) and observations[0].plain
+        self._job = self.job = Job(banded=options.band is not None, gathered=gathered)
+        # Sums over many symbols need narrower strips to stay in the nearest cache.
+        widest = 128 if gathered or machine.tables.shape[1] <= 8 else 64
+        self._width = _width(min(self.lengths[0], 4096), min(self._times, 4096), widest)
         self.log_total = -math.inf
 
     def forward(self, best: bool = False, guided: bool = False, careful: bool = False) -> float:
         """The log of the total weight, or of the best path's."""
         for rigour in range(2 * careful, 3):  # coast; an exponent a cell; an exponent a value
-            self.job = Job(best, banded=self.job.banded, careful=rigour == 2)
+            self.job = self._job._replace(best=best, careful=rigour == 2)
             program = self.machine.program(self.job)
             usable = (program.in_range and program.coasting, program.in_range, True)[rigour]
             if usable and self._sweep_forward(program, guided, coast=rigour == 0):
@@ -122,10 +128,10 @@ class Problem:
         self._guide = self._new_guide(lattice) if guided else None
         seams = Seams(lattice, workers + 1)
         sweeps = [Sweep(lattice, seams, strip, self._guide) for strip in range(workers)]
-        budget, careful = _budget(lattice), self.job.careful
+        steps, careful = budget(lattice), self.job.careful
 
         def advance(sweep: Sweep) -> bool:
-            more = sweep.advance(workers, budget)
+            more = sweep.advance(workers, steps)
             if sweep is sweeps[0]:
                 done = (sweep.strip + workers * max(sweep.step, 0) / lattice.steps) / strips
                 self._report(min(done, 1.0) * (0.7 if guided else 1))
@@ -165,21 +171,24 @@ class Problem:
 
     def backward(self, best: bool = False, traced: bool = False, counted: bool = False) -> Sweep:
         """Run both sweeps. Returns the one that `strips` fills."""
-        margin = 24 if best else 60
+        # The bits of margin, and the share of the total that may go missing.
+        margin, missing = (16, 0) if best else (40, 1e-8) if traced else (48, 2e-12)
+        wanted = self._job._replace(best=best, backwards=True, traced=traced, counted=counted)
         for careful in (False, True):
             if self.forward(best, True, careful) == -math.inf:
                 raise ModelError(IMPOSSIBLE)
-            self.job = self.job._replace(backwards=True, traced=traced, counted=counted)
-            program = self.machine.program(self.job)
-            tolerance = 2e-12 + 3e-14 * sum(self.lengths) + 1e-15 * abs(self._log2_total)
-            widenings = (1, 4, 32, 1e12) if self.job.careful else (1, 4, 32) * program.in_range
-            for widening in widenings:
-                sweep, total = self._sweep_backward(program, self._log2_total - margin * widening)
-                if abs(total - self._log2_total) <= tolerance:
-                    return sweep
+            tolerance = missing + 3e-14 * (sum(self.lengths) + 10) + 1e-15 * abs(self._log2_total)
+            for backward_careful, widening in _ATTEMPTS + ((True, 1e12),) * self.job.careful:
+                self.job = wanted._replace(careful=backward_careful)
+                program = self.machine.program(self.job)
+                if backward_careful or program.in_range:
+                    sweep = self._sweep_backward(program, self._log2_total - margin * widening)
+                    if abs(sweep.log2_total - self._log2_total) <= tolerance:
+                        self.log_backward = sweep.log2_total * math.log(2) + self._log_scale
+                        return self._holder(sweep)
         raise ModelError(f"the forward and backward totals differ: {BEYOND_RANGE}")
 
-    def _sweep_backward(self, program: Program, threshold: float) -> tuple[Sweep, float]:
+    def _sweep_backward(self, program: Program, threshold: float) -> Sweep:
         width = 32 if self._width % 32 == 0 and len(self.lengths) <= 2 else 16
         first_lane = -(self.lengths[0] + 1) % self._width
         band = self._options.band
@@ -187,35 +196,57 @@ class Problem:
             band = np.array(self.lengths[1:])[:, None, None] - band[:, ::-1, ::-1]
         self._require(program, width, self._depth())
         lattice = Lattice(self._kernels, program, self.profiles, width, band, True, first_lane)
+        # Where a pool of moderate size is likely to hold every step, none need be filled twice.
+        likely = lattice.strips * min(lattice.steps + 1, 64 * self._depth()) + 1
+        entry_bytes = 8 * lattice.history_rows * (width + 8)
+        room = min(_POOL_BYTES[len(self.lengths) > 2], memory_limit() // 4) // (entry_bytes + 1)
+        capacity = min(likely, room) if likely < 4 * room else 0
+
         seams = Seams(lattice, lattice.strips + 1, empty=True)
-        sweep = Sweep(lattice, seams, lattice.strips, self._guide, threshold)
-        held, most, budget, self.cells_kept = 0, 1, _budget(lattice), 0
+        self._new_sweep = partial(Sweep, lattice, seams, lattice.strips, self._guide, threshold)
+        sweep = self._new_sweep(max(capacity, lattice.depth))
+        self._kept: dict[int, int] = {}
+        self._seam_bytes = 0
         for strip in range(lattice.first_strip, lattice.strips):
             seams.make_room(lattice, strip + 1)
-            sweep.restart(strip)
-            while sweep.advance(0, budget):
-                pass
-            held, most = held + seams.shrink(lattice, strip + 1), max(most, sweep.kept)
-            self.cells_kept += sweep.kept * width
-            if held > 1 << 26:
-                self._require(program, width, self._depth(), held)
+            _fill(sweep, strip)
+            self._kept[strip] = sweep.kept
+            self._seam_bytes += seams.shrink(lattice, strip + 1)
+            if self._seam_bytes > 1 << 26:
+                self._require(program, width, self._depth(), self._seam_bytes)
             self._report(0.7 + 0.1 * strip / lattice.strips)
-        self._require(program, width, most + min(most, self._depth()), held)
-        self.log_backward = sweep.log2_total * math.log(2) + self._log_scale
-        holder = Sweep(lattice, seams, lattice.strips, self._guide, threshold, most)
-        return holder, sweep.log2_total
+        self.steps_kept = sum(self._kept.values())
+        return sweep
 
-    def strips(self, sweep: Sweep) -> Iterator[int]:
-        """Fill `sweep` with each strip in turn, from the last. Yields how many steps to take at once."""
-        lattice = sweep.lattice
-        budget = _budget(lattice)
-        for strip in reversed(range(lattice.first_strip, lattice.strips)):
-            sweep.restart(strip)
-            while sweep.advance(0, budget):
-                pass
-            yield budget
-            self._report(1 - 0.2 * (strip - lattice.first_strip) / lattice.strips)
+    def _holder(self, sweep: Sweep) -> Sweep:
+        """A sweep with room for every step of a strip: this one, if it still has them all."""
+        self._held = self.steps_kept < sweep.capacity
+        most, lattice = max(self._kept.values()) + 1, sweep.lattice
+        if self._held:
+            return sweep
+        self._require(lattice.program, lattice.width, most + self._depth(), self._seam_bytes)
+        return sweep if sweep.capacity >= most else self._new_sweep(most)
+
+    def strips(self, sweep: Sweep) -> Iterator[None]:
+        """Fill `sweep` with each strip in turn, from the last."""
+        first = self.steps_kept
+        for strip, kept in reversed(self._kept.items()):
+            first -= kept
+            if self._held:
+                sweep.recall(strip, first, kept)
+            else:
+                sweep.rewind()
+                _fill(sweep, strip)
+            yield
+            self._report(1 - 0.2 * first / self.steps_kept)
 
 
-def _budget(lattice: Lattice) -> int:
+def _fill(sweep: Sweep, strip: int) -> None:
+    sweep.restart(strip)
+    while sweep.advance(0, budget(sweep.lattice)):
+        pass
+
+
+def budget(lattice: Lattice) -> int:
+    """How many steps to take between looks at Ctrl-C."""
     return int(_WORK_A_CALL / lattice.width / (len(lattice.program.whole.table) + 1)) + 1

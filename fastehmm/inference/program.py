@@ -13,18 +13,18 @@ _FLOOR, _SPREAD = 2.0**-560, 2.0**-450
 class Program:
     """`steady` fills most steps, and `whole` those that also start or end paths."""
 
-    def __init__(self, layout: Layout, tape: Tape, backwards: bool) -> None:
+    def __init__(self, layout: Layout, tape: Tape) -> None:
         self.layout, self.best, self.tape = layout, tape.best, tape.arrays()
         self.in_range = all(-200 < term.log < 14 for terms in layout.terms for term in terms)
         # A value far below its cell's largest is replaced: by zero in a backward total, which is
         # then a lower bound; by the floor in a best forward one, an upper bound; and by minus the
         # floor in a forward sum, where the sign marks it, so that any later growth is seen.
-        floors = (_FLOOR, _SPREAD, 0.0 if backwards else 1.0 if self.best else -1.0)
+        floors = (_FLOOR, _SPREAD, 0.0 if layout.backwards else 1.0 if self.best else -1.0)
         if layout.careful:
             floors = (sys.float_info.min, _SPREAD, 0.0)
         self.steady = self._listing(Writer(layout, self.best, floors, whole=False))
         self.whole = self._listing(Writer(layout, self.best, floors, whole=True))
-        steps = 0 if backwards else steps_to_coast(layout)
+        steps = 0 if layout.backwards else steps_to_coast(layout)
         self.coasting = Coasting(layout, self.best, floors, steps) if steps else None
         self.landmarks = (
             layout.cell("magnitude"),

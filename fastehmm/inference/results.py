@@ -9,7 +9,7 @@ from ..ehmm.arrays import Floats, Integers
 from ._adjoint import Adjoint
 from ._sweep import Sweep
 from ._trace import Tracer, spread_uses
-from .problem import Problem
+from .problem import Problem, budget
 
 MOST_COLUMNS = 6_000_000
 _PATHS_A_CALL = 256
@@ -38,22 +38,19 @@ def trace(problem: Problem, seeds: Integers, best: bool) -> list[Integers]:
     return [np.concatenate([[0], tracer.states(i)]) for i in range(len(seeds))]
 
 
-def _new_uses(sweep: Sweep) -> Floats:
-    return np.zeros((*sweep.lattice.program.whole.weights.shape, 16))
-
-
 def _run(problem: Problem, sweep: Sweep, adjoint: Adjoint) -> None:
-    for budget in problem.strips(sweep):
-        for stop in range(sweep.kept, 0, -budget):
-            adjoint.cross_strip(max(stop - budget, 0), stop)
+    steps = budget(sweep.lattice)
+    for _ in problem.strips(sweep):
+        for stop in range(sweep.kept, 0, -steps):
+            adjoint.cross_strip(max(stop - steps, 0), stop)
 
 
 def likely_columns(problem: Problem, threshold: float) -> Columns:
     sweep = problem.backward()
     lattice = sweep.lattice
-    capacity = min(problem.cells_kept * lattice.moves + 1, MOST_COLUMNS)
+    capacity = min(problem.steps_kept * lattice.width * lattice.moves + 1, MOST_COLUMNS)
     keys, probabilities = np.empty(capacity, np.longlong), np.empty(capacity)
-    adjoint = Adjoint(sweep, _new_uses(sweep), keys, probabilities, threshold)
+    adjoint = Adjoint(sweep, None, keys, probabilities, threshold)
     _run(problem, sweep, adjoint)
     cells = np.empty((adjoint.size, len(problem.lengths)), np.int32)
     moves = np.empty(adjoint.size, np.uint8)
@@ -70,7 +67,7 @@ def expected_uses(problem: Problem, with_residues: bool) -> Uses:
         possible = profile[::-1] > 0
         row[1 : len(profile) + 1] = np.where(possible.sum(1) == 1, possible.argmax(1), -1)
     residues = np.zeros((*sole.shape, machine.tables.shape[1])) if with_residues else None
-    by_term, emitted = _new_uses(sweep), np.zeros(program.layout.emitted_size)
+    by_term, emitted = np.zeros((*program.whole.weights.shape, 16)), np.zeros(program.layout.emitted_size)
     _run(problem, sweep, Adjoint(sweep, by_term, emitted=emitted, sole=sole, residues=residues))
 
     entries = program.whole.edges.ravel() + 1

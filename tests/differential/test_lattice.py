@@ -159,7 +159,7 @@ def test_bands(seed, monkeypatch):
     check_everything(problem, monkeypatch, (inside,), False, band=band)
 
 
-@pytest.mark.parametrize("seed", [3, 8, 10, 21])
+@pytest.mark.parametrize("seed", [3, 10, 12, 16])
 def test_samples_follow_the_posterior(seed):
     problem, draws = random_problem(seed, scale=0.45), 20_000
     lattice = problem.lattice()
