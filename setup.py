@@ -60,5 +60,8 @@ setup(
             "freethreading_compatible": True,
         },
     ),
-    options={"build": {"build_base": str(BUILD)}, "build_ext": {"parallel": str(os.cpu_count() or 1)}},
+    options={
+        "build": {"build_base": str(BUILD)},
+        "build_ext": {"parallel": str(os.cpu_count() or 1)},
+    },
 )

@@ -46,5 +46,7 @@ def _checked(given: object, first: int, name: str) -> Floats:
     except (TypeError, ValueError):
         limits = np.empty(0)
     if limits.shape != (2, first + 1) or np.isnan(limits).any():
-        raise InputError(f"the band of {name!r} must be (lowest, highest), {first + 1} numbers each")
+        raise InputError(
+            f"the band of {name!r} must be (lowest, highest), {first + 1} numbers each"
+        )
     return limits

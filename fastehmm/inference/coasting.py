@@ -76,7 +76,9 @@ class Coasting:
             if group not in carrying:
                 self._set_exponent(group)
         for group in carrying:
-            self._step.write(LARGEST, False, layout.exponent(group), [layout.exponent(group, _ALONG)])
+            self._step.write(
+                LARGEST, False, layout.exponent(group), [layout.exponent(group, _ALONG)]
+            )
         self.copies = len(self._step)
         for group in groups:
             for node in layout.groups[group]:
@@ -118,7 +120,9 @@ class Coasting:
         layout = self._layout
         out = layout.cell("ratio", source, group, above)
         exponents = layout.exponent(source, above), layout.exponent(group)
-        self._rebase.write(RATIO, False, out, [0], factors=Factors(0, layout.cell("rise"), *exponents))
+        self._rebase.write(
+            RATIO, False, out, [0], factors=Factors(0, layout.cell("rise"), *exponents)
+        )
         return out
 
     def _factors(self, group: int, label: int, source: int) -> Factors:

@@ -28,7 +28,10 @@ class Folding:
     """
 
     def __init__(
-        self, tables: Tables, observations: Mapping[int, Observation], paths: Mapping[Any, FixedPath]
+        self,
+        tables: Tables,
+        observations: Mapping[int, Observation],
+        paths: Mapping[Any, FixedPath],
     ) -> None:
         if not isinstance(paths, Mapping):
             raise InputError("paths must be a mapping from node names or indices to fixed paths")

@@ -148,7 +148,9 @@ class Layout:
                 tensors.append(tensor.ravel())
                 row = self.lane_rows if move == 1 else self.time_rows
                 self.lane_rows += move == 1
-                self.time_rows += 0 if move == 1 else self.symbols + self.gathered if move & 1 else 1
+                self.time_rows += (
+                    0 if move == 1 else self.symbols + self.gathered if move & 1 else 1
+                )
                 self.emission_rows[emission] = move, row
                 emissions.append((move, row, starts[emission], tensor.size))
             labels.append((move, starts[emission], self.emitted_size))

@@ -143,7 +143,9 @@ class Model(Frozen):
         _, folding, problem, _, log_weight = self._possible(self._prepare(sequences, **settings))
         transitions = [np.zeros((len(t), len(t))) for t in self.ehmm.transducers]
         emissions = [{s: np.zeros(t.shape) for s, t in each.items()} for each in self._tables.of]
-        uses = results.expected_uses(problem, bool(folding)) if problem else results.Uses([], [], {})
+        uses = (
+            results.expected_uses(problem, bool(folding)) if problem else results.Uses([], [], {})
+        )
         nodes, fixed = (folding.nodes, folding.paths) if folding else (range(len(emissions)), {})
         for n, counts in zip(nodes, uses.transitions, strict=True):
             transitions[n] = counts
@@ -186,7 +188,9 @@ class Model(Frozen):
             longest = max(axes, key=lambda node: len(observations[node].profile))
             axes = (longest, *(node for node in axes if node != longest))
         lengths = [len(observations[node].profile) for node in axes]
-        limits = None if band is None or len(axes) < 2 else band_limits(self.ehmm, band, axes, lengths)
+        limits = (
+            None if band is None or len(axes) < 2 else band_limits(self.ehmm, band, axes, lengths)
+        )
         check_size(self.ehmm, lengths, limits)
         if axes not in self._machines:
             self._machines[axes] = Machine(self._tables, axes)

@@ -23,7 +23,9 @@ class Network:
         self.out_of: dict[int, Edges] = {}
         self._made = graph.nodes
         self.start, self.end = self.new_node(), self.new_node()
-        edges = zip(graph.sources.tolist(), graph.targets.tolist(), graph.labels.tolist(), strict=True)
+        edges = zip(
+            graph.sources.tolist(), graph.targets.tolist(), graph.labels.tolist(), strict=True
+        )
         for entry, (source, target, label) in enumerate(edges):
             self.connect(source, target, label, entry)
         self.connect(self.start, graph.start, SILENT, self.tape.one)
@@ -103,7 +105,9 @@ class Network:
             del self.out_of[source][node, first]
             through = self.tape.product(arriving, loop)
             for (target, second), leaving in outs.items():
-                self.connect(source, target, max(first, second), self.tape.product(through, leaving))
+                self.connect(
+                    source, target, max(first, second), self.tape.product(through, leaving)
+                )
 
     def break_silent_cycles(self) -> None:
         """Gaussian elimination: each node on a cycle becomes one before the rest and one after."""
@@ -131,7 +135,10 @@ class Network:
             for (source, label), entry in list(self.into[node].items()):
                 self.disconnect(source, node, label)
                 self.connect(source, node, label, self.tape.product(entry, loop))
-        sources, targets = self._within(self.into[node], rest), self._within(self.out_of[node], rest)
+        sources, targets = (
+            self._within(self.into[node], rest),
+            self._within(self.out_of[node], rest),
+        )
         if not (sources and targets):
             return
         before = self.new_node()

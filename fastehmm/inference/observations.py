@@ -41,7 +41,9 @@ def observe(ehmm: EHMM, alphabet: Alphabet, sequences: Sequences) -> dict[int, O
         node = INPUT if key == INPUT else ehmm.node(key)
         if node in found:
             raise InputError(f"{node_name(ehmm, node)!r} is given two sequences")
-        found[node] = None if given is None else _observation(given, alphabet, node_name(ehmm, node))
+        found[node] = (
+            None if given is None else _observation(given, alphabet, node_name(ehmm, node))
+        )
     types = ehmm.transducers[0].types
     if INPUT not in found and ("M" in types or "D" in types):
         raise InputError(

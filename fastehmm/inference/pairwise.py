@@ -43,7 +43,9 @@ class PairwisePath:
             if len(given[0]) != len(given[1]):
                 raise self._error("the two rows differ in length")
             letters = {(True, True): "M", (True, False): "D", (False, True): "I"}
-            given = "".join(letters.get((a != GAP, b != GAP), "") for a, b in zip(*given, strict=True))
+            given = "".join(
+                letters.get((a != GAP, b != GAP), "") for a, b in zip(*given, strict=True)
+            )
         if isinstance(given, str):
             for letter in set(given) - set(self._transducer.types):
                 raise self._error(f"the transducer has no state of type {letter!r}")
@@ -108,4 +110,6 @@ class PairwisePath:
         before, after = self._forward[0][:-1], self._backward[1:]
         arrived, leaving = before @ tau * self._waits, after @ tau.T * self._waits
         totals = ((before @ tau) * (after + leaving)).sum(axis=1, keepdims=True)
-        return np.asarray(tau * (before.T @ ((after + leaving) / totals) + arrived.T @ (after / totals)))
+        return np.asarray(
+            tau * (before.T @ ((after + leaving) / totals) + arrived.T @ (after / totals))
+        )

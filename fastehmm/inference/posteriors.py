@@ -98,7 +98,9 @@ class Posteriors:
                 sparse.append(((i + np.intp(1)) * stride + starts[d, e] + j, probabilities))
             else:
                 flat = i.astype(np.intp) * lengths[e] + j
-                dense.append(np.bincount(flat, probabilities, lengths[d] * lengths[e]).astype(float))
+                dense.append(
+                    np.bincount(flat, probabilities, lengths[d] * lengths[e]).astype(float)
+                )
         keys, inverse = np.unique(np.concatenate([k for k, _ in sparse]), return_inverse=True)
         pairs = np.bincount(inverse, np.concatenate([p for _, p in sparse])).astype(float)
         row_starts = np.searchsorted(keys, np.arange(lengths[0] + 2) * stride)

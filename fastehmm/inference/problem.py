@@ -69,7 +69,10 @@ def check_size(ehmm: EHMM, lengths: Sequence[int], band: Floats | None) -> None:
 @lru_cache(4096)
 def _width(first: int, times: int, widest: int) -> int:
     """The strip width that wastes least, a step costing about 32 lanes more than it has."""
-    return min(_WIDTHS[: _WIDTHS.index(widest) + 1], key=lambda w: (first // w + 1) * (times + w) * (w + 32))
+    return min(
+        _WIDTHS[: _WIDTHS.index(widest) + 1],
+        key=lambda w: (first // w + 1) * (times + w) * (w + 32),
+    )
 
 
 class Problem:
@@ -107,7 +110,10 @@ class Problem:
 
     def _require(self, program: Program, width: int, entries: int, extra: int = 0) -> None:
         times = self._times + 3 * width
-        tables = times * program.layout.time_rows + 2 * (self.lengths[0] + width) * program.layout.lane_rows
+        tables = (
+            times * program.layout.time_rows
+            + 2 * (self.lengths[0] + width) * program.layout.lane_rows
+        )
         needed = 8 * (tables + entries * len(program.layout.exponent_rows) * (width + 8)) + extra
         shape = " x ".join(f"{length + 1:,}" for length in self.lengths)
         require_memory(needed, f"A lattice of {shape} cells", _WAY_OUT)

@@ -66,7 +66,11 @@ class Program:
             if move := layout.move(label):
                 emission = emissions[layout.label_list[label].emission]
                 return Factors(EMITTED, emission, layout.exponent(source, move), scale)
-            return Factors() if source == group else Factors(RESCALED, 0, layout.exponent(source), scale)
+            return (
+                Factors()
+                if source == group
+                else Factors(RESCALED, 0, layout.exponent(source), scale)
+            )
 
         def value(term: Term) -> int:
             move = layout.move(term.label)

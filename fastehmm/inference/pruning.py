@@ -54,7 +54,9 @@ class Pruning:
                 if letter == "I":
                     self._close(self.inside[n][own] + log_of(table) + self._log_weights)
                 else:
-                    message = log_of(table) if letter == "D" else _message(table, self.inside[n][own])
+                    message = (
+                        log_of(table) if letter == "D" else _message(table, self.inside[n][own])
+                    )
                     self.inside[self._parents[n]][above] += message
         if 0 in self._paths:
             self.inside[INPUT] += self._log_weights
@@ -68,7 +70,9 @@ class Pruning:
         lengths: dict[int, int] = {}
         for n, path in self._paths.items():
             for node, length in ((self._parents[n], path.absorbed), (n, path.emitted)):
-                known = lengths.setdefault(node, len(evidence[node]) if node in evidence else length)
+                known = lengths.setdefault(
+                    node, len(evidence[node]) if node in evidence else length
+                )
                 if known != length:
                     ehmm = self._tables.ehmm
                     raise InputError(
@@ -126,7 +130,11 @@ class Pruning:
                     outside, below = _split(table, parent[above], self.inside[n][own])
                     yield n, state, table * (outside.mT @ below)
                 else:
-                    yield n, state, (parent[above] if letter == "D" else self.posteriors[n][own]).sum(0)
+                    yield (
+                        n,
+                        state,
+                        (parent[above] if letter == "D" else self.posteriors[n][own]).sum(0),
+                    )
 
 
 def _message(table: Floats, inside: Floats) -> Floats:

@@ -67,7 +67,10 @@ def expected_uses(problem: Problem, with_residues: bool) -> Uses:
         possible = profile[::-1] > 0
         row[1 : len(profile) + 1] = np.where(possible.sum(1) == 1, possible.argmax(1), -1)
     residues = np.zeros((*sole.shape, machine.tables.shape[1])) if with_residues else None
-    by_term, emitted = np.zeros((*program.whole.weights.shape, 16)), np.zeros(program.layout.emitted_size)
+    by_term, emitted = (
+        np.zeros((*program.whole.weights.shape, 16)),
+        np.zeros(program.layout.emitted_size),
+    )
     _run(problem, sweep, Adjoint(sweep, by_term, emitted=emitted, sole=sole, residues=residues))
 
     entries = program.whole.edges.ravel() + 1

@@ -24,13 +24,17 @@ def on_each_instruction_set(monkeypatch):
 
 def same_sparse(got, expected):
     keys = list({*got, *expected})
-    assert [got.get(k, 0) for k in keys] == pytest.approx([expected.get(k, 0) for k in keys], **TIGHT)
+    assert [got.get(k, 0) for k in keys] == pytest.approx(
+        [expected.get(k, 0) for k in keys], **TIGHT
+    )
 
 
 def columns_of(posteriors):
     order = np.argsort(posteriors.nodes)
     moves = posteriors.moves[:, None] >> order & 1
-    keys = zip(map(tuple, posteriors.cells[:, order].tolist()), map(tuple, moves.tolist()), strict=True)
+    keys = zip(
+        map(tuple, posteriors.cells[:, order].tolist()), map(tuple, moves.tolist()), strict=True
+    )
     return dict(zip(keys, posteriors.probabilities, strict=True))
 
 
@@ -79,11 +83,15 @@ def check_everything(problem, monkeypatch, inside=(), emissions=True, **settings
             assert accuracy_of(posteriors.alignment(), pairs) == pytest.approx(accuracy, abs=1e-9)
 
         counts = model.counts(profiles, **settings)
-        got = {(n, *i): c for n, each in enumerate(counts.transitions) for i, c in np.ndenumerate(each)}
+        got = {
+            (n, *i): c for n, each in enumerate(counts.transitions) for i, c in np.ndenumerate(each)
+        }
         same_sparse(got, transitions)
         if emissions:
             tables = [(n, s, t) for n, each in enumerate(counts.emissions) for s, t in each.items()]
-            same_sparse({(n, s, *i): c for n, s, t in tables for i, c in np.ndenumerate(t)}, emitted)
+            same_sparse(
+                {(n, s, *i): c for n, s, t in tables for i, c in np.ndenumerate(t)}, emitted
+            )
     assert list(totals) == [pytest.approx(total, **TIGHT)], "every build gives the same bits"
 
 
@@ -94,7 +102,9 @@ def test_random_problems(seed, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(100, 120))
 def test_an_exponent_for_every_value(seed, monkeypatch):
-    monkeypatch.setattr(machine.Program, "in_range", property(lambda _: False, lambda *_: None), False)
+    monkeypatch.setattr(
+        machine.Program, "in_range", property(lambda _: False, lambda *_: None), False
+    )
     check_everything(random_problem(seed), monkeypatch)
 
 
@@ -159,7 +169,7 @@ def test_bands(seed, monkeypatch):
     check_everything(problem, monkeypatch, (inside,), False, band=band)
 
 
-@pytest.mark.parametrize("seed", [3, 10, 12, 16])
+@pytest.mark.parametrize("seed", [0, 10, 18, 19, 26, 33])
 def test_samples_follow_the_posterior(seed):
     problem, draws = random_problem(seed, scale=0.45), 20_000
     lattice = problem.lattice()
