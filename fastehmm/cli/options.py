@@ -1,5 +1,6 @@
 """The options that commands share, and the models that they describe."""
 
+import inspect
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -14,11 +15,12 @@ from ..models.indels import IndelModel
 from ..models.lengths import with_minimum_length
 from ..models.presets import INDEL_MODELS, indel_model
 from ..models.substitution import SubstitutionModel, gtr, hky, jc69, jtt, lg, wag
+from ..threads import processors
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 ALPHABETS = {"dna": DNA, "rna": DNA, "protein": PROTEIN}
-SUBSTITUTION_MODELS: dict[str, Callable[[], SubstitutionModel]] = {
+SUBSTITUTION_MODELS: dict[str, Callable[..., SubstitutionModel]] = {
     "jc69": jc69,
     "hky": hky,
     "gtr": gtr,
@@ -32,6 +34,10 @@ def _choice(names: Any) -> click.Choice[str]:
     return click.Choice(list(names), case_sensitive=False)
 
 
+def _numbers(text: str) -> list[float]:
+    return [float(word) for word in text.split(",")]
+
+
 _SHARED = (
     click.option("--indel", type=_choice(INDEL_MODELS), default="tkf92", show_default=True),
     click.option("--ins-rate", type=float, help="Insertion rate, per unit of branch length."),
@@ -39,11 +45,14 @@ _SHARED = (
     click.option("--extension", type=float, help="Probability that an indel goes on."),
     click.option("--root-length", type=float, help="The root's mean length."),
     click.option("--subst", type=_choice(SUBSTITUTION_MODELS), help="[default: jc69 or lg]"),
+    click.option("--kappa", type=float, help="HKY's transition ratio. [default: 2]"),
+    click.option("--frequencies", type=_numbers, metavar="A,C,..", help="Of the symbols."),
+    click.option("--exchangeabilities", type=_numbers, metavar="AC,..,GT", help="GTR's six."),
     click.option("--gamma", type=float, metavar="SHAPE", help="Four gamma rate categories."),
     click.option("--alphabet", type=_choice(ALPHABETS), help="[default: from the input]"),
     click.option("--clamp-lengths", is_flag=True, help="Read negative branch lengths as 0."),
     click.option("--seed", type=click.IntRange(min=0), default=0, help="For random choices."),
-    click.option("--threads", type=click.IntRange(min=1), default=1, show_default=True),
+    click.option("--threads", type=click.IntRange(min=1), help="[default: every processor]"),
     click.option("--json", "as_json", is_flag=True, help="Print the result as JSON."),
 )
 
@@ -67,12 +76,19 @@ class Shared:
     extension: float | None
     root_length: float | None
     subst: str | None
+    kappa: float | None
+    frequencies: list[float] | None
+    exchangeabilities: list[float] | None
     gamma: float | None
     alphabet: str | None
     clamp_lengths: bool
     seed: int
-    threads: int
+    threads: int | None
     as_json: bool
+
+    @property
+    def workers(self) -> int:
+        return self.threads or processors()
 
     def stated_alphabet(self) -> Alphabet | None:
         return ALPHABETS[self.alphabet] if self.alphabet else None
@@ -94,7 +110,13 @@ class Shared:
         )
 
     def substitution_model(self, alphabet: Alphabet) -> SubstitutionModel:
-        model = SUBSTITUTION_MODELS[self.subst or ("jc69" if alphabet == DNA else "lg")]()
+        name = self.subst or ("jc69" if alphabet == DNA else "lg")
+        make = SUBSTITUTION_MODELS[name]
+        given = {key: getattr(self, key) for key in ("kappa", "frequencies", "exchangeabilities")}
+        given = {key: value for key, value in given.items() if value is not None}
+        for key in given.keys() - inspect.signature(make).parameters:
+            raise ModelError(f"the substitution model {name} takes no --{key}")
+        model = make(**given)
         if model.alphabet != alphabet:
             raise ModelError(
                 f"--subst {self.subst} is for {model.alphabet.name}, and the sequences were read "

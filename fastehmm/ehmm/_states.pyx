@@ -284,7 +284,7 @@ cdef void rank_parts(
     const Tables* t, const Ways* ways, const uint64_t* phi, Py_ssize_t branches, uint64_t* below,
     uint64_t* prefix, uint64_t* subtree,
 ) noexcept nogil:
-    """Rank the descendants and the prefix of the first nodes. Where none exists it means nothing."""
+    """Rank the first nodes' descendants and prefixes. Where none exists it means nothing."""
     cdef const Branch* branch = t.branch
     cdef Py_ssize_t n, end
     cdef const Ranks* own

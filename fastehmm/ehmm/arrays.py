@@ -1,4 +1,4 @@
-"""Names for the array types."""
+"""Names for the array types, and two things done to many."""
 
 from typing import Any, TypeAlias, TypeVar
 
@@ -14,3 +14,8 @@ Array = TypeVar("Array", bound=np.ndarray[Any, Any])
 def read_only(array: Array) -> Array:
     array.flags.writeable = False
     return array
+
+
+def summed_by(places: Integers, values: Floats, size: int) -> Floats:
+    """The sum of the values at each place, as floats even where there are none."""
+    return np.bincount(places, values, size).astype(float, copy=False)

@@ -8,7 +8,7 @@ from ..errors import TooLargeError
 from ..limits import require_memory
 from . import _circuit
 from ._states import StateSpace
-from .arrays import Floats, Integers, read_only
+from .arrays import Floats, Integers, read_only, summed_by
 from .transducer import Transducer
 
 
@@ -27,7 +27,7 @@ class Circuit:
 
     def times(self, vector: Floats) -> Floats:
         """The matrix times a column vector."""
-        gates = np.bincount(self.outputs, vector, self.gates).astype(float, copy=False)
+        gates = summed_by(self.outputs, vector, self.gates)
         _circuit.pull(self.wires, self.weights, gates)
         return gates[: len(vector)].copy()
 

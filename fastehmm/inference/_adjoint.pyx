@@ -93,7 +93,9 @@ cdef class Adjoint:
                 cell, move = self.cells[i] // MOST_MOVES, self.cells[i] % MOST_MOVES
                 moves[i] = move
                 for d in range(self.lattice.axes):
-                    position = coordinate(&self.lattice.axis[d], cell % times) if d else cell // times
+                    position = cell // times
+                    if d:
+                        position = coordinate(&self.lattice.axis[d], cell % times)
                     cells[i, d] = self.lattice.axis[d].length - position + (move >> d & 1)
 
     cdef void reverse(self, Py_ssize_t step) noexcept nogil:

@@ -72,7 +72,8 @@ cdef class Tracer:
         self.count = seeds.shape[0]
         for i in range(self.count):
             self.paths[i] = Path(
-                Stack(NULL, 0, 0), program.layout.end, sweep.lattice.last_time + lane, lane, seeds[i]
+                Stack(NULL, 0, 0), program.layout.end,
+                sweep.lattice.last_time + lane, lane, seeds[i],
             )
 
     def __dealloc__(self):

@@ -82,7 +82,7 @@ class Column:
         categories, symbols = self._tables.shape
         parents = self._tables.ehmm.tree.parents
         levels = self._evaluate(lambda table: table)[1]
-        slope = np.zeros(self.tensor.shape)
+        slope: Floats = np.zeros(self.tensor.shape)
         np.divide(emitted.reshape(slope.shape), self.tensor, out=slope, where=self.tensor > 0)
         rows = levels[0].message.shape[1]
         slope = slope.transpose(np.argsort(self._order)).reshape(-1, rows).T

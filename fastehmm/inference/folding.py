@@ -48,11 +48,9 @@ class Folding:
         self._build()
         numbered = [*enumerate(self.nodes), *[(INPUT, INPUT)] * (0 not in self.paths)]
         for k, node in numbered:
-            if node in self.paths:
-                possible = self.log_weight > -math.inf
-                logs = log_of(pruning.posteriors[node]) if possible else pruning.inside[node]
-            else:
-                logs = pruning.inside.get(node, self._evidence.get(node))
+            logs = pruning.inside.get(node, self._evidence.get(node))
+            if node in self.paths and self.log_weight > -math.inf:
+                logs = log_of(pruning.posteriors[node])
             self.profiles[k] = None if logs is None else self._profile(logs)
 
     def _profile(self, logs: Floats) -> Floats:

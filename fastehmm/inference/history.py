@@ -89,7 +89,7 @@ class History:
         return np.asarray(self._pruning.posteriors[index].sum(axis=1))
 
     def alignment(self) -> Alignment:
-        """Every node's row. An ancestor has its likeliest residues or, in a sample, a joint draw."""
+        """Every node's row. Ancestors get their likeliest residues or, in a sample, a draw."""
         if self._seed is None:
             weights = self._pruning.posteriors
         else:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..ehmm.arrays import Floats, Integers
+from ..ehmm.arrays import Floats, Integers, summed_by
 from ..models.emissions import Tables
 from .columns import Column
 from .graph import SILENT, Graph
@@ -136,7 +136,7 @@ class Machine:
         """Each branch's counts, from the uses of a counted program's original edges."""
         wires = self._compiled(job)[1].origins - len(self._states)
         weights = self._circuit.wires[wires[wires >= 0], 2]
-        flat = np.bincount(weights, uses[: len(wires)][wires >= 0], len(self._circuit.weights))
+        flat = summed_by(weights, uses[: len(wires)][wires >= 0], len(self._circuit.weights))
         sizes = [len(transducer) for transducer in self.tables.ehmm.transducers]
         parts = np.split(flat, np.cumsum(np.square(sizes))[:-1])
         return [part.reshape(size, size) for part, size in zip(parts, sizes, strict=True)]
@@ -147,7 +147,7 @@ class Machine:
         """(branch, state, counts), with repeats, from the counts of each label's tensor."""
         origins = self._compiled(job)[1].origins
         column = self._column_of[origins[is_state := origins < len(self._states)]]
-        totals = np.bincount(column + 1, uses[: len(origins)][is_state], len(self.columns) + 1)[1:]
+        totals = summed_by(column + 1, uses[: len(origins)][is_state], len(self.columns) + 1)[1:]
         start = 0
         for each, emission, total in zip(self.columns, self._emission_of, totals, strict=True):
             if emission != SILENT:

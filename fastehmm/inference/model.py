@@ -206,7 +206,7 @@ class Model(Frozen):
     def _histories(self, prepared: _Prepared, seeds: Integers | None) -> list[History]:
         observations, folding, problem, _, score = self._possible(prepared)
         streams = np.zeros(1, np.uint64) if seeds is None else seeds
-        traced = [np.empty(0, np.intp)] * len(streams)
+        traced: list[Integers] = [np.empty(0, np.intp)] * len(streams)
         if problem:
             traced = results.trace(problem, streams, best=seeds is None)
             score += problem.log_total

@@ -30,7 +30,7 @@ class PairwisePath:
         self._options = self._options[self._options[:, np.isin(types, list("MDI"))].any(axis=1)]
         self.types = types[self._options.argmax(axis=1)]
         for options in np.unique(self._options, axis=0):
-            first, *rest = (tables.of[branch][state] for state in np.flatnonzero(options))
+            first, *rest = (tables.of[branch][state] for state in np.flatnonzero(options).tolist())
             if not all(np.array_equal(first, other) for other in rest):
                 raise self._error("its states of one type emit differently, so give their indices")
 

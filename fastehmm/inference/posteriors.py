@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..ehmm import EHMM
-from ..ehmm.arrays import Floats, Integers
+from ..ehmm.arrays import Floats, Integers, summed_by
 from ..errors import InputError, ModelError
 from ..limits import require_memory
 from ..models.alphabets import Alphabet
@@ -98,11 +98,9 @@ class Posteriors:
                 sparse.append(((i + np.intp(1)) * stride + starts[d, e] + j, probabilities))
             else:
                 flat = i.astype(np.intp) * lengths[e] + j
-                dense.append(
-                    np.bincount(flat, probabilities, lengths[d] * lengths[e]).astype(float)
-                )
+                dense.append(summed_by(flat, probabilities, lengths[d] * lengths[e]))
         keys, inverse = np.unique(np.concatenate([k for k, _ in sparse]), return_inverse=True)
-        pairs = np.bincount(inverse, np.concatenate([p for _, p in sparse])).astype(float)
+        pairs = summed_by(inverse, np.concatenate([p for _, p in sparse]), len(keys))
         row_starts = np.searchsorted(keys, np.arange(lengths[0] + 2) * stride)
         return row_starts, keys % stride, pairs, starts, np.array(lengths), np.concatenate(dense)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..ehmm.arrays import Floats, Integers
+from ..ehmm.arrays import Floats, Integers, summed_by
 from ._adjoint import Adjoint
 from ._sweep import Sweep
 from ._trace import Tracer, spread_uses
@@ -74,7 +74,7 @@ def expected_uses(problem: Problem, with_residues: bool) -> Uses:
     _run(problem, sweep, Adjoint(sweep, by_term, emitted=emitted, sole=sole, residues=residues))
 
     entries = program.whole.edges.ravel() + 1
-    uses = np.bincount(entries, by_term.sum(axis=2).ravel(), len(program.tape[1]) + 1)[1:]
+    uses = summed_by(entries, by_term.sum(axis=2).ravel(), len(program.tape[1]) + 1)[1:]
     spread_uses(*program.tape, uses)
     axes = enumerate(machine.axes)
     return Uses(

@@ -46,7 +46,7 @@ class Emissions:
 
 
 class Tables:
-    """Emissions checked against an EHMM: `of[branch][state]` is (categories, symbols[, symbols])."""
+    """Emissions checked against an EHMM: `of[branch][state]` has categories as first axis."""
 
     def __init__(self, ehmm: EHMM, emissions: Emissions) -> None:
         if not isinstance(emissions.alphabet, Alphabet):

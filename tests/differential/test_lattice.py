@@ -100,12 +100,33 @@ def test_random_problems(seed, monkeypatch):
     check_everything(random_problem(seed), monkeypatch)
 
 
+def be_careful(monkeypatch):
+    never = property(lambda _: False, lambda *_: None)
+    monkeypatch.setattr(machine.Program, "in_range", never, raising=False)
+
+
 @pytest.mark.parametrize("seed", range(100, 120))
 def test_an_exponent_for_every_value(seed, monkeypatch):
-    monkeypatch.setattr(
-        machine.Program, "in_range", property(lambda _: False, lambda *_: None), False
-    )
+    be_careful(monkeypatch)
     check_everything(random_problem(seed), monkeypatch)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_shared_exponents_lose_nothing_on_long_random_problems(seed, monkeypatch):
+    """The careful programs, which the test above holds to the reference, are the oracle."""
+    problem = random_problem(seed, longest=900, most_observed=2, scale=0.3 if seed % 3 else 0.01)
+    model, profiles = problem.model, problem.profiles
+
+    def results():
+        total = model.log_likelihood(profiles)
+        if total == -math.inf:
+            return [total]
+        counts = np.concatenate([each.ravel() for each in model.counts(profiles).transitions])
+        return [total, model.viterbi(profiles).viterbi_score, *counts]
+
+    quick = results()
+    be_careful(monkeypatch)
+    assert quick == pytest.approx(results(), rel=1e-9, abs=1e-8)
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -1,0 +1,71 @@
+"""`fastehmm likelihood`."""
+
+import math
+from typing import Any
+
+import click
+
+from ..build import compose
+from ..ehmm import Tree
+from ..errors import ModelError
+from ..inference.model import Model
+from ..inference.problem import IMPOSSIBLE
+from ..io.family import read_family
+from ..models.lengths import branch_lengths, with_minimum_length
+from .options import Shared, note, shared_options
+from .progress import progress_bar
+
+SHORTEST_BRANCH = 1e-8
+
+
+@click.command("likelihood")
+@click.argument("sequences", metavar="SEQS")
+@click.option("--tree", metavar="FILE", help="Newick or Nexus. [default: the one in a Stockholm]")
+@click.option("--prune", is_flag=True, help="Drop the leaves that have no sequence.")
+@click.option(
+    "--band",
+    type=click.IntRange(min=0),
+    metavar="WIDTH",
+    help="Sum only the alignments that stay this close to the diagonal.",
+)
+@shared_options
+def command(
+    sequences: str, tree: str | None, prune: bool, band: int | None, **options: Any
+) -> None:
+    """Sum exactly over all alignments and ancestors of a few sequences."""
+    shared = Shared(**options)
+    family = read_family(sequences, tree, alphabet=shared.stated_alphabet(), prune=prune)
+    phylogeny = shared.checked_tree(family.tree)
+    lengths = branch_lengths(phylogeny)
+    residues = [len(sequence) for sequence in family.sequences.values()]
+    indel = shared.indel_model(family.alphabet, sum(residues) / len(residues))
+    substitution = shared.substitution_model(family.alphabet)
+    for message in (f"read the sequences as {family.alphabet.name}", *family.notes):
+        note(message)
+
+    def total(on: Tree) -> float:
+        with progress_bar("likelihood") as progress:
+            return Model(compose(on, indel), substitution).log_likelihood(
+                family.sequences, band=band, threads=shared.workers, progress=progress
+            )
+
+    log_likelihood = total(phylogeny)
+    if log_likelihood == -math.inf and 0 in lengths[1:]:
+        note(
+            "sequences that differ lie at distance 0, which has probability zero: "
+            f"the shortest branches were raised to {SHORTEST_BRANCH:g}"
+        )
+        log_likelihood = total(with_minimum_length(phylogeny, SHORTEST_BRANCH))
+    if log_likelihood == -math.inf:
+        raise ModelError(IMPOSSIBLE + (" and band" if band is not None else ""))
+    shared.report(
+        {
+            "log_likelihood": log_likelihood,
+            "exact": band is None,
+            "sequences": len(residues),
+            "alphabet": family.alphabet.name,
+            "subst": substitution.name,
+            "indel": indel.name,
+            **{name: value for name, value in vars(indel).items() if value is not None},
+        }
+    )

@@ -1,0 +1,23 @@
+from ..ehmm.arrays import Floats
+from .program import Program
+
+class Lattice:
+    program: Program
+    moves: int
+    width: int
+    depth: int
+    first_strip: int
+    strips: int
+    steps: int
+    history_rows: int
+    def __init__(
+        self,
+        kernels: object,
+        program: Program,
+        profiles: list[Floats],
+        width: int,
+        band: Floats | None = None,
+        backwards: bool = False,
+        first_lane: int = 0,
+        coast: bool = False,
+    ) -> None: ...

@@ -1,0 +1,38 @@
+from typing import Any
+
+import numpy as np
+
+from ..ehmm.arrays import Integers
+from ._lattice import Lattice
+
+class Seams:
+    def __init__(self, lattice: Lattice, count: int, empty: bool = False) -> None: ...
+    def make_room(self, lattice: Lattice, k: int) -> None: ...
+    def shrink(self, lattice: Lattice, k: int) -> int: ...
+
+class Guide:
+    def __init__(
+        self, lattice: Lattice, exponents: np.ndarray[Any, np.dtype[np.float32]], ranges: Integers
+    ) -> None: ...
+
+class Sweep:
+    lattice: Lattice
+    capacity: int
+    strip: int
+    step: int
+    kept: int
+    log2_total: float
+    out_of_range: bool
+    def __init__(
+        self,
+        lattice: Lattice,
+        seams: Seams,
+        strip: int,
+        guide: Guide | None = None,
+        threshold: float | None = None,
+        capacity: int = 0,
+    ) -> None: ...
+    def restart(self, strip: int) -> None: ...
+    def recall(self, strip: int, first: int, kept: int) -> None: ...
+    def rewind(self) -> None: ...
+    def advance(self, workers: int, budget: int) -> bool: ...
