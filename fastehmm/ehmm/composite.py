@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 import numpy as np
 
 from ..errors import TooLargeError, TreeError
-from ..limits import format_count, require_memory
+from ..limits import format_count, memory_limit, require_memory
 from . import _counts, _matrix
 from ._rule import Rule
 from ._states import TOO_MANY, StateSpace
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 State = tuple[int, ...]
 StateLike = Iterable[SupportsIndex]
 
+_QUICKLY_COUNTED = 3000  # branches
 _SMALLER = "Use fewer leaves or a transducer with fewer states"
 
 
@@ -85,13 +86,16 @@ class EHMM(Frozen, Rule):
 
     def check_matrix_fits(self) -> None:
         """Raise `TooLargeError` if `transition_matrix()` would."""
-        self._require("The matrix of", 8, limit=2**31)
-        entries = self.count_transitions()
-        require_memory(
-            self._matrix_bytes,
-            f"The matrix of {self._space.size:,} states and {format_count(entries)} transitions",
-            f"{_SMALLER} or the matrix-free operator",
-        )
+        if len(self.tree) > _QUICKLY_COUNTED:
+            self._require("Even an empty matrix of", 8)
+        if self._matrix_bytes > memory_limit():
+            states, entries = map(format_count, (self.count_states(), self.count_transitions()))
+            require_memory(
+                self._matrix_bytes,
+                f"The matrix of {states} states and {entries} transitions",
+                "Use fewer leaves, a transducer with fewer states or the matrix-free operator",
+            )
+        self._require("The matrix of", 0, limit=2**31)
 
     def transition_matrix(self) -> "csr_array":
         """The matrix, from x to, ordered as `states()`, with an entry for each allowed pair."""

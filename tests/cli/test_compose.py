@@ -125,7 +125,7 @@ def test_negative_lengths_are_clamped_on_request(tree):
 
 def test_a_huge_tree_is_refused_but_can_be_counted(tree):
     tree.write_text("(" + ",".join(f"t{i}:1" for i in range(60)) + ");")
-    assert "2.31e+18 states needs" in refusal_of("compose", "--tree", tree, *RATES)
+    assert "2.31e+18 states and" in refusal_of("compose", "--tree", tree, *RATES)
     assert result_of("compose", "--tree", tree, *RATES, "--count")["states"] == 2**61 + 62
 
 

@@ -56,7 +56,7 @@ def test_null_cycles_that_diverge_are_refused_only_where_they_matter(loop):
 )
 @pytest.mark.parametrize("leaves", [30, 50_000])
 def test_a_huge_composite_is_refused_with_its_size(method, leaves):
-    with pytest.raises(TooLargeError, match=r"\d states needs \d.* bytes.*fewer leaves"):
+    with pytest.raises(TooLargeError, match=r"\d states .*needs \d.* bytes.*fewer leaves"):
         getattr(built(ladder(leaves)), method)()
 
 
