@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 
 
 def checked_threads(threads: object) -> int:
-    if not isinstance(threads, Integral) or int(threads) < 1:
+    if not isinstance(threads, int | Integral) or int(threads) < 1:
         raise EHMMError(f"threads must be a whole number from 1 up, not {threads!r}")
     return int(threads)
 
@@ -43,6 +43,10 @@ def together(advance: Callable[[Item], bool], items: Sequence[Item]) -> None:
 
     The items may wait for each other, so an error or Ctrl-C in one stops all.
     """
+    if len(items) == 1:
+        while advance(items[0]):
+            pass
+        return
     failed: list[BaseException] = []
 
     def work(item: Item) -> None:

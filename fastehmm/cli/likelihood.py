@@ -9,7 +9,7 @@ from ..build import compose
 from ..ehmm import Tree
 from ..errors import ModelError
 from ..inference.model import Model
-from ..inference.problem import IMPOSSIBLE
+from ..inference.region import IMPOSSIBLE
 from ..io.family import read_family
 from ..models.lengths import branch_lengths, with_minimum_length
 from .options import Shared, note, shared_options

@@ -20,8 +20,11 @@ cdef class Lattice:
     cdef readonly Py_ssize_t axes, symbols, moves, width, depth
     cdef readonly Py_ssize_t first_lane, first_strip, strips, last_time, steps
     cdef readonly Py_ssize_t cell_rows, history_rows, crossing_rows
-    cdef Py_ssize_t pitch, time_pitch, lane_rows
-    cdef bint banded
+    cdef Py_ssize_t pitch, time_pitch, lane_rows, time_rows
+    cdef bint banded, gathered
+    cdef const long long[:, ::1] emissions
+    cdef const double[::1] tensors
+    cdef const double[:, :, ::1] band
     cdef Code steady, whole  # the second also starts and ends paths
     cdef Py_ssize_t magnitude_instructions  # at the end of both, and needed only for pruning
     cdef Operand magnitude, least, rise, start, start_exponent, end, end_exponent
@@ -40,8 +43,8 @@ cdef class Lattice:
                      double* out, double* scratch) noexcept nogil
     cdef void fill_lanes(self, Py_ssize_t row, const double* tensor,
                          Py_ssize_t symbol) noexcept nogil
-    cdef void fill_band(self, const double[:, :, ::1] band, Py_ssize_t lane_row,
-                        Py_ssize_t time_row) noexcept nogil
+    cdef void fill_band(self, Py_ssize_t lane_row, Py_ssize_t time_row) noexcept nogil
+    cdef void fill(self) noexcept nogil
 
 
 cdef inline const double* residue(const Axis* axis, Py_ssize_t position) noexcept nogil:

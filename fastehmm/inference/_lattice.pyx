@@ -61,42 +61,48 @@ cdef class Lattice:
         self.end, self.end_exponent = self.operand(end), self.operand(end_exponent)
         self.link(&self.steady, program.steady)
         self.link(&self.whole, program.whole)
-        if coast and program.coasting and self.last_time > 2 * program.coasting.steps:
+        if coast and program.coasting and self.last_time > 2 * BLOCK:
             self.link(&self.coasting, program.coasting.step)
             self.link(&self.rebase, program.coasting.rebase)
             self.coast, self.rise = program.coasting.steps, self.operand(rise)
             self.settles = program.coasting.settles
             self.copies, self.measures = program.coasting.copies, program.coasting.measures
 
-        cdef const long long[:, ::1] emissions = layout.emissions
-        cdef const double[::1] tensors = layout.tensors
-        cdef bint gathered = layout.gathered
-        cdef Py_ssize_t time_rows = layout.time_rows
+        self.emissions, self.tensors, self.band = layout.emissions, layout.tensors, band
+        self.gathered, self.time_rows = layout.gathered, layout.time_rows
         cdef Py_ssize_t lane_size = self.strips * self.lane_rows * self.pitch + MARGIN
-        cdef Py_ssize_t time_size = time_rows * self.time_pitch
+        cdef Py_ssize_t time_size = self.time_rows * self.time_pitch
         self.lane_tables = <double*>allocate(
             self._owner, 8 * (lane_size + time_size + 2 * layout.largest_tensor)
         )
         self.time_tables = self.lane_tables + lane_size
+
+    def fill_tables(self):
+        """Before any sweep."""
         with nogil:
-            memset(self.lane_tables, 0, 8 * (lane_size + time_size))
-            if gathered:
-                fill_offsets(self)
-            for d in range(0 if gathered else self.symbols):
-                self.fill_lanes(d, NULL, d)
-            for m in range(emissions.shape[0]):  # move, row, start and size of the tensor
-                if emissions[m, 0] == 1:
-                    self.fill_lanes(emissions[m, 1], &tensors[emissions[m, 2]], 0)
-                else:
-                    self.expand(
-                        self.axes - 1, emissions[m, 0], &tensors[emissions[m, 2]], emissions[m, 3],
-                        self.time_tables + emissions[m, 1] * self.time_pitch + self.steps,
-                        self.time_tables + time_size,
-                    )
-            if self.banded:
-                self.fill_band(
-                    band, self.lane_rows - 2 * (self.axes - 1), time_rows - (self.axes - 1)
+            self.fill()
+
+    cdef void fill(self) noexcept nogil:
+        cdef double* scratch = self.time_tables + self.time_rows * self.time_pitch
+        cdef const double* tensor
+        cdef Py_ssize_t i, move, row
+        memset(self.lane_tables, 0, 8 * (scratch - self.lane_tables))
+        if self.gathered:
+            fill_offsets(self)
+        for i in range(0 if self.gathered else self.symbols):
+            self.fill_lanes(i, NULL, i)
+        for i in range(self.emissions.shape[0]):  # move, row, and the tensor's start and size
+            move, row = self.emissions[i, 0], self.emissions[i, 1]
+            tensor = &self.tensors[self.emissions[i, 2]]
+            if move == 1:
+                self.fill_lanes(row, tensor, 0)
+            else:
+                self.expand(
+                    self.axes - 1, move, tensor, self.emissions[i, 3],
+                    self.time_tables + row * self.time_pitch + self.steps, scratch,
                 )
+        if self.banded:
+            self.fill_band(self.lane_rows - 2 * (self.axes - 1), self.time_rows - (self.axes - 1))
 
     cdef Operand operand(self, long long packed) noexcept nogil:
         cdef Py_ssize_t base = packed & 511, row = packed >> 9
@@ -156,16 +162,16 @@ cdef class Lattice:
                 for a in range(size):
                     out[a * self.time_pitch - position] = rest[a]
 
-    cdef void fill_band(
-        self, const double[:, :, ::1] band, Py_ssize_t lane_row, Py_ssize_t time_row
-    ) noexcept nogil:
+    cdef void fill_band(self, Py_ssize_t lane_row, Py_ssize_t time_row) noexcept nogil:
         """`band` is axis - 1, lowest or highest, position on the first axis."""
         cdef Py_ssize_t d, side, position, time
         cdef double* times
         for d in range(self.axes - 1):
             for side in range(2):
                 for position in range(self.axis[0].length + 1):
-                    lane_entry(self, lane_row + 2 * d + side, position)[0] = band[d, side, position]
+                    lane_entry(self, lane_row + 2 * d + side, position)[0] = (
+                        self.band[d, side, position]
+                    )
             times = self.time_tables + (time_row + d) * self.time_pitch + self.steps
             for time in range(self.last_time + 1):
                 times[-time] = coordinate(&self.axis[d + 1], time)

@@ -173,13 +173,8 @@ cdef class Sweep:
 
     def advance(self, Py_ssize_t workers, Py_ssize_t budget):
         """Take every `workers`-th strip, or with 0 only this one. False once they are done."""
-        cdef Py_ssize_t lane
         with nogil:
-            feclearexcept(FE_UNDERFLOW | FE_OVERFLOW)
-            self.run(workers, budget)
-            self.out_of_range |= fetestexcept(FE_UNDERFLOW | FE_OVERFLOW) != 0
-            for lane in range(self.lattice.width):
-                self.out_of_range |= at(self.base, self.lattice.least)[lane] < -ALARM
+            run_watched(self, workers, budget)
         return self.strip < self.lattice.strips and self.step < self.lattice.steps
 
     cdef void run(self, Py_ssize_t workers, Py_ssize_t budget) noexcept nogil:
@@ -422,6 +417,28 @@ cdef class Sweep:
                 last = larger(last, exponents[width - 1 - run * self.guide.lanes - lane])
             top = larger(top, last + ahead[run])
         return RELEVANT if top >= self.threshold else IRRELEVANT
+
+
+cdef void run_watched(Sweep sweep, Py_ssize_t workers, Py_ssize_t budget) noexcept nogil:
+    cdef Py_ssize_t lane
+    feclearexcept(FE_UNDERFLOW | FE_OVERFLOW)
+    sweep.run(workers, budget)
+    sweep.out_of_range |= fetestexcept(FE_UNDERFLOW | FE_OVERFLOW) != 0
+    for lane in range(sweep.lattice.width):
+        sweep.out_of_range |= at(sweep.base, sweep.lattice.least)[lane] < -ALARM
+
+
+def finish_all(list sweeps):
+    """Fill each sweep's tables and its whole lattice, without taking the GIL in between."""
+    cdef list owner = []
+    cdef Py_ssize_t i, count = len(sweeps)
+    cdef void** each = <void**>allocate(owner, count * sizeof(void*))
+    for i in range(count):
+        each[i] = <void*><Sweep?>sweeps[i]
+    with nogil:
+        for i in range(count):
+            (<Sweep>each[i]).lattice.fill()
+            run_watched(<Sweep>each[i], 1, NEVER)
 
 
 cdef inline void fetch_far_entries(Sweep sweep, Py_ssize_t step) noexcept nogil:

@@ -15,7 +15,7 @@ from ..limits import require_memory
 from ..models.alphabets import Alphabet
 from ..models.emissions import Emissions, Tables
 from ..models.substitution import SubstitutionModel
-from ..threads import ordered_map
+from ..threads import checked_threads, ordered_map
 from . import results
 from .band import Band, band_limits
 from .folding import Folding
@@ -24,7 +24,11 @@ from .machine import Machine
 from .observations import Observation, Sequences, observe
 from .pairwise import FixedPath
 from .posteriors import Posteriors
-from .problem import IMPOSSIBLE, Options, Problem, Progress, check_size
+from .problem import Options, Problem, Progress, forward_all
+from .region import IMPOSSIBLE, Region
+from .size import check_work
+
+_FAMILIES_A_TASK = 16
 
 
 class Settings(TypedDict, total=False):
@@ -88,7 +92,14 @@ class Model(Frozen):
     ) -> Floats:
         """`log_likelihood` of each of many sets of sequences, shared among threads."""
         each = list(families)
-        return np.array(ordered_map(lambda f: self.log_likelihood(f, band=band), each, threads))
+        size = max(1, min(_FAMILIES_A_TASK, len(each) // (4 * checked_threads(threads))))
+
+        def totals(start: int) -> list[float]:
+            prepared = (self._prepare(family, band) for family in each[start : start + size])
+            return forward_all([p.problem for p in prepared if p.problem])
+
+        parts = ordered_map(totals, range(0, len(each), size), threads)
+        return np.array([total for part in parts for total in part], float)
 
     def viterbi(self, sequences: Sequences, **settings: Unpack[Settings]) -> History:
         """The likeliest path of composite states, with residues at ancestors summed out."""
@@ -117,20 +128,21 @@ class Model(Frozen):
         problem, folding = prepared.problem, prepared.folding
         if problem is None:
             raise InputError("every branch has a fixed path, so there is nothing to align")
-        columns = results.likely_columns(problem, threshold)
+        region = Region(problem)
+        columns = results.likely_columns(region, threshold)
         whole = {k: folding.nodes[k] if folding and k >= 0 else k for k in problem.machine.axes}
         rows = {n: prepared.seen[k] for k, n in whole.items()}
         if folding:
             rows = {n: self._row(prepared.observations.get(n), seen) for n, seen in rows.items()}
         return Posteriors(
-            problem.log_total + prepared.log_weight,
-            problem.log_backward + prepared.log_weight,
+            region.log_forward + prepared.log_weight,
+            region.log_backward + prepared.log_weight,
             tuple(rows),
             *columns,
             self.ehmm,
             self.alphabet,
             rows,
-            problem.machine.program(problem.job).layout.moves,
+            region.program.layout.moves,
         )
 
     def _row(self, given: Observation | None, folded: Observation) -> Observation:
@@ -143,9 +155,11 @@ class Model(Frozen):
         _, folding, problem, _, log_weight = self._possible(self._prepare(sequences, **settings))
         transitions = [np.zeros((len(t), len(t))) for t in self.ehmm.transducers]
         emissions = [{s: np.zeros(t.shape) for s, t in each.items()} for each in self._tables.of]
-        uses = (
-            results.expected_uses(problem, bool(folding)) if problem else results.Uses([], [], {})
-        )
+        uses = results.Uses([], [], {})
+        if problem:
+            region = Region(problem, counted=True)
+            uses = results.expected_uses(region, with_residues=bool(folding))
+            log_weight += region.log_forward
         nodes, fixed = (folding.nodes, folding.paths) if folding else (range(len(emissions)), {})
         for n, counts in zip(nodes, uses.transitions, strict=True):
             transitions[n] = counts
@@ -157,7 +171,7 @@ class Model(Frozen):
                 transitions[n] = path.transition_counts()
             for n, state, counts in folding.fixed_emission_counts(uses.residues):
                 emissions[n][state] += counts
-        return Counts(log_weight + (problem.log_total if problem else 0.0), transitions, emissions)
+        return Counts(log_weight, transitions, emissions)
 
     def fold(self, sequences: Sequences, paths: Mapping[Any, FixedPath]) -> Folding:
         """The smaller problem that `paths=` solves, with the fixed branches as profiles."""
@@ -191,7 +205,7 @@ class Model(Frozen):
         limits = (
             None if band is None or len(axes) < 2 else band_limits(self.ehmm, band, axes, lengths)
         )
-        check_size(self.ehmm, lengths, limits)
+        check_work(self.ehmm, lengths, limits)
         if axes not in self._machines:
             self._machines[axes] = Machine(self._tables, axes)
         ordered = [observations[node] for node in axes]
@@ -208,8 +222,9 @@ class Model(Frozen):
         streams = np.zeros(1, np.uint64) if seeds is None else seeds
         traced: list[Integers] = [np.empty(0, np.intp)] * len(streams)
         if problem:
-            traced = results.trace(problem, streams, best=seeds is None)
-            score += problem.log_total
+            region = Region(problem, best=seeds is None, traced=True)
+            traced = results.trace(region, streams)
+            score += region.log_forward
         histories = []
         for states, stream in zip(traced, streams.tolist(), strict=True):
             paths = [each[each >= 0] for each in problem.machine.steps[states].T] if problem else []

@@ -1,4 +1,4 @@
-"""Every example in the README, the manual and the docstrings runs, and every link leads somewhere."""
+"""Every example in the README, the manual and the docstrings runs, and no link is broken."""
 
 import doctest
 import importlib

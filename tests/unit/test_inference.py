@@ -10,7 +10,7 @@ import pytest
 
 import fastehmm
 from fastehmm import EHMM, INPUT, Emissions, Model, Transducer, Tree, compose
-from fastehmm.inference import instruction_sets, problem, results
+from fastehmm.inference import instruction_sets, problem, region, results
 from support.models import MODELS, TKF91, TKF92, balanced, built, star
 from support.problems import mutated, random_problem, random_sequence, relatives
 
@@ -146,7 +146,7 @@ def test_many_small_problems():
 def test_strips_filled_again_give_the_same_results(monkeypatch):
     model, sequences = pair_model(), dict(zip("ab", relatives(400, 2), strict=True))
     held = model.counts(sequences).transitions[1], model.sample(sequences)[0].states
-    monkeypatch.setattr(problem, "_POOL_BYTES", (1, 1))
+    monkeypatch.setattr(region, "_POOL_BYTES", (1, 1))
     assert np.array_equal(model.counts(sequences).transitions[1], held[0])
     assert np.array_equal(model.sample(sequences)[0].states, held[1])
 
