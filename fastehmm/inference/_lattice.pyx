@@ -122,7 +122,7 @@ cdef class Lattice:
             for k in range(TERMS):
                 op.x[k] = self.operand(table[n, 9 + k])
                 op.y[k] = self.operand(table[n, 9 + TERMS + k])
-                op.weight[k] = weights[n, k]
+                op.weight[k], op.weight[TERMS + k] = weights[n, k], weights[n, TERMS + k]
             op += 1
 
     cdef void fill_lanes(

@@ -22,6 +22,9 @@ cdef enum Factors:
     RESCALED
     EMITTED  # and rescaled
     WEIGHTED  # by the emission alone
+    # Two sums in one instruction, the second plain and over y. These never accumulate.
+    WEIGHTED_PLUS_ONE
+    FOUR_PLUS_PLAIN  # `terms` counts the second
 
 cdef enum:
     TERMS = 4  # the most in one instruction
@@ -44,7 +47,7 @@ cdef struct Instruction:
     Operand out, emission, exponent, scale
     Operand x[TERMS]
     Operand y[TERMS]
-    double weight[TERMS]
+    double weight[2 * TERMS]
     Py_ssize_t label
 
 cdef struct Code:

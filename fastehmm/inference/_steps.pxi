@@ -5,9 +5,9 @@ from libc.math cimport fabs
 from libc.stdint cimport uint64_t
 
 from ._steps cimport (
-    BEST, BLOCK, EMITTED, EXPORT, LARGEST, MARGIN, MEASURE, PLAIN, PRODUCTS, RESCALED, SUM, TERMS,
-    WEIGHTED, WIDEST, Code, Instruction, Kernels, as_bits, as_double, at, larger, no_exponent,
-    ratio, steepest,
+    BEST, BLOCK, EMITTED, EXPORT, FOUR_PLUS_PLAIN, LARGEST, MARGIN, MEASURE, PLAIN, PRODUCTS,
+    RESCALED, SUM, TERMS, WEIGHTED, WEIGHTED_PLUS_ONE, WIDEST, Code, Instruction, Kernels, as_bits,
+    as_double, at, larger, no_exponent, ratio, steepest,
 )
 
 cdef extern from *:
@@ -34,24 +34,36 @@ cdef inline double join(bint best, double a, double b) noexcept nogil:
     return larger(a, b) if best else a + b
 
 
+cdef inline double sum_of(
+    bint best, int terms, Py_ssize_t i, const double* w,
+    const double* x0, const double* x1, const double* x2, const double* x3,
+) noexcept nogil:
+    cdef double total = w[0] * x0[i]
+    if terms > 1:
+        total = join(best, total, w[1] * x1[i])
+    if terms == 3:
+        total = join(best, total, w[2] * x2[i])
+    if terms == 4:
+        total = join(best, total, join(best, w[2] * x2[i], w[3] * x3[i]))
+    return total
+
+
 cdef inline void sum_loop(
-    bint best, int terms, int factors, bint accumulate, Py_ssize_t lanes, const double* weight,
-    Out out, In x0, In x1, In x2, In x3, In emission, In exponent, In scale,
+    bint best, int terms, int factors, bint accumulate, Py_ssize_t lanes, In weight, Out out,
+    In x0, In x1, In x2, In x3, In y0, In y1, In y2, In y3, In emission, In exponent, In scale,
 ) noexcept nogil:
     cdef Py_ssize_t i
-    cdef double total, w0 = weight[0], w1 = weight[1], w2 = weight[2], w3 = weight[3]
+    cdef double total
     for i in range(lanes):
-        total = w0 * x0[i]
-        if terms > 1:
-            total = join(best, total, w1 * x1[i])
-        if terms == 3:
-            total = join(best, total, w2 * x2[i])
-        if terms == 4:
-            total = join(best, total, join(best, w2 * x2[i], w3 * x3[i]))
-        if factors == EMITTED or factors == WEIGHTED:
+        total = sum_of(best, 4 if factors == FOUR_PLUS_PLAIN else terms, i, weight, x0, x1, x2, x3)
+        if factors == EMITTED or factors == WEIGHTED or factors == WEIGHTED_PLUS_ONE:
             total *= emission[i]
         if factors == EMITTED or factors == RESCALED:
             total *= ratio(exponent[i], scale[i])
+        if factors == WEIGHTED_PLUS_ONE:
+            total = join(best, total, weight[TERMS] * y0[i])
+        if factors == FOUR_PLUS_PLAIN:
+            total = join(best, total, sum_of(best, terms, i, weight + TERMS, y0, y1, y2, y3))
         out[i] = join(best, out[i], total) if accumulate else total
 
 
@@ -182,6 +194,7 @@ cdef inline void sum_as(
     sum_loop(
         best, terms, factors, accumulate, lanes, op.weight, at(base, op.out),
         at(base, op.x[0]), at(base, op.x[1]), at(base, op.x[2]), at(base, op.x[3]),
+        at(base, op.y[0]), at(base, op.y[1]), at(base, op.y[2]), at(base, op.y[3]),
         at(base, op.emission), at(base, op.exponent), at(base, op.scale),
     )
 
@@ -195,8 +208,12 @@ cdef inline void sum_with(
         sum_as(best, terms, EMITTED, accumulate, op, base, lanes)
     elif op.factors == PLAIN:
         sum_as(best, terms, PLAIN, accumulate, op, base, lanes)
-    else:
+    elif op.factors == RESCALED or accumulate:
         sum_as(best, terms, RESCALED, accumulate, op, base, lanes)
+    elif op.factors == WEIGHTED_PLUS_ONE:
+        sum_as(best, terms, WEIGHTED_PLUS_ONE, False, op, base, lanes)
+    else:
+        sum_as(best, terms, FOUR_PLUS_PLAIN, False, op, base, lanes)
 
 
 cdef inline void common_as(

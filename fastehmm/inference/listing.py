@@ -12,7 +12,7 @@ from .graph import SILENT
 from .layout import LANE, TIME, Layout, Term, operand
 
 SUM, BEST, PRODUCTS, LARGEST, EXPORT, WITHIN, MEASURE, GATHER, RATIO = range(9)
-PLAIN, RESCALED, EMITTED, WEIGHTED = range(4)
+PLAIN, RESCALED, EMITTED, WEIGHTED, WEIGHTED_PLUS_ONE, FOUR_PLUS_PLAIN = range(6)
 TERMS = 4
 
 Item = TypeVar("Item")
@@ -43,6 +43,10 @@ def chunks(items: Sequence[Item]) -> Iterator[tuple[bool, Sequence[Item]]]:
     return ((i > 0, items[i : i + TERMS]) for i in range(0, len(items), TERMS))
 
 
+def _weights(terms: Sequence[Term]) -> list[float]:
+    return [math.exp(min(term.log, 700)) for term in terms] + [0.0] * (TERMS - len(terms))
+
+
 class Writer:
     """`floors` are the weights of an export. Start's terms are written only if `whole`."""
 
@@ -59,7 +63,7 @@ class Writer:
     def listing(self) -> Listing:
         table = np.array(self._rows, np.longlong).reshape(-1, 10 + 4 * TERMS)
         moves, sources, edges = np.split(table[:, 9 + 2 * TERMS :], [1, 1 + TERMS], axis=1)
-        weights = np.array(self._weights).reshape(-1, TERMS)
+        weights = np.array(self._weights).reshape(-1, 2 * TERMS)
         return Listing(table, weights, self._spans, moves.ravel(), sources.copy(), edges.copy())
 
     def write(
@@ -74,12 +78,13 @@ class Writer:
         terms: Sequence[Term] = (),
     ) -> None:
         label = terms[0].label if terms else SILENT
-        row = [operation, len(x), factors.kind, accumulate, label, out, *factors[1:]]
+        count = len(y if factors.kind == FOUR_PLUS_PLAIN else x)
+        row = [operation, count, factors.kind, accumulate, label, out, *factors[1:]]
         row += [*x, *[0] * (TERMS - len(x)), *y, *[0] * (TERMS - len(y)), self.layout.move(label)]
         unused = [-1] * (TERMS - len(terms))
         row += [term.source for term in terms] + unused + [term.entry for term in terms] + unused
         self._rows.append(row)
-        self._weights.append([*weights, *[0.0] * (TERMS - len(weights))])
+        self._weights.append([*weights, *[0.0] * (2 * TERMS - len(weights))])
 
     def groups(self) -> Iterator[int]:
         layout = self.layout
@@ -138,11 +143,32 @@ class Writer:
         self._spans[node] = first = len(self)
         if not bundles:  # Start alone feeds it, and the cell at hand is not the first
             self.write(SUM, False, out, [self.layout.cell("zero")], weights=[0.0])
+        if not self._whole and not self.layout.backwards:  # no path is traced through these
+            bundles = self._fuse(out, bundles, value)
         for shared, terms in bundles:
             for _, chunk in chunks(terms):
-                x, weights = list(map(value, chunk)), [math.exp(min(t.log, 700)) for t in chunk]
-                self.write(self.join, len(self) > first, out, x, (), weights, shared, chunk)
+                x = list(map(value, chunk))
+                self.write(self.join, len(self) > first, out, x, (), _weights(chunk), shared, chunk)
         self._spans[node, 1] = len(self)
+
+    def _fuse(
+        self, out: int, bundles: list[tuple[Factors, list[Term]]], value: Callable[[Term], int]
+    ) -> list[tuple[Factors, list[Term]]]:
+        """Write two sums as one instruction, if any two fit, and return the rest."""
+        plain = next((terms for factors, terms in bundles if factors.kind == PLAIN), [])
+        rest = [bundle for bundle in bundles if bundle[0].kind != PLAIN]
+        if len(plain) > TERMS:
+            factors, first, second = Factors(FOUR_PLUS_PLAIN), plain[:TERMS], plain[TERMS:]
+            rest.append((Factors(), second[TERMS:]))
+        elif len(plain) == 1 and rest and rest[0][0].kind == WEIGHTED:
+            (weighted, first), second = rest[0], plain
+            factors, rest[0] = weighted._replace(kind=WEIGHTED_PLUS_ONE), (weighted, first[TERMS:])
+        else:
+            return bundles
+        first, second = first[:TERMS], second[:TERMS]
+        x, y = list(map(value, first)), list(map(value, second))
+        self.write(self.join, False, out, x, y, [*_weights(first), *_weights(second)], factors)
+        return rest
 
     def export(self, exponent: int, scale: int, x: Sequence[int], y: Sequence[int]) -> None:
         given = len(x) > TERMS

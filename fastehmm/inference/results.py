@@ -64,7 +64,7 @@ def expected_uses(region: Region, with_residues: bool) -> Uses:
         possible = profile[::-1] > 0
         row[1 : len(profile) + 1] = np.where(possible.sum(1) == 1, possible.argmax(1), -1)
     residues = np.zeros((*sole.shape, machine.tables.shape[1])) if with_residues else None
-    by_term = np.zeros((*program.whole.weights.shape, 16))
+    by_term = np.zeros((*program.whole.edges.shape, 16))
     emitted = np.zeros(program.layout.emitted_size)
     _run(region, Adjoint(region.sweep, by_term, emitted=emitted, sole=sole, residues=residues))
 
