@@ -15,7 +15,8 @@ from ._states import TOO_MANY, StateSpace
 from .arrays import Booleans, Integers
 from .frozen import Frozen
 from .null_states import Reduced, eliminate
-from .tree import describe_branch
+from .transducer import Transducer
+from .tree import Tree, describe_branch
 
 if TYPE_CHECKING:
     from decimal import Decimal
@@ -38,6 +39,9 @@ class EHMM(Frozen, Rule):
 
     A state is a tuple with one entry a branch: an index into that branch's `types`.
     """
+
+    def __init__(self, tree: Tree, transducers: Iterable[Transducer]) -> None:
+        """`Rule` has taken the arguments already, so that it cannot be set up twice."""
 
     def count_states(self) -> int:
         """The exact number of states, found without enumerating them."""

@@ -12,8 +12,15 @@ class Frozen:
     def _set(self, **fields: object) -> None:
         self.__dict__.update(fields)
 
-    def __setattr__(self, name: str, value: object) -> NoReturn:
-        raise AttributeError(f"a {type(self).__name__} is immutable")
+    def __setattr__(self, name: str, value: object) -> None:
+        # As with a frozen dataclass, a user's subclass may have attributes of its own.
+        if Frozen in type(self).__bases__ or name in self._fields():
+            raise AttributeError(f"a {type(self).__name__} is immutable")
+        super().__setattr__(name, value)
+
+    def _fields(self) -> set[str]:
+        own = next(base for base in type(self).__mro__ if Frozen in base.__bases__)
+        return {*own.__annotations__, *dir(own)}
 
     def __delattr__(self, name: str) -> NoReturn:
         raise AttributeError(f"a {type(self).__name__} is immutable")

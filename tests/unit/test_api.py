@@ -113,6 +113,24 @@ def test_values_are_immutable_and_picklable(api):
     assert ehmm != make(api, joint=False)
 
 
+def test_a_subclass_can_add_to_a_model(api):
+    class Counting(api.EHMM):
+        def __init__(self, tree, transducers):
+            super().__init__(tree, transducers)
+            self.calls = 0
+
+        def allowed(self, src, dst):
+            self.calls += 1
+            return super().allowed(src, dst)
+
+    plain = make(api)
+    ehmm = Counting(plain.tree, plain.transducers)
+    assert ehmm.allowed((S, S, S), (ROOT_I, M, M))
+    assert ehmm.calls == 1
+    with pytest.raises(AttributeError):
+        ehmm.tree = None
+
+
 def test_fields(api):
     tree = api.Tree(np.array([-1, 0, 1, 0]), [None, 1, 2, 3], "rabc")
     assert (tree.parents, tree.labels, tree.names) == ((-1, 0, 1, 0), (None, 1, 2, 3), (*"rabc",))
