@@ -12,7 +12,7 @@ from ..limits import format_count, require_memory
 from . import _counts, _matrix
 from ._rule import Rule
 from ._states import TOO_MANY, StateSpace
-from .arrays import Booleans, Integers
+from .arrays import Booleans, Floats, Integers
 from .frozen import Frozen
 from .null_states import Reduced, eliminate
 from .tree import describe_branch
@@ -97,6 +97,10 @@ class EHMM(Frozen, Rule):
         """The matrix, from x to, ordered as `states()`, with an entry for each allowed pair."""
         from scipy.sparse import csr_array
 
+        return csr_array(self.transition_arrays(), shape=(self._space.size,) * 2)
+
+    def transition_arrays(self) -> tuple[Floats, Integers, Integers]:
+        """`transition_matrix()` as CSR data, indices and pointers, without importing SciPy."""
         self.check_matrix_fits()
         size, entries = self._space.size, self.count_transitions()
         indptr = np.zeros(size + 1, np.int64)
@@ -108,7 +112,7 @@ class EHMM(Frozen, Rule):
             for state, start, stop in zip(states, indptr, indptr[1:], strict=False):
                 data[start:stop] = self.probability(state, states[indices[start:stop]])
         pointers = indptr.astype(np.int32) if entries < 2**31 else indptr
-        return csr_array((data, indices, pointers), shape=(size, size))
+        return data, indices, pointers
 
     def operator(self) -> "TransitionOperator":
         """The same matrix as a SciPy `LinearOperator`: a product costs about states x branches."""
