@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .io.export import export
     from .io.family import read_family
     from .io.npz import load
+    from .io.phylocomposer.reader import read_phylocomposer
     from .io.trees import parse_tree, read_tree
     from .models.alphabets import DNA, PROTEIN, Alphabet
     from .models.emissions import Emissions
@@ -74,6 +75,7 @@ __all__ = [
     "load",
     "parse_tree",
     "read_family",
+    "read_phylocomposer",
     "read_tree",
     "wag",
 ]
@@ -92,6 +94,7 @@ _LAZY = {
     ".models.substitution": ("SubstitutionModel", "gtr", "hky", "jc69", "jtt", "lg", "wag"),
     ".io.export": ("export",),
     ".io.npz": ("load",),
+    ".io.phylocomposer.reader": ("read_phylocomposer",),
     ".io.trees": ("parse_tree", "read_tree"),
     ".models.geometric": ("H20", "Affine"),
     ".models.indels": ("IndelModel",),

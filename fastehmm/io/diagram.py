@@ -29,9 +29,9 @@ def write_dot(ehmm: EHMM, file: BinaryIO) -> None:
     ]
     for i, (label, leaves) in enumerate(zip(state_labels(ehmm), emitted, strict=True)):
         if leaves.any():
-            look = f'label="{_text(label)}\\n{_text(", ".join(leaf_names[leaves]))}"'
+            look = f'label="{dot_text(label)}\\n{dot_text(", ".join(leaf_names[leaves]))}"'
         else:
-            look = f'label="{_text(label)}", style="rounded,filled,dashed"'
+            look = f'label="{dot_text(label)}", style="rounded,filled,dashed"'
         lines.append(f"  {i} [{look}];")
     file.write("\n".join([*lines, ""]).encode())
     shown = "label" if labelled else "tooltip"
@@ -65,6 +65,6 @@ def write_svg(ehmm: EHMM, file: BinaryIO) -> None:
     file.write(run.stdout)
 
 
-def _text(text: str) -> str:
+def dot_text(text: str) -> str:
     """Graphviz reads entities and backslash escapes even inside quotes."""
     return text.replace("\\", "\\\\").replace("&", "&amp;").replace('"', '\\"')

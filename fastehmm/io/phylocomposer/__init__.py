@@ -1,0 +1,1 @@
+"""The language of DART's phylocomposer: reading it, and printing results in it."""
