@@ -36,7 +36,11 @@ def weight_in_bits(weight: float) -> str:
     """With enough digits to be read back."""
     if not weight:
         return INFINITE
-    return f"{round(-math.log2(weight), 12) + 0.0:.12f}".rstrip("0").rstrip(".")
+    return repr(round(-math.log2(weight), 14) + 0.0).removesuffix(".0")
+
+
+def as_read_back(weight: float) -> float:
+    return 2.0 ** -float(weight_in_bits(weight)) if weight else 0.0
 
 
 def score(tag: str, log_weight: float) -> str:

@@ -2,19 +2,22 @@
 
 import math
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 
+from ...ehmm import EHMM
 from ...ehmm.arrays import Booleans, Floats, Integers
-from ...limits import require_memory
+from ...limits import format_count, require_memory
 from ..diagram import dot_text
 from .bits import INFINITE
 from .composition import Composition
 from .echo import state_form
 from .formulas import TransitionLabels, describe_states
 
-_TERMS_A_BLOCK = 100_000
+Texts: TypeAlias = np.ndarray[Any, np.dtype[np.object_]]
+
+_TERMS_A_BLOCK = 200_000
 
 
 class _Listing:
@@ -43,8 +46,8 @@ class _Listing:
             if len(kept):
                 yield start + kept, sources[kept], targets[kept]
 
-    def _details(self, places: Integers, sources: Integers, targets: Integers) -> list[str]:
-        """What follows `(from ...) (to ...)` on each line."""
+    def _details(self, places: Integers, sources: Integers, targets: Integers) -> list[Texts]:
+        """What follows `(from ...) (to ...)`, as columns with a piece for each line."""
         raise NotImplementedError
 
     def _form(self, tag: str, name: str) -> Iterator[str]:
@@ -54,9 +57,8 @@ class _Listing:
         arriving = np.array([f"(to {s.name})" for s in self._texts], object)
         previous = -1
         for places, sources, targets in self._blocks():
-            lines = np.empty((len(places), 3), object)
-            lines[:, 0], lines[:, 1] = leaving[sources], arriving[targets]
-            lines[:, 2] = self._details(places, sources, targets)
+            details = self._details(places, sources, targets)
+            lines = np.column_stack([leaving[sources], arriving[targets], *details])
             for i in np.flatnonzero(np.diff(sources, prepend=previous)):
                 lines[i, 0] = "\n" + lines[i, 0]
             previous = sources[-1]
@@ -69,18 +71,19 @@ class Composite(_Listing):
 
     def __init__(self, composition: Composition) -> None:
         declared = composition.composed(lambda _: 1.0)
-        declared.check_matrix_fits()
-        _require_room(composition, declared.count_states(), declared.count_transitions())
+        _require_room(declared, "Use fewer branches, leave the composite out with -noc")
         _, targets, pointers = declared.transition_arrays()
         super().__init__(composition, declared.state_array(), pointers, targets)
         self._ehmm, self._labels = composition.ehmm, TransitionLabels(composition, self._states)
 
-    def _details(self, places: Integers, sources: Integers, targets: Integers) -> list[str]:
+    def _details(self, places: Integers, sources: Integers, targets: Integers) -> list[Texts]:
         logs = self._ehmm.log_probability(*(self._states.take(i, 0) for i in (sources, targets)))
-        return [
-            f" (bit-value {bits}) (label ({label})))\n" if label else ")\n"
-            for bits, label in zip(_in_bits(logs), self._labels(sources, targets), strict=True)
-        ]
+        labels = np.array(self._labels(sources, targets), object)
+        opening = _in_bits(logs, " (bit-value %s) (label (")
+        closing = np.array([")))\n"], object).repeat(len(labels))
+        unlabelled = ~labels.astype(bool)
+        opening[unlabelled], closing[unlabelled] = "", ")\n"
+        return [opening, labels, closing]
 
     def form(self, name: str) -> Iterator[str]:
         return self._form("composite-transducer", name)
@@ -105,29 +108,33 @@ class Acyclic(_Listing):
     """The composite without the states that emit to no tape with a sequence."""
 
     def __init__(self, composition: Composition) -> None:
+        _require_room(composition.ehmm, "Use fewer branches, leave out -a")
         observed = [n for n, each in enumerate(composition.branches) if each.profile is not None]
         matrix, kept = composition.ehmm.eliminate_null_states(observed)
         matrix.eliminate_zeros()
         matrix.sort_indices()
-        _require_room(composition, len(kept), matrix.nnz)
         states = composition.ehmm.state_array()[kept]
         super().__init__(composition, states, matrix.indptr, matrix.indices)
         self._weights = matrix.data
 
-    def _details(self, places: Integers, sources: Integers, targets: Integers) -> list[str]:
-        shown = _in_bits(np.log(self._weights[places]))
-        return [")\n" if bits == "0" else f" (bit-value {bits}))\n" for bits in shown]
+    def _details(self, places: Integers, sources: Integers, targets: Integers) -> list[Texts]:
+        endings = _in_bits(np.log(self._weights[places]), " (bit-value %s))\n")
+        endings[endings == " (bit-value 0))\n"] = ")\n"
+        return [endings]
 
     def form(self, name: str) -> Iterator[str]:
         return self._form("acyclic-composite-transducer", name)
 
 
-def _require_room(composition: Composition, states: int, transitions: int) -> None:
-    require_memory(
-        24 * transitions + states * (500 + 100 * len(composition.branches)),
-        f"Printing {states:,} states and {transitions:,} transitions",
-        "Use fewer branches, or leave the composite out",
-    )
+def _require_room(ehmm: EHMM, way_out: str) -> None:
+    """The states are judged first, as counting the transitions of a vast composite is slow."""
+    states = ehmm.rough_state_count()
+    work = f"Printing a composite of {format_count(states)} states"
+    for_states = states * (500 + 100 * len(ehmm.tree))
+    require_memory(for_states, work, way_out)
+    transitions = ehmm.count_transitions()
+    work += f" and {format_count(transitions)} transitions"
+    require_memory(for_states + 24 * transitions, work, way_out)
 
 
 def _reached(sources: Integers, targets: Integers, states: int, origin: int) -> Booleans:
@@ -138,10 +145,9 @@ def _reached(sources: Integers, targets: Integers, states: int, origin: int) -> 
     return reached
 
 
-def _in_bits(log_weights: Floats) -> list[str]:
-    """Many transitions share a weight, so each one is formatted once."""
+def _in_bits(log_weights: Floats, pattern: str) -> Texts:
+    """Many transitions share a weight, so each weight is formatted once, and all in one call."""
     bits = np.round(log_weights / -math.log(2), 9) + 0.0
     distinct, which = np.unique(bits, return_inverse=True)
-    texts = [INFINITE if each == math.inf else f"{each:.15g}" for each in distinct.tolist()]
-    shown: list[str] = np.array(texts, object)[which].tolist()
-    return shown
+    text = (pattern % "%.13g" + ";") * len(distinct) % tuple(distinct.tolist())
+    return np.array(text.replace("inf", INFINITE).split(";"), object)[which]

@@ -2,14 +2,30 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
 
 from ...ehmm.arrays import Floats
-from .bits import weight_in_bits
+from .bits import as_read_back, weight_in_bits
 from .branches import Branch
 from .composition import Composition, is_plain
 from .nesting import nested_forms
 from .transducers import TYPE_WORDS, LabelledTransducer
 from .values import spell
+
+
+def as_echoed(composition: Composition) -> Composition:
+    """With the last digits that its echo has, so that a second run breaks ties the same way."""
+    read_back = np.vectorize(as_read_back, [float])
+    return replace(
+        composition,
+        values={name: as_read_back(weight) for name, weight in composition.values.items()},
+        branches=tuple(
+            branch if branch.profile is None else replace(branch, profile=read_back(branch.profile))
+            for branch in composition.branches
+        ),
+    )
 
 
 def definitions(composition: Composition) -> Iterator[str]:

@@ -42,7 +42,8 @@ def describe_states(composition: Composition, states: Integers) -> list[StateTex
 
 def _pruning_formula(composition: Composition, state: list[int], emitter: int) -> str:
     """Felsenstein's sum over the emitter's subtree."""
-    tree, formulas = composition.tree, {}
+    tree = composition.tree
+    formulas: dict[int, str] = {}
     for n in reversed(range(emitter, tree.subtree_ends[emitter])):
         branch = composition.branches[n]
         _, letter, label = branch.transducer.states[state[n]]
@@ -64,10 +65,10 @@ class TransitionLabels:
     def __init__(self, composition: Composition, states: Integers) -> None:
         pieces = ["", "", "", "\n"]
         starts: dict[str, int] = {}
-        tables = []
+        tables: list[Integers] = []
         for branch in composition.branches:
             if (transducer := branch.transducer).name not in starts:
-                starts[transducer.name] = sum(map(len, tables))
+                starts[transducer.name] = sum(table.size for table in tables)
                 table = np.full((len(transducer.states),) * 2, _NOTHING, np.int32)
                 for pair, ways in _ways(transducer).items():
                     if ways != ["1"]:

@@ -41,6 +41,7 @@ def report(whole: Composition, request: Request) -> Iterator[str]:
 
     Inference is imported only where it is needed, as composing alone should start quickly.
     """
+    whole = echo.as_echoed(whole)
     if request.simulate:
         from .simulation import simulate
 
