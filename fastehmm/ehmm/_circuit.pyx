@@ -179,7 +179,7 @@ cdef inline void come_down(Wiring* w, Py_ssize_t n, uint64_t psi_) noexcept nogi
 
 def push(const int32_t[:, ::1] wires, const double[::1] weights, double[::1] gates):
     """Carry values from the inputs to the outputs: a row vector times the matrix."""
-    cdef const Wire* each = <const Wire*>&wires[0, 0]
+    cdef const Wire* each = <const Wire*>&wires[0, 0] if wires.shape[0] else NULL
     cdef Py_ssize_t i
     with nogil:
         for i in range(wires.shape[0]):
@@ -188,7 +188,7 @@ def push(const int32_t[:, ::1] wires, const double[::1] weights, double[::1] gat
 
 def pull(const int32_t[:, ::1] wires, const double[::1] weights, double[::1] gates):
     """Carry values from the outputs to the inputs: the matrix times a column vector."""
-    cdef const Wire* each = <const Wire*>&wires[0, 0]
+    cdef const Wire* each = <const Wire*>&wires[0, 0] if wires.shape[0] else NULL
     cdef Py_ssize_t i
     with nogil:
         for i in range(wires.shape[0] - 1, -1, -1):
