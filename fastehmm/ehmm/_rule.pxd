@@ -6,7 +6,7 @@
 # state. So one table a branch holds every term from m on, and the root's table is τ.
 
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, exp
+from libc.math cimport INFINITY, NAN, exp
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcmp
 
@@ -32,6 +32,16 @@ cdef enum Region:  # the rows of the erratum's table
     ECLIPSED  # Z
     AFTER  # W
 
+cdef enum:  # the queries
+    IS_STATE
+    BETA
+    GAMMA
+    # The queries from here on take two states.
+    ALLOWED
+    PROBABILITY
+    LOG_PROBABILITY
+    FACTORS
+
 cdef struct Branch:
     const uint8_t* chi  # each state's type
     const uint8_t* fits  # for each state of the parent, the types that can stand under it
@@ -55,6 +65,12 @@ cdef class Rule:
     cdef int _read(self, state, uint64_t* into, str role) except -1
     cdef Py_ssize_t _checked_beta(self, const uint64_t* phi, str role) except -1
     cdef _ask(self, int query, src, dst, threads)
+
+
+cdef Py_ssize_t answer_pairs(
+    const Tables* t, int query, const uint64_t* phi, const uint64_t* phi_, Py_ssize_t count,
+    double* out,
+) noexcept nogil
 
 
 cdef inline uint8_t fits_under(uint8_t parent) noexcept nogil:
@@ -128,34 +144,55 @@ cdef inline bint unchanged(const index_t* phi, const index_t* phi_, Py_ssize_t m
     return True
 
 
-cdef inline double log_product(
-    const Tables* t, const index_t* phi, const index_t* phi_, Py_ssize_t m
+cdef inline bint outside(const Branch* b, uint64_t psi, uint64_t psi_) noexcept nogil:
+    return psi >= b.size or psi_ >= b.size
+
+
+cdef inline double guarded_log_product(
+    bint guard, const Tables* t, const index_t* phi, const index_t* phi_, Py_ssize_t m
 ) noexcept nogil:
-    """log W·X·Y·Z between collapsed states, with m = β(φ'): finite exactly when allowed."""
+    """With `guard`, a constant, NaN takes the place of a look-up outside a table."""
     cdef double total = 0
     cdef Py_ssize_t n
     if not unchanged(phi, phi_, m):
         return -INFINITY
     for n in range(m, t.branches):
+        if guard and outside(&t.branch[n], phi[n], phi_[n]):
+            return NAN
         total += log_term(&t.branch[n], phi[n], phi_[n])
     return total
 
 
-cdef inline double product(
-    const Tables* t, const index_t* phi, const index_t* phi_, Py_ssize_t m
+cdef inline double guarded_product(
+    bint guard, const Tables* t, const index_t* phi, const index_t* phi_, Py_ssize_t m
 ) noexcept nogil:
-    """W·X·Y·Z between collapsed states, with m = β(φ')."""
     cdef double total = 1, lowest = 1
     cdef Py_ssize_t n
     if not unchanged(phi, phi_, m):
         return 0
     for n in range(m, t.branches):
+        if guard and outside(&t.branch[n], phi[n], phi_[n]):
+            return NAN
         total *= term(&t.branch[n], phi[n], phi_[n])
         lowest = lowest if lowest < total else total
     if lowest >= t.floor and total <= DBL_MAX:
         return total
     # Weights above 1 can bring a product back from beyond the range of a double.
     return exp(log_product(t, phi, phi_, m))
+
+
+cdef inline double log_product(
+    const Tables* t, const index_t* phi, const index_t* phi_, Py_ssize_t m
+) noexcept nogil:
+    """log W·X·Y·Z between collapsed states, with m = β(φ'): finite exactly when allowed."""
+    return guarded_log_product(False, t, phi, phi_, m)
+
+
+cdef inline double product(
+    const Tables* t, const index_t* phi, const index_t* phi_, Py_ssize_t m
+) noexcept nogil:
+    """W·X·Y·Z between collapsed states, with m = β(φ')."""
+    return guarded_product(False, t, phi, phi_, m)
 
 
 cdef inline Py_ssize_t states_of(const Branch* b, int types) noexcept nogil:

@@ -4,9 +4,9 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.number cimport PyNumber_AsSsize_t
 from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
+from libc.stdlib cimport free, malloc
 
 from ._block cimport PAIRS, Row, block_product
-from ._memory cimport allocate
 from ._tables cimport Storage
 
 from collections.abc import Iterable
@@ -18,16 +18,6 @@ from .batch import Batch
 from .factors import Factors
 from .transducer import Transducer
 from .tree import Tree
-
-cdef enum:
-    IS_STATE
-    BETA
-    GAMMA
-    # The queries from here on take two states.
-    ALLOWED
-    PROBABILITY
-    LOG_PROBABILITY
-    FACTORS
 
 cdef enum:
     ON_STACK = 128  # branches
@@ -253,26 +243,70 @@ cdef bint in_range(const Tables* t, const index_t* phi) noexcept nogil:
     return True
 
 
+cdef Row* block_rows(const Tables* t, int query, Py_ssize_t count) noexcept nogil:
+    """Scratch for blocks of pairs. NULL, where they do not serve or fit, means one at a time."""
+    if count >= PAIRS and (
+        query in (ALLOWED, LOG_PROBABILITY) or query == PROBABILITY and t.floor == 0
+    ):
+        return <Row*>malloc((t.branches + 1) * sizeof(Row))
+    return NULL
+
+
+cdef Py_ssize_t answer_strided(
+    const Tables* t, int query, const index_t* phi, const index_t* phi_,
+    Py_ssize_t step, Py_ssize_t step_, Py_ssize_t count, Row* rows, double* out,
+) noexcept nogil:
+    """Answer evenly spaced pairs, up to the first bad one. Returns how many were answered."""
+    cdef Tables tables = t[0]
+    cdef Py_ssize_t done = 0, e = 0, m = 0, width = 4 if query == FACTORS else 1
+    cdef bint first = True, pair = query >= ALLOWED
+    while rows != NULL and done + PAIRS <= count and answer_block(
+        &tables, query, phi, phi_, step, step_, rows, out
+    ):
+        phi += PAIRS * step
+        phi_ += PAIRS * step_
+        out += PAIRS
+        done += PAIRS
+    while done < count:
+        if first or step:
+            e = beta(&tables, phi)
+        if pair and (first or step_):
+            m = beta(&tables, phi_)
+        if (e | m) < 0 and not (query == IS_STATE and in_range(&tables, phi)):
+            break
+        answer(&tables, query, phi, phi_, e, m, out)
+        phi += step
+        phi_ += step_
+        out += width
+        done += 1
+        first = False
+    return done
+
+
+cdef Py_ssize_t answer_pairs(
+    const Tables* t, int query, const uint64_t* phi, const uint64_t* phi_, Py_ssize_t count,
+    double* out,
+) noexcept nogil:
+    """The same for the rows of two arrays."""
+    cdef Row* rows = block_rows(t, query, count)
+    count = answer_strided(t, query, phi, phi_, t.branches, t.branches, count, rows, out)
+    free(rows)
+    return count
+
+
 def _answer_run(
     Rule rule, int query, const index_t[:, ::1] sources, const index_t[:, ::1] destinations,
     const Py_ssize_t[:, ::1] axes, double[:, ::1] out, Py_ssize_t start, Py_ssize_t stop,
 ):
     """Answer positions `start` to `stop` of a `Batch`. Returns the first bad one, or -1."""
     cdef Tables tables = rule.tables
-    cdef Py_ssize_t last = axes.shape[0] - 1, width = out.shape[1], bad = -1
+    cdef Py_ssize_t last = axes.shape[0] - 1, bad = -1
     cdef Py_ssize_t source_step = axes[last, 1] * tables.branches
     cdef Py_ssize_t destination_step = axes[last, 2] * tables.branches
-    cdef Py_ssize_t axis, rest, i, j, run_end, e = 0, m = 0, position = start
+    cdef Py_ssize_t axis, rest, i, j, run_end, position = start
     cdef const index_t* phi
     cdef const index_t* phi_
-    cdef double* result = &out[start, 0]
-    cdef bint first, pair = query >= ALLOWED
-    cdef list owner = []
-    cdef Row* rows = NULL
-    if axes[last, 0] >= PAIRS and (
-        query in (ALLOWED, LOG_PROBABILITY) or query == PROBABILITY and tables.floor == 0
-    ):
-        rows = <Row*>allocate(owner, (tables.branches + 1) * sizeof(Row))
+    cdef Row* rows = block_rows(&tables, query, axes[last, 0])
     with nogil:
         while position < stop and bad < 0:
             rest, i, j = position, 0, 0
@@ -282,28 +316,13 @@ def _answer_run(
                 rest //= axes[axis, 0]
             phi, phi_ = &sources[i, 0], &destinations[j, 0]
             run_end = min(stop, (position // axes[last, 0] + 1) * axes[last, 0])
-            while rows != NULL and position + PAIRS <= run_end and answer_block(
-                &tables, query, phi, phi_, source_step, destination_step, rows, result
-            ):
-                phi += PAIRS * source_step
-                phi_ += PAIRS * destination_step
-                result += PAIRS
-                position += PAIRS
-            first = True
-            while position < run_end:
-                if first or source_step:
-                    e = beta(&tables, phi)
-                if pair and (first or destination_step):
-                    m = beta(&tables, phi_)
-                if (e | m) < 0 and not (query == IS_STATE and in_range(&tables, phi)):
-                    bad = position
-                    break
-                answer(&tables, query, phi, phi_, e, m, result)
-                phi += source_step
-                phi_ += destination_step
-                result += width
-                position += 1
-                first = False
+            position += answer_strided(
+                &tables, query, phi, phi_, source_step, destination_step, run_end - position,
+                rows, &out[position, 0],
+            )
+            if position < run_end:
+                bad = position
+    free(rows)
     return bad
 
 
