@@ -10,7 +10,7 @@ from ..build import compose
 from ..ehmm import EHMM
 from ..ehmm.tree import describe_branch
 from ..errors import StateError
-from ..io.export import export, writer_for
+from ..io.export import TAPE_WRITERS, export, format_of
 from ..io.trees import read_tree
 from ..models.alphabets import DNA, PROTEIN
 from .options import Shared, shared_options
@@ -22,7 +22,14 @@ from .options import Shared, shared_options
     "-o",
     "--output",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Write the composite: .npz, .tsv, .dot or .svg.",
+    help="Write the composite: .npz, .tsv, .dot or .svg; or with its emissions, "
+    ".json for Machine Boss or .fst.txt for OpenFst.",
+)
+@click.option(
+    "--observe",
+    multiple=True,
+    metavar="NODE",
+    help="For .json and .fst.txt: the input tape's node, then the output's. [default: the leaves]",
 )
 @click.option("--count", is_flag=True, help="Only count, even if the matrix would not fit.")
 @click.option(
@@ -33,18 +40,29 @@ from .options import Shared, shared_options
 )
 @shared_options
 def command(
-    tree: str, output: Path | None, count: bool, explain: tuple[str, str] | None, **options: Any
+    tree: str,
+    output: Path | None,
+    observe: tuple[str, ...],
+    count: bool,
+    explain: tuple[str, str] | None,
+    **options: Any,
 ) -> None:
     """Compose one transducer a branch into a single HMM."""
     shared = Shared(**options)
-    if output is not None:
-        writer_for(output)
+    has_tapes = output is not None and format_of(output) in TAPE_WRITERS
+    if observe and not has_tapes:
+        raise click.UsageError(f"--observe needs -o with a {' or '.join(TAPE_WRITERS)} file")
     alphabet = shared.stated_alphabet() or (
         DNA if shared.subst in ("jc69", "hky", "gtr") else PROTEIN
     )
     ehmm = compose(shared.checked_tree(read_tree(tree)), shared.indel_model(alphabet))
     explanation = explain and ehmm.explain(*(_parse_state(ehmm, text) for text in explain))
-    if output is not None:
+    if output is not None and has_tapes:
+        from ..inference.model import Model
+
+        nodes = [int(n) if n.isdecimal() and n not in ehmm.tree.names else n for n in observe]
+        export(Model(ehmm, shared.substitution_model(alphabet)), output, observed=nodes or None)
+    elif output is not None:
         export(ehmm, output)
     elif not (count or explain):
         ehmm.check_matrix_fits()
