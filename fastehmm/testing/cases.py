@@ -47,26 +47,26 @@ def _pick(rng: Random, choices: Sequence[Choice]) -> Choice:
     return choices[int(rng.random() * len(choices))]
 
 
-def _lineage(parents: Sequence[int]) -> list[int]:
+def lineage(parents: Sequence[int]) -> list[int]:
     """The last node and its ancestors: where preorder lets the next node hang."""
-    lineage = [len(parents) - 1]
-    while lineage[-1] > 0:
-        lineage.append(parents[lineage[-1]])
-    return lineage
+    nodes = [len(parents) - 1]
+    while nodes[-1] > 0:
+        nodes.append(parents[nodes[-1]])
+    return nodes
 
 
 def tree_shapes(branches: int) -> list[tuple[int, ...]]:
     """The parents of every ordered tree with this many branches."""
     shapes: list[tuple[int, ...]] = [(-1,)]
     for _ in range(branches - 1):
-        shapes = [(*shape, parent) for shape in shapes for parent in _lineage(shape)]
+        shapes = [(*shape, parent) for shape in shapes for parent in lineage(shape)]
     return shapes
 
 
 def random_parents(rng: Random, branches: int) -> tuple[int, ...]:
     parents = [-1]
     for _ in range(branches - 1):
-        parents.append(_pick(rng, _lineage(parents)[:4]))
+        parents.append(_pick(rng, lineage(parents)[:4]))
     return tuple(parents)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..extras import require_extra
 from .cases import Case, suite
 from .comparison import check_case
 
@@ -40,6 +41,7 @@ def check_backend(backend: Any, seed: int = 0, size: int = 40) -> None:
 
 def parametrize_with_checks(*backends: Any, seed: int = 0, size: int = 40) -> Any:
     """A pytest decorator that passes each `Check` of each backend as the argument `check`."""
+    require_extra("testing", "pytest")
     import pytest
 
     checks = [check for backend in backends for check in backend_checks(backend, seed, size)]
