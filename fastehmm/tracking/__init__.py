@@ -1,0 +1,1 @@
+"""Times a git revision beside the working tree, for any project with pytest-benchmark tests."""

@@ -1,0 +1,123 @@
+"""One side of a comparison: pytest-benchmark, running a slice of time whenever it is told to.
+
+Usage: python -P worker.py BUILD PYTEST_ARGUMENT...
+
+It runs as a script and imports nothing of fastehmm, which may be the project under test.
+Messages are lines of JSON. After the list of tests, each test is this exchange:
+
+    its name        -> {"seconds": of one call}
+    [calls, rounds] -> "ready"
+    null            -> the seconds a call, once for each round
+    null            -> {"reason": null, "failed": false}
+
+A test that fails or skips gives that last reply early, with the reason.
+"""
+
+import json
+import os
+import sys
+import timeit
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib.machinery import ModuleSpec, PathFinder
+from typing import Any
+
+import pytest
+
+WARMING_CALLS = 3
+
+
+class BuildFirst:
+    """Finds the build's packages ahead of a source tree or an installed copy of the same name."""
+
+    def __init__(self, build: str) -> None:
+        self._build = build
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: object = None
+    ) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, [self._build]) if path is None else None
+
+
+class Worker:
+    """A pytest plugin."""
+
+    def __init__(self) -> None:
+        # Keep the pipes private, so that nothing that a test prints can get into them.
+        self._commands, self._replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self._timed = self._failed = False
+        self._reason: str | None = None
+
+    def _exchange(self, reply: Any) -> Any:
+        print(json.dumps(reply), file=self._replies, flush=True)
+        line = self._commands.readline()
+        if not line:
+            pytest.exit("the comparison is over", 0)
+        return json.loads(line)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        if session.testsfailed:
+            raise session.Interrupted("the benchmarks cannot be collected")
+        tests = {
+            t.nodeid: t for t in session.items if "benchmark" in getattr(t, "fixturenames", ())
+        }
+        name = self._exchange(list(tests))
+        while True:
+            self._timed, self._failed, self._reason = False, False, None
+            session.config.hook.pytest_runtest_protocol(item=tests[name], nextitem=None)
+            unused = None if self._timed else "it times nothing"
+            name = self._exchange({"reason": self._reason or unused, "failed": self._failed})
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._failed |= report.failed
+        if isinstance(report.longrepr, tuple):
+            self._reason = report.longrepr[2]
+        elif not report.passed:
+            crash = getattr(report.longrepr, "reprcrash", None)
+            self._reason = crash.message if crash else report.longreprtext
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_call(self, item: pytest.Function) -> None:
+        """Change the fixture in place, as other fixtures may hold it already."""
+        fixture: Any = item.funcargs["benchmark"]
+        take_turns = partial(self._take_turns, fixture, fixture.pedantic)
+
+        class TakingTurns(type(fixture)):  # type: ignore[misc]
+            def __call__(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+                return take_turns(partial(function, *args, **kwargs))
+
+            def pedantic(
+                self, target: Any, args: Any = (), kwargs: Any = None, setup: Any = None, **how: Any
+            ) -> Any:
+                if setup or how.get("teardown"):
+                    pytest.skip("a benchmark with setup or teardown cannot be repeated in slices")
+                return self(target, *args, **(kwargs or {}))
+
+        fixture.__class__ = TakingTurns
+
+    def _take_turns(
+        self, fixture: Any, pedantic: Callable[..., Any], call: Callable[[], Any]
+    ) -> Any:
+        seconds = min(timeit.repeat(call, number=1, repeat=WARMING_CALLS))
+        calls, rounds = self._exchange({"seconds": seconds})
+        if not rounds:
+            pytest.skip("the other side has nothing to time")
+        unreported = iter(range(rounds))  # pedantic may call once more, untimed
+
+        def end_turn() -> None:
+            if (turn := next(unreported, None)) is not None:
+                self._exchange(fixture.stats.stats.data[turn])
+
+        self._timed = True
+        self._exchange("ready")
+        return pedantic(call, teardown=end_turn, rounds=rounds, iterations=calls)
+
+
+if __name__ == "__main__":
+    sys.path.insert(0, sys.argv[1])  # for the build's metadata
+    sys.meta_path.insert(0, BuildFirst(sys.argv[1]))
+    options = ["-q", "-p", "no:cacheprovider", "--benchmark-enable", "--benchmark-quiet"]
+    sys.exit(pytest.main([*options, "--maxfail=0", *sys.argv[2:]], plugins=[Worker()]))

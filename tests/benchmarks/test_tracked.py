@@ -1,0 +1,66 @@
+"""What `tox -e benchmarks` tracks: one single-threaded call into each kernel.
+
+A call is short enough to take turns with another process, and long enough to be mostly kernel.
+"""
+
+import math
+from random import Random
+
+import numpy as np
+import pytest
+
+import fastehmm
+from fastehmm import reference
+from fastehmm.testing.cases import random_pairs
+from support.models import balanced, built, in_backend, star
+from support.problems import relatives
+
+pytestmark = pytest.mark.benchmark(group="tracked", max_time=0.05)
+
+
+def pairs_of(ehmm, count):
+    return random_pairs(Random(0), in_backend(reference, ehmm), count)
+
+
+def family(leaves, length):
+    model = fastehmm.Model(built(star(leaves)), fastehmm.jc69())
+    return model, dict(enumerate(relatives(length, leaves), 1))
+
+
+def test_one_call(benchmark):
+    ehmm = built(balanced(16))
+    src, dst = next(pair for pair in pairs_of(ehmm, 20) if ehmm.allowed(*pair))
+    assert benchmark(ehmm.probability, src, dst) > 0
+
+
+def test_batch(benchmark):
+    ehmm = built(balanced(16))
+    srcs, dsts = (np.tile(each, (100, 1)) for each in zip(*pairs_of(ehmm, 64), strict=True))
+    assert benchmark(ehmm.probability, srcs, dsts).any()
+
+
+def test_matrix(benchmark):
+    ehmm = built(balanced(7))
+    assert benchmark(ehmm.transition_matrix).nnz == ehmm.count_transitions()
+
+
+def test_operator(benchmark):
+    operator = built(balanced(10)).operator()
+    np.testing.assert_allclose(benchmark(operator.dot, np.ones(operator.shape[0]))[:-1], 1)
+
+
+@pytest.mark.parametrize(("leaves", "length"), [(2, 2000), (3, 80)], ids=["pair", "three"])
+def test_forward(benchmark, leaves, length):
+    model, sequences = family(leaves, length)
+    assert math.isfinite(benchmark(model.log_likelihood, sequences))
+
+
+def test_viterbi(benchmark):
+    model, sequences = family(2, 800)
+    assert isinstance(benchmark(model.viterbi, sequences), fastehmm.History)
+
+
+def test_counts(benchmark):
+    model, sequences = family(2, 400)
+    counts = benchmark(model.counts, sequences)
+    assert counts.log_likelihood == pytest.approx(model.log_likelihood(sequences))
