@@ -4,6 +4,7 @@ import math
 import reprlib
 from collections.abc import Iterator
 from dataclasses import replace
+from types import ModuleType
 from typing import Any
 
 from .answers import PAIR_QUESTIONS, Difference, ask, pair_difference, same
@@ -43,7 +44,8 @@ def report(backend: Any, case: Case, difference: Difference) -> str:
         f"  types:    {[types for types, _ in case.transducers]}",
         *_blame(backend, case, difference),
         "Reproduce with:",
-        f"import {name}; from fastehmm.testing import Case, check_case; check_case({name}, {case})",
+        f"import {name}; " * isinstance(backend, ModuleType)
+        + f"from fastehmm.testing import Case, check_case; check_case({name}, {case})",
     ]
     return "\n".join(lines)
 
@@ -74,12 +76,17 @@ def _without_node(case: Case, n: int) -> Case:
 
 
 def _blame(backend: Any, case: Case, difference: Difference) -> Iterator[str]:
-    question, expected, got, _ = difference
+    question, expected, got, arguments = difference
     if isinstance(expected, Exception) or isinstance(got, Exception):
         return
     if question in ("emitter", "first_eclipsed"):
         symbol = "β, the m of factor X," if question == "emitter" else "γ, the bound of factor Y,"
         yield f"  wrong:    {symbol} is node {expected}, not node {got}"
+    if question == "is_state" and expected:
+        emitter = case.build().emitter(*arguments)
+        yield f"  wrong:    this is a state, whose β, the m of factor X, is node {emitter}"
+    elif question == "is_state":
+        yield f"  wrong:    node {case.build()._misfit(*arguments)} cannot have its type"
     if question not in PAIR_QUESTIONS:
         return
     model, pair = case.build(), _pair(case)
@@ -95,6 +102,10 @@ def _blame(backend: Any, case: Case, difference: Difference) -> Iterator[str]:
     # A node that is not in the wrong factor can sway the outcome, but is not to blame.
     members = [n for n in factor_of if factor_of[n] in factors]
     nodes = [n for n in nodes if n in members] or nodes or members
+    if question == "factors" and factors == ["W"] and expected[0] == 1:
+        # All of W's own nodes are unchanged, so it has taken in a neighbour that is not.
+        neighbours = sorted({model.emitter(pair[1]), len(case.parents) - len(rows[-1]) - 1})
+        nodes = [n for n in neighbours if pair[0][n] != pair[1][n]] or nodes
     if factors:
         places = ", ".join(f"node {n}" for n in nodes) or "no node: it is an empty product"
         yield f"  wrong:    factor {' and '.join(factors)}, at {places} (nodes count from 0)"

@@ -22,6 +22,7 @@ def test_a_planted_fault_is_caught(fault, monkeypatch):
         run()
     report, _, reproduction = str(caught.value).partition("Reproduce with:\n")
     assert FAULTS[fault][2] in report
+    assert "factor" not in FAULTS[fault][2] or re.search(r"factor .*node \d", report)
     assert re.search(r"parents:  \[-1(, \d){0,3}\]", report), "the case is not small"
     with pytest.raises(AssertionError) as again:
         exec(reproduction)

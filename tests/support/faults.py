@@ -14,7 +14,7 @@ FAULTS = {
         "factor W",
     ),
     "W's first bound is one short": ("range(m),", "range(m - 1),", "factor W"),
-    "W's first bound is one long": ("range(m),", "range(m + 1),", "factor W"),
+    "W's first bound is one long": ("range(m),", "range(m + 1),", "factor W, at node 0"),
     "W's second bound is one late": (
         "range(max(gamma, gamma_), len(phi))",
         "range(max(gamma, gamma_) + 1, len(phi))",
@@ -23,7 +23,7 @@ FAULTS = {
     "W's second bound is one early": (
         "range(max(gamma, gamma_), len(phi))",
         "range(max(gamma, gamma_) - 1, len(phi))",
-        "factor W",
+        "factor W, at node 0",
     ),
     "X goes through a wait state": ("X = [tau(m)]", "X = [upsilon(m)]", "factor X"),
     "Y has tau for upsilon": ("else upsilon(n) for", "else tau(n) for", "factor Y"),
@@ -39,7 +39,7 @@ FAULTS = {
     "beta is the lowest inserter everywhere": (
         "return max((n for",
         "return min((n for",
-        "is_state",
+        "factor X, is node 1",
     ),
     "gamma ignores descendants": (" if n not in self._descendants(beta))", ")", "γ"),
     "allowed comes from the product": (
