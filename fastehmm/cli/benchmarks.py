@@ -79,13 +79,12 @@ def compare_command(
     "-o",
     "--output",
     type=click.Path(dir_okay=False, path_type=Path),
-    default="benchmarks.svg",
-    show_default=True,
-    help="The picture: .svg, .png or .pdf.",
+    help="The picture: .svg, .png or .pdf. [default: history.svg in the store]",
 )
 @_store
-def plot_command(output: Path, store: Path) -> None:
+def plot_command(output: Path | None, store: Path) -> None:
     """Draw the history of the saved results."""
+    output = output or store / "history.svg"
     plot(history.load(store), output)
     note(f"saved {output}")
 

@@ -43,7 +43,8 @@ class Repository:
         return bool(changed or self._files("--others"))
 
     def _files(self, *kinds: str) -> list[Path]:
-        listed = self._git("list files", "ls-files", "-z", "--exclude-standard", *kinds)
+        ignoring = "--exclude-standard", "--exclude=__pycache__"  # timing makes those
+        listed = self._git("list files", "ls-files", "-z", *ignoring, *kinds)
         paths = [self.root / name for name in sorted(set(listed.split("\0")))]
         present = [path for path in paths if path.is_file() or path.is_symlink()]
         return [path for path in present if not path.is_relative_to(self._store)]

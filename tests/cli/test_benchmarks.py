@@ -55,7 +55,6 @@ def slowed(tmp_path_factory):
         patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # only for a quicker start
         patch.setenv("PYTEST_ADDOPTS", "-p pytest_benchmark.plugin")
         shutil.copy(EXAMPLE / "pyproject.toml", folder)
-        Path(".gitignore").write_text("__pycache__/\n")
         Path("tiny.py").write_text("def kernel(): return sum(range(100))\n")
         git("init", "-q")
         git("add", ".")
