@@ -31,3 +31,7 @@ class InputError(EHMMError):
 
 class TooLargeError(EHMMError):
     """The work is past a limit of size, and was not started."""
+
+
+class MissingExtraError(EHMMError, ImportError):
+    """A library that this feature needs is not installed."""

@@ -2,11 +2,7 @@
 
 from importlib.util import find_spec
 
-from .errors import EHMMError
-
-
-class MissingExtraError(EHMMError, ImportError):
-    """A library that this feature needs is not installed."""
+from .errors import MissingExtraError
 
 
 def require_extra(extra: str, *modules: str) -> None:

@@ -26,7 +26,7 @@ cdef struct Run:
 
 
 cdef struct Move:  # a transition that makes a node the emitter: the factor X
-    uint64_t psi
+    uint64_t start  # the first index, under the first prefix
     double weight
     const Run* below  # NULL ends a list
 
@@ -44,7 +44,7 @@ cdef struct Node:
     Run follows, waits  # the node's subtree, then its later siblings'
     Run waits_from  # every node from this one on
     const Run* eclipsed  # every node past its subtree
-    int32_t eclipsed_ways
+    int32_t eclipsed_ways, prefix_step
 
 
 cdef struct Builder:
@@ -88,7 +88,7 @@ def fill_matrix(StateSpace space, int64_t[::1] indptr, int32_t[::1] indices, dou
             refresh(&builder, walk.phi)
             rank_parts(t, space.ways, walk.phi, walk.free, ranks, prefix, ranks + t.branches)
             write_row(&builder, walk.phi, walk.free, prefix, &out)
-            if reaches(t, walk.phi, end_state):
+            if walk.emitter == 0 and reaches(t, walk.phi, end_state):
                 out.offset[out.size] = space.size - 1
                 out.weight[out.size] = product(t, walk.phi, end_state, 0)
                 out.size += 1
@@ -118,7 +118,7 @@ cdef Builder new_builder(StateSpace space, list owner) except *:
     cdef Move* move = <Move*>allocate(owner, moves * sizeof(Move))
     for n in range(t.branches):
         b = &t.branch[n]
-        node[n].sources, node[n].like = sources, b.size
+        node[n].sources, node[n].like, node[n].prefix_step = sources, b.size, w[n].prefix_step
         node[n].eclipsed, node[n].eclipsed_ways = &node[b.end].waits_from, w[b.end].waits_from
         for psi in range(b.size):
             sources[psi] = through_only_wait(b, psi)
@@ -139,7 +139,10 @@ cdef Move* list_moves(const Builder* builder, Py_ssize_t n, uint64_t psi, Move* 
     cdef uint64_t psi_
     for psi_ in range(b.size):
         if b.chi[psi_] & (INSERT if n else INSERT | MATCH | DELETE | WAIT) and holds(b, psi, psi_):
-            move[0] = Move(psi_, term(b, psi, psi_), below(builder, n, b.chi[psi_]))
+            move[0] = Move(
+                block_start(&builder.ways[n], 0, psi_), term(b, psi, psi_),
+                below(builder, n, b.chi[psi_]),
+            )
             move += 1
     move.below = NULL
     return move + 1
@@ -220,9 +223,9 @@ cdef inline void refresh(Builder* builder, const uint64_t* phi) noexcept nogil:
             changed = n
         if changed < t.branches:
             rebuild_waits_from(builder, n)
-        if changed < t.branch[t.branch[n].parent].end:
-            rebuild_forest(builder, n, MATCH | DELETE, &node.follows)
-            rebuild_forest(builder, n, WAIT, &node.waits)
+            if changed < t.branch[t.branch[n].parent].end:
+                rebuild_forest(builder, n, MATCH | DELETE, &node.follows)
+                rebuild_forest(builder, n, WAIT, &node.waits)
     builder.node[0].scale_after = scale
 
 
@@ -268,14 +271,20 @@ cdef inline void write_row(
     cdef Py_ssize_t m
     cdef const Node* node
     cdef const Move* move
+    cdef int32_t start
+    cdef double weight
     for m in range(nodes):
         node = &builder.node[m]
         move = node.sources[phi[m]].moves
         while move.below != NULL:
-            append_product(
-                out, move.below, node.eclipsed, block_start(&builder.ways[m], prefix[m], move.psi),
-                node.eclipsed_ways, move.weight * node.scale_after,
-            )
+            start = move.start + prefix[m] * node.prefix_step
+            weight = move.weight * node.scale_after
+            if move.below == builder.unit and node.eclipsed.size == 1:  # most leaves
+                out.offset[out.size] = start + node.eclipsed.offset[0]
+                out.weight[out.size] = weight * node.eclipsed.weight[0]
+                out.size += 1
+            else:
+                append_product(out, move.below, node.eclipsed, start, node.eclipsed_ways, weight)
             move += 1
 
 

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 State = tuple[int, ...]
 StateLike = Iterable[SupportsIndex]
 
+_MOST_INDEXED = 2**31  # states
 _QUICKLY_COUNTED = 3000  # branches
 _SMALLER = "Use fewer leaves or a transducer with fewer states"
 
@@ -99,7 +100,8 @@ class EHMM(Frozen, Rule):
                 f"The matrix of {states} states and {entries} transitions",
                 "Use fewer leaves, a transducer with fewer states or the matrix-free operator",
             )
-        self._require("The matrix of", 0, limit=2**31)
+        if self._space.size >= _MOST_INDEXED:
+            self._require("The matrix of", 0, _MOST_INDEXED)
 
     def transition_matrix(self) -> "csr_array":
         """The matrix, from x to, ordered as `states()`, with an entry for each allowed pair."""
@@ -132,7 +134,7 @@ class EHMM(Frozen, Rule):
         """The same matrix, factored one branch at a time."""
         from .circuit import build_circuit
 
-        self._require("The operator on", 40 + 25 * len(self.tree), limit=2**31)
+        self._require("The operator on", 40 + 25 * len(self.tree), _MOST_INDEXED)
         return build_circuit(self._space, self.state_array(), self.transducers)
 
     def types(self, states: Integers) -> np.ndarray[Any, np.dtype[np.str_]]:

@@ -10,7 +10,7 @@ from ._sweep cimport Sweep
 
 import numpy as np
 
-cdef double NEGLIGIBLE = 1e-17  # of an emission count
+cdef double NEGLIGIBLE = 1e-16  # of an emission count
 
 
 @cython.final
@@ -113,7 +113,7 @@ cdef class Adjoint:
         if not (self.sweep.is_last(step) or any_nonzero(rows, self.sweep.entry_size)):
             return
 
-        self.sweep.recompute(step)
+        self.sweep.recompute(step, True)
         memset(self.base[CELL], 0, 8 * self.cell_size)
         self.base[HISTORY] = rows
         for m in range(self.lattice.moves):
@@ -174,17 +174,22 @@ cdef class Adjoint:
         cdef Py_ssize_t place[MOST_SEQUENCES]
         cdef Py_ssize_t label, lane, d
         cdef double posterior
-        cdef bint placed
-        for lane in range(self.lattice.width):
-            placed = False
-            for label in range(self.labels.shape[0]):
-                posterior = self.posteriors[label * self.lattice.pitch + lane]
-                if posterior > NEGLIGIBLE:
-                    if not placed:
-                        place[0], placed = self.position(lane), True
-                        for d in range(1, self.lattice.axes):
-                            place[d] = coordinate(&self.lattice.axis[d], step - lane)
-                    self.share(label, place, posterior)
+        cdef Py_ssize_t width = self.lattice.width, pitch = self.lattice.pitch
+        cdef double* total = self.by_move
+        cdef const double* rows = self.posteriors
+        memset(total, 0, 8 * width)
+        for label in range(self.labels.shape[0]):
+            for lane in range(width):
+                total[lane] += rows[label * pitch + lane]
+        for lane in range(width):
+            if total[lane] > NEGLIGIBLE:
+                place[0] = self.position(lane)
+                for d in range(1, self.lattice.axes):
+                    place[d] = coordinate(&self.lattice.axis[d], step - lane)
+                for label in range(self.labels.shape[0]):
+                    posterior = rows[label * pitch + lane]
+                    if posterior > NEGLIGIBLE:
+                        self.share(label, place, posterior)
 
     cdef inline void share(
         self, Py_ssize_t label, const Py_ssize_t* place, double posterior

@@ -52,7 +52,7 @@ cdef class Sweep:
 
     cdef void begin(self, Py_ssize_t strip) noexcept nogil
     cdef void aim(self, Py_ssize_t step) noexcept nogil
-    cdef void recompute(self, Py_ssize_t step) noexcept nogil
+    cdef void recompute(self, Py_ssize_t step, bint filled) noexcept nogil
     cdef bint is_origin(self, Py_ssize_t step) noexcept nogil
     cdef bint is_last(self, Py_ssize_t step) noexcept nogil
     cdef Py_ssize_t fill(self, Py_ssize_t size, Py_ssize_t known, Py_ssize_t budget) noexcept nogil

@@ -235,8 +235,9 @@ cdef class Sweep:
             move = self.lattice.move[m]
             self.base[HISTORY + move] = self.entry[step - self.lattice.delay[m]] - (move & 1)
 
-    cdef void recompute(self, Py_ssize_t step) noexcept nogil:
-        """Fill every row of a step, those of Start and End too."""
+    cdef void recompute(self, Py_ssize_t step, bint filled) noexcept nogil:
+        """Work out a step's nodes, Start and End too, and its exports unless it is `filled`."""
+        cdef Code code = self.lattice.whole
         cdef Py_ssize_t lane
         cdef double* start = at(self.base, self.lattice.start)
         cdef double* exponent = at(self.base, self.lattice.start_exponent)
@@ -245,7 +246,9 @@ cdef class Sweep:
             start[lane], exponent[lane] = 0, no_exponent()
         if self.is_origin(step):
             start[step], exponent[step] = 1, 0
-        self.lattice.kernels.forward(&self.lattice.whole, self.base)
+        if filled and not self.is_last(step):
+            code.size = self.lattice.rereading
+        self.lattice.kernels.forward(&code, self.base)
 
     cdef Py_ssize_t fill(self, Py_ssize_t size, Py_ssize_t known, Py_ssize_t budget) noexcept nogil:
         """Fill steps from the first `size` cells of the top seam. Returns how many."""
@@ -288,7 +291,7 @@ cdef class Sweep:
             self.enter(fed)
             fetch_far_entries(self, step + 1)
             if ends:
-                self.recompute(step)
+                self.recompute(step, False)
             else:
                 self.aim(step)
                 self.lattice.kernels.forward(&code, self.base)

@@ -99,7 +99,7 @@ cdef class Tracer:
         cdef Py_ssize_t n, term, m
         while path.node != self.start_node and path.lane >= 0:
             if self.ready != path.step:
-                self.sweep.recompute(path.step)
+                self.sweep.recompute(path.step, True)
                 self.ready = path.step
             term = self.choose(path)
             n = term // TERMS

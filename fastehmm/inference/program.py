@@ -2,6 +2,8 @@
 
 import sys
 
+import numpy as np
+
 from .coasting import Coasting, steps_to_coast
 from .layout import LANE, TIME, Layout, Term, operand
 from .listing import EMITTED, LARGEST, RESCALED, WITHIN, Factors, Listing, Writer, chunks
@@ -24,6 +26,10 @@ class Program:
             floors = (sys.float_info.min, _SPREAD, 0.0)
         self.steady = self._listing(Writer(layout, self.best, floors, whole=False))
         self.whole = self._listing(Writer(layout, self.best, floors, whole=True))
+        self.rereading = len(self.whole.table)
+        """How many of `whole` give a filled step's nodes again: with one group, no exports."""
+        if layout.backwards and not layout.careful:
+            self.rereading = int(np.delete(self.whole.spans[:, 1], layout.end).max())
         steps = 0 if layout.backwards else steps_to_coast(layout)
         self.coasting = Coasting(layout, self.best, floors, steps) if steps else None
         self.landmarks = (
