@@ -5,7 +5,7 @@ from libc.string cimport memcpy, memset
 
 from ..ehmm._memory cimport allocate
 from ._lattice cimport MOST_MOVES, MOST_SEQUENCES, Lattice, coordinate, last_lane, residue
-from ._steps cimport CELL, HISTORY, MARGIN, at
+from ._steps cimport CELL, HISTORY, MARGIN, Code, at
 from ._sweep cimport Sweep
 
 import numpy as np
@@ -102,6 +102,7 @@ cdef class Adjoint:
         cdef Py_ssize_t row, m, move, earlier
         cdef Py_ssize_t width = self.lattice.width, pitch = self.lattice.pitch
         cdef double* rows = self.entry[step]
+        cdef Code code = self.lattice.whole
         if self.below >= 0 and self.sweep.bottom.time[self.below] == step - width + 1:
             for row in range(self.lattice.crossing_rows):
                 rows[row * pitch + MARGIN + width - 1] += self.from_below[self.below, row]
@@ -125,8 +126,10 @@ cdef class Adjoint:
         if self.sweep.is_last(step):
             m = last_lane(self.lattice)
             at(self.base, self.lattice.end)[m] = 1 / at(self.sweep.base, self.lattice.end)[m]
+        else:
+            code.size = self.lattice.reversing
         self.lattice.kernels.adjoint(
-            &self.lattice.whole, self.sweep.base, self.base,
+            &code, self.sweep.base, self.base,
             NULL if self.uses is None else &self.uses[0, 0, 0], self.posteriors,
         )
         memset(rows, 0, 8 * self.sweep.entry_size)

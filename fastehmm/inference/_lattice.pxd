@@ -27,7 +27,7 @@ cdef class Lattice:
     cdef const double[:, :, ::1] band
     cdef Code steady, whole  # the second also starts and ends paths
     cdef Py_ssize_t magnitude_instructions  # at the end of both, and needed only for pruning
-    cdef Py_ssize_t rereading
+    cdef Py_ssize_t rereading, reversing
     cdef Operand magnitude, least, rise, start, start_exponent, end, end_exponent
     cdef Code coasting, rebase  # as in coasting.py
     cdef readonly Py_ssize_t coast

@@ -61,7 +61,7 @@ cdef class Lattice:
         self.end, self.end_exponent = self.operand(end), self.operand(end_exponent)
         self.link(&self.steady, program.steady)
         self.link(&self.whole, program.whole)
-        self.rereading = program.rereading
+        self.rereading, self.reversing = program.rereading, program.reversing
         if coast and program.coasting and self.last_time > 2 * BLOCK:
             self.link(&self.coasting, program.coasting.step)
             self.link(&self.rebase, program.coasting.rebase)

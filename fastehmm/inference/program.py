@@ -26,10 +26,12 @@ class Program:
             floors = (sys.float_info.min, _SPREAD, 0.0)
         self.steady = self._listing(Writer(layout, self.best, floors, whole=False))
         self.whole = self._listing(Writer(layout, self.best, floors, whole=True))
-        self.rereading = len(self.whole.table)
-        """How many of `whole` give a filled step's nodes again: with one group, no exports."""
+        # Away from the last cell, how many of `whole` give a filled step's nodes again, and how
+        # many its adjoint runs. One group needs no exports for the first, and End for neither.
+        self.rereading = self.reversing = len(self.whole.table)
         if layout.backwards and not layout.careful:
             self.rereading = int(np.delete(self.whole.spans[:, 1], layout.end).max())
+            self.reversing = int(self.whole.spans[layout.end, 0])
         steps = 0 if layout.backwards else steps_to_coast(layout)
         self.coasting = Coasting(layout, self.best, floors, steps) if steps else None
         self.landmarks = (
