@@ -62,7 +62,9 @@ def _started(build: Build, project: Path, arguments: Sequence[str]) -> Iterator[
         process = subprocess.Popen(
             [sys.executable, "-P", script, build.folder, *arguments],
             cwd=project,
-            env=os.environ | _ONE_THREAD,
+            # Under an outer pytest-xdist, its variables would turn the benchmarks off.
+            env={k: v for k, v in os.environ.items() if not k.startswith("PYTEST_XDIST")}
+            | _ONE_THREAD,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
