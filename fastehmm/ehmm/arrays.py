@@ -1,4 +1,4 @@
-"""Names for the array types, and two things done to many."""
+"""Names for the array types, and what is done to many."""
 
 from typing import Any, TypeAlias, TypeVar
 
@@ -19,3 +19,8 @@ def read_only(array: Array) -> Array:
 def summed_by(places: Integers, values: Floats, size: int) -> Floats:
     """The sum of the values at each place, as floats even where there are none."""
     return np.bincount(places, values, size).astype(float, copy=False)
+
+
+def log_of(values: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.log(values)

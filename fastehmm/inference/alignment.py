@@ -8,7 +8,7 @@ from ..ehmm import EHMM
 from ..ehmm.arrays import Booleans
 from ..errors import TreeError
 from ..models.alphabets import Alphabet
-from .observations import INPUT, Observation, node_name
+from .observations import Observation, find_node, node_name
 
 GAP = "-"
 
@@ -22,7 +22,7 @@ class Alignment(Mapping[int, Sequence[str]]):
 
     def __getitem__(self, node: int | str) -> Sequence[str]:
         try:
-            return self._rows[INPUT if node == INPUT else self._ehmm.node(node)]
+            return self._rows[find_node(self._ehmm, node)]
         except TreeError:
             raise KeyError(node) from None
 

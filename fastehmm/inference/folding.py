@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ..ehmm import EHMM, Transducer, Tree
-from ..ehmm.arrays import Floats, Integers
+from ..ehmm.arrays import Floats, Integers, log_of
 from ..errors import InputError
 from ..models.alphabets import Alphabet
 from ..models.emissions import Emissions, Tables
 from .observations import INPUT, Observation, node_name
 from .pairwise import FixedPath, PairwisePath
-from .pruning import Pruning, evidence_of, log_of, scaled
+from .pruning import Pruning, evidence_of, scaled
 
 _ANY_SEQUENCE = Transducer("SEWI", [[0, 0, 1, 1], [0] * 4, [0, 1, 0, 0], [0, 0, 1, 1]])
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..ehmm.arrays import Booleans, Floats, Integers
 from ..models.emissions import Tables
 from .alignment import Alignment, spelt
-from .observations import INPUT, Observation
+from .observations import INPUT, Observation, find_node
 from .pairwise import PairwisePath
 from .pruning import Pruning, evidence_of
 
@@ -85,7 +85,7 @@ class History:
 
     def residue_posteriors(self, node: int | str) -> Floats:
         """Residues x symbols at one node, given this history."""
-        index = INPUT if node == INPUT else self._tables.ehmm.node(node)
+        index = find_node(self._tables.ehmm, node)
         return np.asarray(self._pruning.posteriors[index].sum(axis=1))
 
     def alignment(self) -> Alignment:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..ehmm.arrays import Floats, Integers, summed_by
+from ..ehmm.arrays import Floats, Integers, log_of, summed_by
 from ..models.emissions import Tables
 from .columns import Column
 from .graph import SILENT, Graph
@@ -30,8 +30,7 @@ class Machine:
         """For each state, the M, D or I state that each branch enters, or -1."""
 
         circuit = self._circuit
-        with np.errstate(divide="ignore"):
-            logs = np.log(circuit.weights)[circuit.wires[:, 2]]
+        logs = log_of(circuit.weights)[circuit.wires[:, 2]]
         sources, targets = circuit.wires[:, :2].T
         self._graph = self._joined(circuit.gates, sources, targets, logs, circuit.outputs)
         self._find_columns()

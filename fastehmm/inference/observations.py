@@ -38,7 +38,7 @@ def observe(ehmm: EHMM, alphabet: Alphabet, sequences: Sequences) -> dict[int, O
         raise InputError("sequences must be a mapping from node names or indices to sequences")
     found: dict[int, Observation | None] = {}
     for key, given in sequences.items():
-        node = INPUT if key == INPUT else ehmm.node(key)
+        node = find_node(ehmm, key)
         if node in found:
             raise InputError(f"{node_name(ehmm, node)!r} is given two sequences")
         found[node] = (
@@ -51,6 +51,11 @@ def observe(ehmm: EHMM, alphabet: Alphabet, sequences: Sequences) -> dict[int, O
             "or None there to sum over every input"
         )
     return {node: seen for node, seen in sorted(found.items()) if seen is not None}
+
+
+def find_node(ehmm: EHMM, key: int | str) -> int:
+    """`EHMM.node`, or the input."""
+    return INPUT if key == INPUT else ehmm.node(key)
 
 
 def node_name(ehmm: EHMM, node: int) -> str:

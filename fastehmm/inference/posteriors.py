@@ -15,7 +15,7 @@ from ..limits import require_memory
 from ..models.alphabets import Alphabet
 from ._accuracy import best_moves
 from .alignment import Alignment, spelt
-from .observations import INPUT, Observation
+from .observations import Observation, find_node
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -55,7 +55,7 @@ class Posteriors:
         return csr_array((probabilities, (i, j)), shape=(self._lengths[d], self._lengths[e]))
 
     def _axis(self, key: int | str) -> int:
-        node = INPUT if key == INPUT else self._ehmm.node(key)
+        node = find_node(self._ehmm, key)
         if node not in self.nodes:
             raise InputError(f"{key!r} is not an observed node of the lattice")
         return self.nodes.index(node)

@@ -9,16 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..ehmm.arrays import Floats, Integers
+from ..ehmm.arrays import Floats, Integers, log_of
 from ..errors import InputError
 from ..models.emissions import Tables
 from .observations import INPUT, Observation, node_name
 from .pairwise import PairwisePath
-
-
-def log_of(values: Floats) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.log(values)
 
 
 def scaled(logs: Floats, axis: int | tuple[int, ...]) -> tuple[Floats, Floats]:

@@ -1,6 +1,5 @@
 """Writes a composite to a file, in the format that the file's name ends in."""
 
-import os
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,7 @@ from .npz import write_npz
 from .openfst import write_openfst
 from .output import replacing
 from .table import write_tsv
+from .text import FilePath
 
 if TYPE_CHECKING:
     from ..inference.model import Model
@@ -31,7 +31,7 @@ TAPE_WRITERS: dict[str, Callable[["TwoTapes", BinaryIO], None]] = {
 }
 
 
-def format_of(path: str | os.PathLike[str]) -> str:
+def format_of(path: FilePath) -> str:
     endings = [*WRITERS, *TAPE_WRITERS]
     for ending in endings:
         if Path(path).name.lower().endswith(ending):
@@ -41,7 +41,7 @@ def format_of(path: str | os.PathLike[str]) -> str:
 
 def export(
     source: "EHMM | Model",
-    path: str | os.PathLike[str],
+    path: FilePath,
     *,
     observed: Iterable[int | str] | None = None,
 ) -> None:

@@ -1,7 +1,6 @@
 """The .npz export: SciPy's sparse format, with the states and the model beside it."""
 
 import json
-import os
 from numbers import Real
 from typing import Any, BinaryIO
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from ..ehmm import EHMM, Transducer, Tree
 from ..errors import InputError
+from .text import FilePath
 
 FORMAT_VERSION = 1
 
@@ -37,7 +37,7 @@ def write_npz(ehmm: EHMM, file: BinaryIO) -> None:
     )
 
 
-def load(path: str | os.PathLike[str]) -> EHMM:
+def load(path: FilePath) -> EHMM:
     """The EHMM in a .npz export. `scipy.sparse.load_npz` reads the matrix from the same file."""
     from zipfile import BadZipFile
 

@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from .text import FilePath
+
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def replacing(path: FilePath) -> Iterator[BinaryIO]:
     """Write beside `path`, and move the file into place only if all goes well."""
     target = Path(path).resolve()
     partial = target.with_name(f".{os.urandom(6).hex()}.partial")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..ehmm.arrays import read_only
 from ..ehmm.frozen import Frozen
 from ..errors import InputError, ModelError
 
@@ -133,8 +134,7 @@ def _profiles(symbols: tuple[str, ...], sets: dict[str, frozenset[str]]) -> NDAr
                 f"not {sorted(members, key=str)}"
             )
         profiles[row] = [symbol in members for symbol in symbols]
-    profiles.flags.writeable = False
-    return profiles
+    return read_only(profiles)
 
 
 def _code_point_table(rows: dict[str, int], case_sensitive: bool) -> NDArray[np.int32] | None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..ehmm.arrays import read_only
 from ..ehmm.frozen import Frozen
 from ..errors import ModelError
 from . import protein_tables
@@ -60,9 +61,9 @@ class SubstitutionModel(Frozen):
         self._set(
             name=name,
             alphabet=alphabet,
-            frequencies=_read_only(weights),
-            rate_matrix=_read_only((jumps - np.diag(exits)) / scale),
-            rates=_read_only(categories),
+            frequencies=read_only(weights),
+            rate_matrix=read_only((jumps - np.diag(exits)) / scale),
+            rates=read_only(categories),
             # Scaling twice would change the last bits, so copies start from the same numbers.
             _given=(alphabet, tuple(map(tuple, jumps.tolist())), given_frequencies, normalise),
         )
@@ -214,11 +215,6 @@ def _number(what: str, value: object) -> float:
     if not isinstance(value, float | Real) or not 0 <= float(value) < math.inf:
         raise ModelError(f"{what} must be a finite number, 0 or more, not {value!r}")
     return float(value)
-
-
-def _read_only(array: NDArray[np.float64]) -> NDArray[np.float64]:
-    array.flags.writeable = False
-    return array
 
 
 class _Uniformised:
