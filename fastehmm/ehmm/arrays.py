@@ -6,6 +6,7 @@ import numpy as np
 
 Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
 Integers: TypeAlias = np.ndarray[Any, np.dtype[np.integer[Any]]]
+Bytes: TypeAlias = np.ndarray[Any, np.dtype[np.uint8]]
 Booleans: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 
 Array = TypeVar("Array", bound=np.ndarray[Any, Any])

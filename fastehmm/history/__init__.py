@@ -1,0 +1,1 @@
+"""Whole families: scores, ancestors, fitted models, simulations and alignments."""

@@ -1,0 +1,163 @@
+"""What the whole-family functions return."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..ehmm import Tree
+from ..ehmm.arrays import Floats, Integers
+from ..errors import InputError
+from ..models.alphabets import Alphabet
+from ..models.parameters import Parameters
+from .rows import Rows
+
+
+class Score(NamedTuple):
+    log_likelihood: float
+    exact: bool
+    """If not, unlikely gap patterns were left out, and the likelihood is a lower bound."""
+    model: Parameters
+    notes: Sequence[str] = ()
+
+
+class Estimate(NamedTuple):
+    """A fitted value and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Candidate(NamedTuple):
+    """One of the models compared."""
+
+    indel: str
+    subst: str
+    gamma: bool
+    log_likelihood: float
+    free_parameters: int
+    aic: float
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: Parameters
+    """Every value, fitted or given."""
+    estimates: Mapping[str, Estimate]
+    """The fitted values, and the rates as events per site."""
+    log_likelihood: float
+    exact: bool
+    free_parameters: int
+    trees: Sequence[Tree]
+    """One a family, with the fitted lengths if those were asked for."""
+    candidates: Sequence[Candidate] = ()
+    """The best first."""
+    notes: Sequence[str] = ()
+
+    @property
+    def aic(self) -> float:
+        return 2 * self.free_parameters - 2 * self.log_likelihood
+
+
+class Event(NamedTuple):
+    """A run of insertions or of deletions on the branch above `node`. Columns count from 0."""
+
+    node: str
+    kind: Literal["insertion", "deletion"]
+    first: int
+    last: int
+    length: int
+    """In residues. Columns between `first` and `last` may belong to other branches."""
+    probability: float
+    """That the branch inserts, or deletes, the least certain of these residues."""
+
+
+class Cells(NamedTuple):
+    """Posteriors at the ancestors, in the columns where they may be present.
+
+    Node n has the entries from `starts[n]` to `starts[n + 1]`, by column. A leaf has none.
+    """
+
+    starts: Integers
+    columns: NDArray[np.int32]
+    presence: NDArray[np.float32]
+    residues: NDArray[np.float32]
+    """Entries x symbols: each residue's probability, if there is one."""
+
+
+class Confidence(NamedTuple):
+    """How the columns of an alignment fared among the alignments sampled."""
+
+    columns: Floats
+    """The share of samples that have exactly this column."""
+    pairs: Floats
+    """The share of this column's residue pairs that a sample has, on average."""
+    samples: int
+    chains: int
+    disagreement: float
+    """The standard deviation between chains of a column's `pairs`, on average. 0 is best."""
+    r_hat: float
+    """Split R-hat of the number of indel events. 1 is best."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation:
+    history: Rows
+    alphabet: Alphabet
+    model: Parameters
+    seed: int
+    labels: Sequence[str | None]
+    """Each node's label in the tree as given, which `history.tree` may have had to replace."""
+    notes: Sequence[str] = ()
+
+    def __repr__(self) -> str:
+        return f"<Simulation of {repr(self.history)[9:]}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reconstruction:
+    history: Rows
+    alphabet: Alphabet
+    symbols: str
+    """The alphabet's plain symbols as the ancestors spell them: U for T in RNA."""
+    model: Parameters
+    estimates: Mapping[str, Estimate]
+    """The values that were fitted."""
+    log_likelihood: float
+    """Of the alignment, with the ancestors summed out."""
+    exact: bool
+    events: Sequence[Event]
+    cells: Cells
+    seed: int
+    labels: Sequence[str | None]
+    """Each node's label in the tree as given, which `history.tree` may have had to replace."""
+    samples: Sequence[Rows] = ()
+    """Alternative histories. Those from `align` have columns of their own."""
+    confidence: Confidence | None = None
+    """From `align` only."""
+    notes: Sequence[str] = ()
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """More for the summary, such as whether the tree was estimated."""
+
+    def presence(self, ancestor: str) -> Floats:
+        """The probability of a residue in each column."""
+        return self._spread(ancestor, self.cells.presence)
+
+    def residues(self, ancestor: str) -> Floats:
+        """Columns x symbols: the probability of each residue, given that there is one."""
+        return self._spread(ancestor, self.cells.residues)
+
+    def _spread(self, ancestor: str, values: NDArray[np.float32]) -> Floats:
+        n = self.history.nodes.get(ancestor)
+        if n is None or not self.history.tree.children[n]:
+            raise InputError(f"no ancestor is named {ancestor!r}")
+        entries = slice(*self.cells.starts[n : n + 2])
+        spread = np.zeros((self.history.letters.shape[1], *values.shape[1:]))
+        spread[self.cells.columns[entries]] = values[entries]
+        return spread
+
+    def __repr__(self) -> str:
+        return f"<Reconstruction of {repr(self.history)[9:-1]}, {len(self.events):,} events>"

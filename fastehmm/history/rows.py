@@ -1,0 +1,72 @@
+"""A history as text: a gapped row for every node, each under a name of its own."""
+
+import re
+from collections import Counter
+from collections.abc import Container, Iterator, Mapping
+from functools import cached_property
+from itertools import count
+
+from ..ehmm import Tree
+from ..ehmm.arrays import Bytes, read_only
+
+GAP = ord("-")
+MISSING = ord("?")
+_SUPPORT = re.compile(r"[\d.]+(e[+-]?\d+)?%?(/[\d.]+(e[+-]?\d+)?%?)*", re.IGNORECASE)
+
+
+class Rows(Mapping[str, str]):
+    """Rows by name, in preorder. `letters` is nodes x columns, in ASCII; `tree` names each node."""
+
+    def __init__(self, tree: Tree, letters: Bytes) -> None:
+        self.tree, self.letters = tree, read_only(letters)
+        self.names = tuple(map(str, tree.names))
+
+    @cached_property
+    def nodes(self) -> dict[str, int]:
+        """Each name's index in the tree."""
+        return {name: n for n, name in enumerate(self.names)}
+
+    def leaves(self) -> dict[str, str]:
+        return {self.names[n]: self[self.names[n]] for n in self.tree.leaves}
+
+    def __getitem__(self, name: str) -> str:
+        return self.letters[self.nodes[name]].tobytes().decode("ascii")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __str__(self) -> str:
+        width = max(map(len, self.names))
+        return "\n".join(f"{name:{width}}  {row}" for name, row in self.items())
+
+    def __repr__(self) -> str:
+        return f"<Rows of {len(self):,} nodes and {self.letters.shape[1]:,} columns>"
+
+
+def with_unique_names(tree: Tree, observed: Container[int] = ()) -> Tree:
+    """Name each node that has no name, or a support value, or a label that another has too.
+
+    >>> with_unique_names(Tree([-1, 0, 1, 1, 0], names=[None, "0.9", "a", "b", "node1"])).names
+    ('node_1', 'node_2', 'a', 'b', 'node1')
+    """
+    uses = Counter(tree.names)
+    inner = [n for n, children in enumerate(tree.children) if children and n not in observed]
+    numbers = {name for n in inner if (name := tree.names[n]) and _SUPPORT.fullmatch(name)}
+    # Distinct whole numbers may well be node numbers.
+    supports = numbers if any(uses[s] > 1 or not s.isdigit() for s in numbers) else set()
+
+    def is_name(label: str | None) -> bool:
+        fits_a_header = bool(label) and str(label).strip().splitlines() == [label]
+        return fits_a_header and uses[label] == 1 and label not in supports
+
+    unnamed = {n for n in inner if not is_name(tree.names[n])}
+    unnamed |= {n for n, name in enumerate(tree.names) if not name}
+    for prefix in ("node" + "_" * length for length in count()):
+        fresh = {n: f"{prefix}{number}" for number, n in enumerate(sorted(unnamed), 1)}
+        if uses.keys().isdisjoint(fresh.values()):
+            break
+    names = (fresh.get(n, name) for n, name in enumerate(tree.names))
+    return Tree(tree.parents, tree.labels, names)
