@@ -7,6 +7,7 @@ import numpy as np
 
 from ..ehmm.arrays import Booleans, Floats, Integers
 from ..models.emissions import Tables
+from ._order import column_order
 from .alignment import Alignment, spelt
 from .observations import INPUT, Observation, find_node
 from .pairwise import PairwisePath
@@ -50,27 +51,10 @@ class History:
     @cached_property
     def columns(self) -> tuple[Integers, ...]:
         """For each branch, the column of each of its steps, in the composite's order."""
-        parents = self._tables.ehmm.tree.parents
-        residues: list[Integers] = []
-        steps: list[Integers] = []
-        followers: list[list[int]] = [[]]  # of each column; 0 is the start
-        for n, path in self._pairwise.items():
-            starts = (path.types == "I") | (n == 0)
-            ids = np.empty(len(starts), np.intp)
-            ids[starts] = len(followers) + np.arange(starts.sum())
-            ids[~starts] = residues[parents[n]] if n else ()
-            followers += [[] for _ in range(starts.sum())]
-            previous = np.concatenate([[0], ids])[:-1]
-            for before, column in zip(previous[starts].tolist(), ids[starts].tolist(), strict=True):
-                followers[before].append(column)
-            steps.append(ids)
-            residues.append(ids[path.types != "D"])
-        # After a column, the highest branch that has something to insert goes first.
-        place, pending = np.empty(len(followers), np.intp), [0]
-        for position in range(-1, len(followers) - 1):
-            place[column := pending.pop()] = position
-            pending += followers[column]
-        return tuple(place[ids] for ids in steps)
+        paths = [path.types.astype("S1").view(np.uint8) for path in self._pairwise.values()]
+        starts = np.cumsum([0, *map(len, paths)], dtype=np.intp)
+        columns, _ = column_order(self._tables.ehmm.tree.parents, np.concatenate(paths), starts)
+        return tuple(np.split(columns.astype(np.intp), starts[1:-1]))
 
     @cached_property
     def present(self) -> Booleans:
