@@ -12,7 +12,6 @@ from ..ehmm.tree import describe_branch
 from ..errors import StateError
 from ..io.export import TAPE_WRITERS, export, format_of
 from ..io.trees import read_tree
-from ..models.alphabets import DNA, PROTEIN
 from .options import Shared, shared_options
 
 
@@ -52,16 +51,15 @@ def command(
     has_tapes = output is not None and format_of(output) in TAPE_WRITERS
     if observe and not has_tapes:
         raise click.UsageError(f"--observe needs -o with a {' or '.join(TAPE_WRITERS)} file")
-    alphabet = shared.stated_alphabet() or (
-        DNA if shared.subst in ("jc69", "hky", "gtr") else PROTEIN
-    )
-    ehmm = compose(shared.checked_tree(read_tree(tree)), shared.indel_model(alphabet))
+    alphabet = shared.model.implied_alphabet()
+    ehmm = compose(shared.checked_tree(read_tree(tree)), shared.model.indel_model(alphabet))
     explanation = explain and ehmm.explain(*(_parse_state(ehmm, text) for text in explain))
     if output is not None and has_tapes:
         from ..inference.model import Model
 
         nodes = [int(n) if n.isdecimal() and n not in ehmm.tree.names else n for n in observe]
-        export(Model(ehmm, shared.substitution_model(alphabet)), output, observed=nodes or None)
+        model = Model(ehmm, shared.model.substitution_model(alphabet))
+        export(model, output, observed=nodes or None)
     elif output is not None:
         export(ehmm, output)
     elif not (count or explain):

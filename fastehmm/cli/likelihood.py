@@ -12,7 +12,7 @@ from ..inference.model import Model
 from ..inference.region import IMPOSSIBLE
 from ..io.family import read_family
 from ..models.lengths import branch_lengths, with_minimum_length
-from .options import Shared, note, shared_options
+from .options import Shared, note, prune_option, shared_options, tree_option
 from .progress import progress_bar
 
 SHORTEST_BRANCH = 1e-8
@@ -20,8 +20,8 @@ SHORTEST_BRANCH = 1e-8
 
 @click.command("likelihood")
 @click.argument("sequences", metavar="SEQS")
-@click.option("--tree", metavar="FILE", help="Newick or Nexus. [default: the one in a Stockholm]")
-@click.option("--prune", is_flag=True, help="Drop the leaves that have no sequence.")
+@tree_option
+@prune_option
 @click.option(
     "--band",
     type=click.IntRange(min=0),
@@ -34,12 +34,12 @@ def command(
 ) -> None:
     """Sum exactly over all alignments and ancestors of a few sequences."""
     shared = Shared(**options)
-    family = read_family(sequences, tree, alphabet=shared.stated_alphabet(), prune=prune)
+    family = read_family(sequences, tree, alphabet=shared.model.stated_alphabet(), prune=prune)
     phylogeny = shared.checked_tree(family.tree)
     lengths = branch_lengths(phylogeny)
     residues = [len(sequence) for sequence in family.sequences.values()]
-    indel = shared.indel_model(family.alphabet, sum(residues) / len(residues))
-    substitution = shared.substitution_model(family.alphabet)
+    indel = shared.model.indel_model(family.alphabet, sum(residues) / len(residues))
+    substitution = shared.model.substitution_model(family.alphabet)
     for message in (f"read the sequences as {family.alphabet.name}", *family.notes):
         note(message)
 

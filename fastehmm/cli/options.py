@@ -1,33 +1,19 @@
 """The options that commands share, and the models that they describe."""
 
-import inspect
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import click
 
 from ..ehmm import Tree
-from ..errors import ModelError
-from ..models.alphabets import DNA, PROTEIN, Alphabet
-from ..models.indels import IndelModel
+from ..io.model_file import read_model
 from ..models.lengths import with_minimum_length
-from ..models.presets import INDEL_MODELS, indel_model
-from ..models.substitution import SubstitutionModel, gtr, hky, jc69, jtt, lg, wag
+from ..models.parameters import ALPHABETS, SUBSTITUTION_MODELS, Parameters
+from ..models.presets import INDEL_MODELS
 from ..threads import processors
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-ALPHABETS = {"dna": DNA, "rna": DNA, "protein": PROTEIN}
-SUBSTITUTION_MODELS: dict[str, Callable[..., SubstitutionModel]] = {
-    "jc69": jc69,
-    "hky": hky,
-    "gtr": gtr,
-    "lg": lg,
-    "wag": wag,
-    "jtt": jtt,
-}
 
 
 def _choice(names: Any) -> click.Choice[str]:
@@ -38,17 +24,36 @@ def _numbers(text: str) -> list[float]:
     return [float(word) for word in text.split(",")]
 
 
+def _shape(text: str) -> float | str:
+    if text.lower() == "fit":
+        return "fit"
+    try:
+        return float(text)
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is neither a number nor the word fit") from None
+
+
+tree_option = click.option(
+    "--tree", metavar="FILE", help="Newick or Nexus. [default: the one in a Stockholm]"
+)
+prune_option = click.option("--prune", is_flag=True, help="Drop the leaves that have no sequence.")
+
 _SHARED = (
-    click.option("--indel", type=_choice(INDEL_MODELS), default="tkf92", show_default=True),
+    click.option(
+        "--model", "model_file", metavar="FILE", help="What fit writes. Options override it."
+    ),
+    click.option("--indel", type=_choice(INDEL_MODELS), help="[default: tkf92]"),
     click.option("--ins-rate", type=float, help="Insertion rate, per unit of branch length."),
     click.option("--del-rate", type=float, help="Deletion rate, per unit of branch length."),
     click.option("--extension", type=float, help="Probability that an indel goes on."),
+    click.option("--ins-extension", type=float, help="That of insertions, in h20 and affine."),
+    click.option("--del-extension", type=float, help="That of deletions, in h20 and affine."),
     click.option("--root-length", type=float, help="The root's mean length."),
     click.option("--subst", type=_choice(SUBSTITUTION_MODELS), help="[default: jc69 or lg]"),
     click.option("--kappa", type=float, help="HKY's transition ratio. [default: 2]"),
     click.option("--frequencies", type=_numbers, metavar="A,C,..", help="Of the symbols."),
     click.option("--exchangeabilities", type=_numbers, metavar="AC,..,GT", help="GTR's six."),
-    click.option("--gamma", type=float, metavar="SHAPE", help="Four gamma rate categories."),
+    click.option("--gamma", type=_shape, metavar="SHAPE|fit", help="Four gamma rate categories."),
     click.option("--alphabet", type=_choice(ALPHABETS), help="[default: from the input]"),
     click.option("--clamp-lengths", is_flag=True, help="Read negative branch lengths as 0."),
     click.option("--seed", type=click.IntRange(min=0), default=0, help="For random choices."),
@@ -68,65 +73,54 @@ def note(message: str) -> None:
     click.echo(f"note: {message}", err=True)
 
 
-@dataclass(frozen=True)
 class Shared:
-    indel: str
-    ins_rate: float | None
-    del_rate: float | None
-    extension: float | None
-    root_length: float | None
-    subst: str | None
-    kappa: float | None
-    frequencies: list[float] | None
-    exchangeabilities: list[float] | None
-    gamma: float | None
-    alphabet: str | None
-    clamp_lengths: bool
-    seed: int
-    threads: int | None
-    as_json: bool
+    """`model` has what the user gave, in options or a file, and no preset."""
+
+    def __init__(
+        self,
+        *,
+        model_file: str | None,
+        clamp_lengths: bool,
+        seed: int,
+        threads: int | None,
+        as_json: bool,
+        **values: Any,
+    ) -> None:
+        self.model_file, self.clamp_lengths, self.seed = model_file, clamp_lengths, seed
+        self.threads, self.as_json = threads, as_json
+        self.model = Parameters(**values)
+        if model_file is not None:
+            self.model = read_model(model_file).overridden_by(self.model)
+        if self.model.indel == "tkf91" and self.model.extension:
+            note("TKF91 has indels of one residue, so --extension is not used")
 
     @property
     def workers(self) -> int:
         return self.threads or processors()
 
-    def stated_alphabet(self) -> Alphabet | None:
-        return ALPHABETS[self.alphabet] if self.alphabet else None
-
     def checked_tree(self, tree: Tree) -> Tree:
         return with_minimum_length(tree, 0.0) if self.clamp_lengths else tree
-
-    def indel_model(self, alphabet: Alphabet, mean_length: float = 300.0) -> IndelModel:
-        if self.indel == "tkf91" and self.extension:
-            note("TKF91 has indels of one residue, so --extension is not used")
-        return indel_model(
-            self.indel,
-            dna=alphabet == DNA,
-            mean_length=mean_length,
-            ins_rate=self.ins_rate,
-            del_rate=self.del_rate,
-            extension=self.extension,
-            root_length=self.root_length,
-        )
-
-    def substitution_model(self, alphabet: Alphabet) -> SubstitutionModel:
-        name = self.subst or ("jc69" if alphabet == DNA else "lg")
-        make = SUBSTITUTION_MODELS[name]
-        given = {key: getattr(self, key) for key in ("kappa", "frequencies", "exchangeabilities")}
-        given = {key: value for key, value in given.items() if value is not None}
-        for key in given.keys() - inspect.signature(make).parameters:
-            raise ModelError(f"the substitution model {name} takes no --{key}")
-        model = make(**given)
-        if model.alphabet != alphabet:
-            raise ModelError(
-                f"--subst {self.subst} is for {model.alphabet.name}, and the sequences were read "
-                f"as {alphabet.name}: choose another model, or give --alphabet"
-            )
-        return model if self.gamma is None else model.with_gamma(self.gamma)
 
     def report(self, result: Mapping[str, Any]) -> None:
         """Print a result: JSON, or a line for each key."""
         if self.as_json:
             click.echo(json.dumps(result, allow_nan=False))
         else:
-            click.echo("\n".join(f"{key}\t{value}" for key, value in result.items()))
+            click.echo("\n".join(line for item in result.items() for line in _lines(*item)))
+
+
+def _lines(key: str, value: Any) -> Iterator[str]:
+    """A nested key is joined to its parent by a dot. A list of objects is a table."""
+    if isinstance(value, Mapping):
+        for name, item in value.items():
+            yield from _lines(f"{key}.{name}", item)
+    elif not isinstance(value, list | tuple):
+        yield f"{key}\t{value}"
+    elif value and all(isinstance(row, Mapping) for row in value):
+        header = list(dict.fromkeys(name for row in value for name in row))
+        for cells in (header, *([row.get(name, "") for name in header] for row in value)):
+            yield "\t".join([key, *map(str, cells)])
+    elif any(isinstance(item, str) for item in value):
+        yield from (f"{key}\t{item}" for item in value)
+    elif value:
+        yield f"{key}\t{','.join('unbounded' if item is None else str(item) for item in value)}"

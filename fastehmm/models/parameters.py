@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
+import numpy as np
+
 from ..errors import ModelError
 from .alphabets import DNA, PROTEIN, Alphabet
 from .geometric import GeometricModel
@@ -21,7 +23,8 @@ SUBSTITUTION_MODELS: dict[str, Callable[..., SubstitutionModel]] = {
     "wag": wag,
     "jtt": jtt,
 }
-_SUBSTITUTION_VALUES = ("kappa", "frequencies", "exchangeabilities")
+LISTS = ("frequencies", "exchangeabilities")
+_SUBSTITUTION_VALUES = ("kappa", *LISTS)
 _INDEL_VALUES = ("ins_rate", "del_rate", "extension", "root_length")
 _EXTENSIONS = ("ins_extension", "del_extension")
 
@@ -51,12 +54,24 @@ class Parameters:
     """The shape of four gamma rate categories. `None` is one rate."""
     alphabet: str | None = None
 
+    def __post_init__(self) -> None:
+        for key in ("indel", "subst"):
+            if isinstance(name := getattr(self, key), str):
+                object.__setattr__(self, key, name.lower())
+        for key in LISTS:
+            if isinstance(values := getattr(self, key), list | np.ndarray) and np.iterable(values):
+                object.__setattr__(self, key, tuple(values))
+
     def stated_alphabet(self) -> Alphabet | None:
         if isinstance(self.subst, SubstitutionModel):
             return self.subst.alphabet
         if self.alphabet is None:
             return None
         return ALPHABETS[_one_of(ALPHABETS, self.alphabet, "alphabet")]
+
+    @property
+    def is_rna(self) -> bool:
+        return str(self.alphabet).lower() == "rna"
 
     def implied_alphabet(self) -> Alphabet:
         """Where there are no sequences to go by."""
@@ -66,7 +81,7 @@ class Parameters:
         if isinstance(self.indel, IndelModel):
             self._refuse((*_INDEL_VALUES, *_EXTENSIONS), "an indel model given as an object")
             return self.indel
-        name = self.indel or "tkf92"
+        name = "tkf92" if self.indel is None else self.indel
         given = self._given(_INDEL_VALUES)
         model = indel_model(name, dna=alphabet == DNA, mean_length=mean_length, **given)
         if isinstance(model, GeometricModel):
@@ -99,14 +114,29 @@ class Parameters:
         values: dict[str, Any] = {}
         if not isinstance(self.indel, IndelModel):
             values = {"indel": indel.name, "extension": None, **vars(indel)}
+        substitution = replace(self, gamma=None).substitution_model(alphabet)
         if not isinstance(self.subst, SubstitutionModel):
-            name = self.substitution_model(alphabet).name
-            values |= {"subst": name, "alphabet": alphabet.name}
+            values["subst"] = substitution.name
+            values["alphabet"] = "RNA" if self.is_rna else alphabet.name
         return replace(self, **values)
+
+    def overridden_by(self, options: "Parameters") -> "Parameters":
+        """These values, from a model file, with each of the options that is set in its place."""
+        if self.indel is not None and options.indel not in (None, self.indel):
+            raise ModelError(
+                f"the model file is for --indel {self.indel}, and its rates would mean something "
+                f"else in {options.indel}: leave out --indel or --model"
+            )
+        dropped: dict[str, Any] = {}
+        if options.extension is not None:
+            dropped |= dict.fromkeys(_EXTENSIONS)
+        if self.subst is not None and options.subst not in (None, self.subst):
+            dropped |= dict.fromkeys(_SUBSTITUTION_VALUES)
+        return replace(self, **dropped | options._given(KEYS))
 
     def as_dict(self) -> dict[str, Any]:
         """The values that are set, fit for JSON. A model object gives only its name."""
-        values = self._given([field.name for field in fields(self)])
+        values = self._given(KEYS)
         for key, value in values.items():
             if isinstance(value, IndelModel | SubstitutionModel):
                 values[key] = f"custom ({type(value).__name__})"
@@ -124,8 +154,11 @@ class Parameters:
             raise ModelError(f"{model} takes no --{key.replace('_', '-')}")
 
 
+KEYS = tuple(field.name for field in fields(Parameters))
+
+
 def _arguments_of(name: str) -> Sequence[str]:
-    return tuple(inspect.signature(SUBSTITUTION_MODELS[name.lower()]).parameters)
+    return tuple(inspect.signature(SUBSTITUTION_MODELS[name]).parameters)
 
 
 def _one_of(names: dict[str, Any], name: object, what: str) -> str:

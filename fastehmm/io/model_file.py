@@ -1,0 +1,163 @@
+"""Model files: one flat JSON object, as `fit --json` prints it."""
+
+import json
+import math
+import reprlib
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+from ..errors import InputError, ModelError
+from ..models.parameters import ALPHABETS, KEYS, LISTS, SUBSTITUTION_MODELS, Parameters
+from ..models.presets import INDEL_MODELS
+from .output import replacing
+from .text import FilePath, describe_path, read_text
+
+if TYPE_CHECKING:
+    from ..history.results import Fit
+
+FORMAT_VERSION = 1
+_VERSION = "format_version"
+_NAMES = {"indel": INDEL_MODELS, "subst": tuple(SUBSTITUTION_MODELS), "alphabet": tuple(ALPHABETS)}
+_REMARKS = ("comment", "description", "name", "note", "notes", "source")
+_NOT_MODEL = (*_REMARKS, "log_likelihood", "exact", "sequences")  # as `likelihood --json` prints
+_NEAR_MISS = 0.8  # of difflib's ratio
+
+
+def fit_summary(fit: "Fit") -> dict[str, Any]:
+    """What a model file holds, fit for JSON."""
+    estimates = fit.estimates.items()
+    values = {_VERSION: FORMAT_VERSION, **fit.model.as_dict()}
+    values |= {name: _finite(each.value) for name, each in estimates if name not in values}
+    values |= {
+        "intervals": {name: [_finite(each.low), _finite(each.high)] for name, each in estimates},
+        **_standing(fit.log_likelihood, fit.free_parameters, fit.aic),
+        "exact": bool(fit.exact),
+    }
+    if fit.candidates:
+        values["candidates"] = [
+            {"indel": each.indel, "subst": each.subst, "gamma": bool(each.gamma)}
+            | _standing(each.log_likelihood, each.free_parameters, each.aic)
+            for each in fit.candidates
+        ]
+    return values
+
+
+def write_model(model: "Fit | Parameters", path: FilePath) -> None:
+    """Save a fit, or any values, for `read_model` and `--model`."""
+    parameters = model if isinstance(model, Parameters) else model.model
+    for key in _NAMES:
+        if not isinstance(value := getattr(parameters, key), str | None):
+            raise ModelError(
+                f"a model file holds only the built-in models, by name, and {key} is given "
+                f"as a {type(value).__name__} object"
+            )
+    try:
+        for key, value in parameters.as_dict().items():
+            _checked(key, value)
+    except InputError as error:
+        raise ModelError(f"cannot save the model: {error}") from None
+    if isinstance(model, Parameters):
+        values = {_VERSION: FORMAT_VERSION, **model.as_dict()}
+    else:
+        values = fit_summary(model)
+    with replacing(path) as file:
+        file.write(json.dumps(values, allow_nan=False).encode() + b"\n")
+
+
+def read_model(path: FilePath) -> Parameters:
+    """Read what `fit` writes, a result's summary.json, or some of their keys written by hand."""
+    text = read_text(path)
+    try:
+        # Whole numbers are read as floats, which have no limit of digits.
+        return _parameters(json.loads(text, object_pairs_hook=_object, parse_int=float))
+    except json.JSONDecodeError as error:
+        cause = f"line {error.lineno}, column {error.colno} is not JSON: {error.msg}"
+    except RecursionError:
+        cause = "it is nested too deeply"
+    except InputError as error:
+        cause = str(error)
+    raise InputError(f"cannot use {describe_path(path)} as a model: {cause}")
+
+
+def _finite(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def _standing(log_likelihood: float, free_parameters: int, aic: float) -> dict[str, Any]:
+    return {
+        "log_likelihood": _finite(log_likelihood),
+        "free_parameters": int(free_parameters),
+        "aic": _finite(aic),
+    }
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, uses in Counter(key for key, _ in pairs).items():
+        if uses > 1:
+            raise InputError(f"the key {reprlib.repr(key)} appears {uses} times")
+    return dict(pairs)
+
+
+def _parameters(values: Any) -> Parameters:
+    if not isinstance(values, dict):
+        raise InputError('it must be one JSON object, such as {"indel": "tkf92", "del_rate": 0.03}')
+    _check_version(values.get(_VERSION, 1.0))
+    _check_other_keys(values)
+    given = {key: _checked(key, values[key]) for key in KEYS if values.get(key) is not None}
+    # Only `write_model` leaves a version with nothing beside it: every value is open.
+    if not given and list(values) != [_VERSION]:
+        raise InputError(f"it sets none of {', '.join(KEYS)}")
+    return Parameters(**given)
+
+
+def _check_version(version: Any) -> None:
+    if not isinstance(version, float) or not version.is_integer() or version < 1:
+        raise InputError(f"{_VERSION} must be a whole number from 1 up, not {_shown(version)}")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"it has the format version {version:g}, and this fastehmm reads {FORMAT_VERSION}: "
+            "upgrade fastehmm"
+        )
+
+
+def _check_other_keys(values: dict[str, Any]) -> None:
+    """A file with a version may hold other results. In one without, a strange key is a mistake."""
+    from difflib import get_close_matches
+
+    intervals = values.get("intervals")
+    known = {*KEYS, _VERSION, *_NOT_MODEL, *(intervals if isinstance(intervals, dict) else ())}
+    is_strict = _VERSION not in values
+    for key in (key for key in values if key not in known):
+        spelling = key.lower().replace("ertion", "").replace("etion", "").strip("- ")
+        close = get_close_matches(spelling, [*KEYS, _VERSION], 1, 0.6 if is_strict else _NEAR_MISS)
+        if close or is_strict:
+            hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(KEYS)}"
+            raise InputError(f"no model has the key {reprlib.repr(key)}; {hint}")
+
+
+def _checked(key: str, value: Any) -> Any:
+    if key in _NAMES:
+        is_valid = isinstance(value, str) and value.lower() in _NAMES[key]
+        expected = f"one of {', '.join(_NAMES[key])}"
+    elif key in LISTS:
+        is_valid = isinstance(value, list) and bool(value) and all(map(_is_amount, value))
+        expected = "a list of finite numbers, each 0 or more"
+    elif key.endswith("extension"):
+        is_valid, expected = _is_amount(value) and value < 1, "a number from 0 to below 1"
+    elif key == "gamma":
+        is_valid = value == "fit" or (_is_amount(value) and value > 0)
+        expected = 'a finite number above 0, or "fit"'
+    else:
+        is_valid, expected = _is_amount(value), "a finite number, 0 or more"
+    if not is_valid:
+        raise InputError(f"{key} must be {expected}, not {_shown(value)}")
+    return value
+
+
+def _is_amount(value: Any) -> bool:
+    return isinstance(value, float) and 0 <= value < math.inf
+
+
+def _shown(value: Any) -> str:
+    text = json.dumps(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
