@@ -1,0 +1,151 @@
+"""Histories drawn from a model, one branch at a time."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from numbers import Integral
+
+import numpy as np
+
+from ..ehmm import Transducer, Tree
+from ..ehmm.arrays import Bytes, Integers
+from ..errors import EHMMError, ModelError
+from ..inference._order import column_order
+from ..limits import format_count, memory_limit, require_memory
+from ..models.alphabets import Alphabet
+from ..models.indels import IndelModel
+from ..models.lengths import branch_lengths, locate_branch
+from ..models.parameters import Parameters
+from ..models.substitution import SubstitutionModel
+from ._draw import PathSampler, draw_from_rows
+from .results import Simulation
+from .rows import GAP, MISSING, Rows, with_unique_names
+
+_MATCH, _DELETE, _INSERT = b"MDI"
+_BYTES_A_STEP = 10  # its letter twice, its column, and the stack that finds the columns
+_BYTES_A_COLUMN = 160  # the backward weights and the draws of the branch in hand
+_WEIGHT_TOLERANCE = 1e-6
+
+
+def simulate(
+    tree: Tree, model: Parameters, *, seed: int = 0, length: int | None = None
+) -> Simulation:
+    """Draw every node's row. `length` fixes the root's length, which is otherwise drawn too.
+
+    >>> tree = Tree([-1, 0, 0], [None, 0.1, 0.0], ["root", "a", "b"])
+    >>> rows = simulate(tree, Parameters(), length=20).history
+    >>> rows["b"] == rows["root"], len(rows["root"].replace("-", ""))
+    (True, 20)
+    """
+    for name, value in (("seed", seed), ("length", 0 if length is None else length)):
+        if not isinstance(value, Integral) or isinstance(value, bool) or value < 0:
+            raise EHMMError(f"{name} must be a whole number from 0 up, not {value!r}")
+    if length is not None:
+        length = int(length)
+        _require_room(
+            tree, length, length * len(tree), f"a root of {format_count(length)} residues"
+        )
+    alphabet = model.implied_alphabet()
+    model = model.completed(alphabet) if length is None else model.completed(alphabet, length)
+    indel, substitution = model.indel_model(alphabet), model.substitution_model(alphabet)
+    spelling, lengths = _spelling(alphabet, model.is_rna), branch_lengths(tree)
+
+    streams = np.random.SeedSequence(int(seed)).generate_state(3 * len(tree) + 1, np.uint64)
+    unused = iter(streams.tolist())
+    paths, notes = _draw_paths(tree, lengths, indel, length, unused)
+    letters = _draw_letters(tree, lengths, substitution, spelling, paths, unused)
+    history = Rows(with_unique_names(tree), letters)
+    return Simulation(history, alphabet, model, int(seed), tree.names, notes)
+
+
+def _spelling(alphabet: Alphabet, is_rna: bool) -> Bytes:
+    for symbol in alphabet.symbols:
+        if len(symbol) > 1 or not "!" <= symbol <= "~" or ord(symbol) in (GAP, MISSING):
+            raise ModelError(
+                f"the symbol {symbol!r} cannot stand in an alignment's row: each must be one "
+                "printable ASCII character, and neither - nor ?"
+            )
+    text = "".join(alphabet.symbols)
+    return np.frombuffer((text.replace("T", "U") if is_rna else text).encode(), np.uint8)
+
+
+def _require_room(tree: Tree, columns: int, steps: int, what: str) -> None:
+    require_memory(
+        columns * (len(tree) + _BYTES_A_COLUMN) + steps * _BYTES_A_STEP,
+        f"Simulating {len(tree):,} nodes with {what}",
+        "Take a smaller tree, a shorter root or a lower insertion rate",
+    )
+
+
+def _draw_paths(
+    tree: Tree,
+    lengths: Sequence[float],
+    indel: IndelModel,
+    root_length: int | None,
+    streams: Iterator[int],
+) -> tuple[list[bytearray], list[str]]:
+    """Each branch's steps, given the number of residues above it, and any notes."""
+    branch = lru_cache(256)(indel.branch)
+    widest = min(memory_limit() // (len(tree) + _BYTES_A_COLUMN), 2**31)
+    paths: list[bytearray] = []
+    notes: list[str] = []
+    residues = [0] * len(tree)
+    columns = steps = 0
+    for n, parent in enumerate(tree.parents):
+        absorbed, stream = residues[parent] if n else 0, next(streams)
+        if n == 0 and root_length is not None:
+            path, log_total = bytearray(b"I") * root_length, 0.0
+        else:
+            try:
+                transducer = branch(lengths[n]) if n else indel.root()
+                path, log_total = _sampler(transducer).draw(absorbed, widest - columns, stream)
+            except ModelError as error:
+                raise ModelError(f"cannot simulate {_place(tree, n)}: {error}", n) from None
+        if abs(log_total) > _WEIGHT_TOLERANCE and not notes:
+            notes.append(
+                f"the weights of the paths on {_place(tree, n)} do not sum to 1; on each branch, "
+                "a path was drawn in proportion to its weight, given the sequence above"
+            )
+        paths.append(path)
+        residues[n] = len(path) - path.count(_DELETE)
+        columns, steps = columns + path.count(_INSERT), steps + len(path)
+        _require_room(tree, columns, steps, f"at least {columns:,} columns")
+    return paths, notes
+
+
+def _sampler(transducer: Transducer) -> PathSampler:
+    if not isinstance(transducer, Transducer):
+        raise ModelError(f"the indel model gave {type(transducer).__name__}, not a Transducer")
+    return PathSampler(transducer)
+
+
+def _place(tree: Tree, n: int) -> str:
+    return locate_branch(tree, n) if n else "the root"
+
+
+def _draw_letters(
+    tree: Tree,
+    lengths: Sequence[float],
+    substitution: SubstitutionModel,
+    spelling: Bytes,
+    paths: Sequence[bytearray],
+    streams: Iterator[int],
+) -> Bytes:
+    steps = np.frombuffer(b"".join(paths), np.uint8)
+    starts = np.cumsum([0, *map(len, paths)], dtype=np.intp)
+    columns, width = column_order(tree.parents, steps, starts)
+    size, equal = len(spelling), np.ones((1, len(substitution.rates)))
+    categories = draw_from_rows(equal, np.zeros(width, np.intp), next(streams))
+    symbol_of = np.zeros(128, np.intp)
+    symbol_of[spelling] = range(size)
+    equilibrium = substitution.frequencies[None]
+
+    letters = np.full((len(tree), width), GAP, np.uint8)
+    for n, parent in enumerate(tree.parents):
+        own = slice(starts[n], starts[n + 1])
+        matched, inserted = (columns[own][steps[own] == kind] for kind in (_MATCH, _INSERT))
+        changes = substitution.transition_probabilities(lengths[n]).reshape(-1, size)
+        rows: Integers = categories[matched] * size + symbol_of[letters[parent][matched]]
+        letters[n][matched] = spelling[draw_from_rows(changes, rows, next(streams))]
+        rows = np.zeros(len(inserted), np.intp)
+        letters[n][inserted] = spelling[draw_from_rows(equilibrium, rows, next(streams))]
+    return letters
