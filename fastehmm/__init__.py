@@ -83,6 +83,8 @@ __all__ = [
 # Imported on first use, so that `import fastehmm` costs little more than NumPy.
 _LAZY = {
     ".build": ("compose",),
+    ".families": ("fit", "reconstruct", "score"),
+    ".models.parameters": ("Parameters",),
     ".inference.history": ("History",),
     ".inference.alignment": ("Alignment",),
     ".inference.model": ("Counts", "Model"),

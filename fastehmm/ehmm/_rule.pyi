@@ -1,7 +1,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, SupportsIndex, TypeAlias, overload
 
-from .arrays import Integers
+from .arrays import Floats, Integers
 from .factors import Factors
 from .transducer import Transducer
 from .tree import Tree
@@ -16,6 +16,7 @@ class Rule:
     def tree(self) -> Tree: ...
     @property
     def transducers(self) -> tuple[Transducer, ...]: ...
+    def log_terms(self) -> Floats: ...
     @overload
     def is_state(self, state: _One) -> bool: ...
     @overload

@@ -45,6 +45,21 @@ cdef class Rule:
         self.tree, self.transducers, self._storage = tree, given, storage
         self.tables = storage.tables
 
+    def log_terms(self):
+        """Each branch's term of W·X·Y·Z, (branch, from, to), as logs padded with -inf.
+
+        That is τ on the root's branch; on the others, δ between wait states and υ otherwise.
+        """
+        cdef Py_ssize_t n, i, j, size = (<Storage>self._storage).largest
+        terms = np.full((self.tables.branches, size, size), -INFINITY)
+        cdef double[:, :, ::1] out = terms
+        for n in range(self.tables.branches):
+            size = self.tables.branch[n].size
+            for i in range(size):
+                for j in range(size):
+                    out[n, i, j] = log_term(&self.tables.branch[n], i, j)
+        return terms
+
     def is_state(self, state, *, threads=1):
         """Whether a tuple of branch states is a collapsed state."""
         return self._ask(IS_STATE, state, state, threads)

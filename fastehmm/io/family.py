@@ -11,7 +11,7 @@ from ..ehmm.tree import Tree
 from ..errors import InputError
 from ..models.alphabets import Alphabet, guess_alphabet
 from ..models.lengths import locate_branch
-from .sequences import Record, read_sequences
+from .sequences import Record, SequenceFile, check_widths, read_sequences
 from .text import FilePath, describe_path
 from .trees import parse_tree, read_tree
 
@@ -26,7 +26,7 @@ class Family:
     tree: Tree
     alphabet: Alphabet
     sequences: dict[int, str]
-    """Residues without gaps, by node, in preorder: every leaf, and any inner node observed."""
+    """Residues, or aligned rows, by node, in preorder: every leaf, and any inner node observed."""
     notes: list[str]
     """What the user should be told about the input."""
 
@@ -37,25 +37,39 @@ def read_family(
     *,
     alphabet: Alphabet | None = None,
     prune: bool = False,
+    aligned: bool = False,
 ) -> Family:
-    """Read unaligned sequences and their tree; without `tree_path`, the one in a Stockholm file.
+    """Read sequences and their tree; without `tree_path`, the one in a Stockholm file.
 
     The alphabet is guessed unless given. `prune` drops the leaves that have no record.
-    Branch lengths are left for `branch_lengths` to check.
+    Gaps are stripped unless `aligned`. Branch lengths are left for `branch_lengths` to check.
     """
+    source = describe_path(sequence_path)
     if tree_path is not None and os.fspath(sequence_path) == os.fspath(tree_path) == "-":
         raise InputError("the sequences and the tree cannot both come from standard input")
-    source = describe_path(sequence_path)
     contents = read_sequences(sequence_path)
-    if tree_path is not None:
-        tree = read_tree(tree_path)
-    elif contents.tree_text is not None:
-        tree = parse_tree(contents.tree_text, f"the #=GF NH tree of {source}")
-    else:
+    tree = read_tree(tree_path) if tree_path is not None else own_tree(contents, source)
+    return family_of(contents, tree, source, alphabet=alphabet, prune=prune, aligned=aligned)
+
+
+def own_tree(contents: SequenceFile, source: str) -> Tree:
+    if contents.tree_text is None:
         raise InputError(f"{source} holds no tree: pass one with --tree")
+    return parse_tree(contents.tree_text, f"the #=GF NH tree of {source}")
+
+
+def family_of(
+    contents: SequenceFile,
+    tree: Tree,
+    source: str,
+    *,
+    alphabet: Alphabet | None,
+    prune: bool,
+    aligned: bool,
+) -> Family:
+    """As `read_family`, from what has been read. `source` names it in messages."""
     if alphabet is None:
         alphabet = guess_alphabet(record.row for record in contents.records)
-
     try:
         records = _match(contents.records, tree)
         absent = _leaves_without_records(tree, records, prune)
@@ -63,11 +77,16 @@ def read_family(
             renumbered = enumerate(surviving_nodes(tree, records))
             tree = prune_tree(tree, records)
             records = {new: records[old] for new, old in renumbered if old in records}
-        sequences = {n: _residues(records[n], tree.names[n], alphabet) for n in sorted(records)}
+        records = dict(sorted(records.items()))
+        if aligned:
+            check_widths([(record.header, record.row) for record in contents.records])
+        sequences = {n: _row(records[n], tree, n, alphabet, aligned) for n in records}
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     notes = [f"pruned the leaves without a sequence: {_listed(absent)}"] if absent else []
-    notes += _sequence_notes(tree, records, sequences, alphabet)
+    if not aligned:
+        notes += _gap_notes(records, alphabet)
+    notes += _sequence_notes(tree, sequences)
     notes += _saturation_notes(tree)
     return Family(tree, alphabet, sequences, notes)
 
@@ -141,32 +160,35 @@ def _leaves_without_records(
     return absent
 
 
-def _without_gaps(row: str, alphabet: Alphabet) -> str:
+def _with_gaps_as(mark: str, row: str, alphabet: Alphabet) -> str:
     for gap in _GAPS:
         if gap not in alphabet:
-            row = row.replace(gap, "")
+            row = row.replace(gap, mark)
     return row
 
 
-def _residues(record: Record, name: str | None, alphabet: Alphabet) -> str:
-    ungapped = _without_gaps(record.row, alphabet)
+def _row(record: Record, tree: Tree, n: int, alphabet: Alphabet, aligned: bool) -> str:
+    ungapped = _with_gaps_as("", record.row, alphabet)
     residues = ungapped if _STOP in alphabet else ungapped.rstrip(_STOP)
     try:
-        alphabet.encode(residues, name)
+        alphabet.encode(
+            residues.replace("?", alphabet.symbols[0]) if aligned else residues, tree.names[n]
+        )
     except InputError as error:
         if ungapped == record.row:
             raise
         raise InputError(f"{error} (gaps are not counted)") from None
-    return residues
+    return _with_gaps_as("-", record.row, alphabet) if aligned else residues
 
 
-def _sequence_notes(
-    tree: Tree, records: dict[int, Record], sequences: dict[int, str], alphabet: Alphabet
-) -> Iterator[str]:
-    gapped = sum(_without_gaps(record.row, alphabet) != record.row for record in records.values())
-    if gapped:
+def _gap_notes(records: dict[int, Record], alphabet: Alphabet) -> Iterator[str]:
+    rows = (record.row for record in records.values())
+    if gapped := sum(_with_gaps_as("", row, alphabet) != row for row in rows):
         yield f"stripped the gaps from {gapped} of {len(records)} sequences"
-    if empty := [tree.names[n] for n, residues in sequences.items() if not residues]:
+
+
+def _sequence_notes(tree: Tree, sequences: dict[int, str]) -> Iterator[str]:
+    if empty := [tree.names[n] for n, residues in sequences.items() if not residues.strip("-")]:
         yield (
             f"{_listed(empty)}: an empty sequence is read as having no residues; "
             "if it is missing data, remove the record and pass --prune"

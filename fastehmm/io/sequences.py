@@ -1,9 +1,10 @@
 """FASTA, Stockholm, Clustal and PHYLIP files, told apart by their first line."""
 
 import io
+import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ..errors import InputError
@@ -39,6 +40,16 @@ def read_sequences(path: FilePath) -> SequenceFile:
     except InputError as error:
         raise InputError(f"{describe_path(path)}: {error}") from None
     return contents
+
+
+def as_sequences(given: object) -> tuple[SequenceFile, str]:
+    """A file's contents, or a mapping's, with a name for messages."""
+    if isinstance(given, str | os.PathLike):
+        return read_sequences(given), describe_path(given)
+    items = list(given.items()) if isinstance(given, Mapping) else []
+    if not items or not all(isinstance(part, str) for item in items for part in item):
+        raise InputError("sequences must be a path, or a mapping from names to strings")
+    return SequenceFile(tuple(Record(name, name, row) for name, row in items)), "the mapping"
 
 
 def _parse(lines: list[str]) -> SequenceFile:
@@ -90,7 +101,7 @@ def _stockholm(body: list[str]) -> SequenceFile:
             raise InputError(f"{line[:40]!r} follows the closing '//'")
     # Markup is left out, so that a fault in annotation that nothing uses refuses no file.
     rows = [_split_name(line) for line in body[:end] if line and not line.startswith("#")]
-    _check_widths(rows)
+    check_widths(rows)
     records = _alignment(StockholmIterator, ["# STOCKHOLM 1.0", *map(" ".join, rows), "//"])
     tree_text = "".join(match[1] for match in map(_STOCKHOLM_TREE.match, body) if match)
     return SequenceFile(records, tree_text or None)
@@ -103,13 +114,13 @@ def _clustal(body: list[str]) -> tuple[Record, ...]:
         raise InputError(_SEVERAL_ALIGNMENTS)
     # Biopython insists on exact columns, so conservation lines go and the rest are laid out anew.
     lines = [line.split() if line.strip("*:. \t") else [] for line in body]
-    _check_widths([(words[0], "".join(words[1:2])) for words in lines if words])
+    check_widths([(words[0], "".join(words[1:2])) for words in lines if words])
     indent = max(len(words[0]) for words in lines if words)
     laid_out = [" ".join([words[0].ljust(indent), *words[1:]]) if words else "" for words in lines]
     return _alignment(ClustalIterator, ["CLUSTAL", *laid_out])
 
 
-def _check_widths(pieces: list[tuple[str, str]]) -> None:
+def check_widths(pieces: list[tuple[str, str]]) -> None:
     """Name a row of the wrong width, which Biopython refuses without naming."""
     widths: Counter[str] = Counter()
     for name, piece in pieces:
@@ -121,7 +132,7 @@ def _check_widths(pieces: list[tuple[str, str]]) -> None:
         if width != usual:
             raise InputError(
                 f"{name!r} has {width} columns where others have {usual}: "
-                "a row is cut short or repeated, or a name holds a space"
+                "the rows are not aligned, one is cut short or repeated, or a name holds a space"
             )
 
 

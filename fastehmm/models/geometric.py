@@ -1,11 +1,12 @@
 """Models of indels with geometric lengths, which start at a rate per site."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..ehmm import Transducer
 from ..errors import ModelError
+from ._h20 import integrate
 from .indels import IndelModel, Leaving, Waiting, branch_transducer, check_range, geometric_root
 
 H20_LIMIT = 50
@@ -83,59 +84,16 @@ class H20(GeometricModel):
         )
 
     def _integrate(self, length: float) -> Sequence[float]:
-        """A, B, C, U, V, and three differences that would cancel on short branches.
-
-        Those are NI - B - V, B + V - U and ND - V - B - C + U.
-        """
         lam, mu, x, y = self.ins_rate, self.del_rate, self.ins_extension, self.del_extension
-        growth, decay = lam / (1 - x), mu / (1 - y)
-        z = length * (growth + decay)
+        z = length * (lam / (1 - x) + mu / (1 - y))
         if z > H20_LIMIT:
             raise ModelError(
                 f"a branch of length {length:g} has {z:.3g} residues inserted or deleted a site, "
                 f"and H20 is tested only to {H20_LIMIT}: use TKF92, or check the length's units"
             )
-
-        def slopes(u: float, values: Sequence[float]) -> Sequence[float]:
-            A, B, C, U, V, not_s, i_to_d, _ = values
-            NI, ND = math.expm1(growth * u), math.expm1(decay * u)
-            s, f = ((B + V) / NI, U / NI) if NI else (1 - x, 1 - x)
-            K, J = mu * s / (1 - y + y * s), mu * (1 - y) * f / (1 - y + y * s)
-            return (
-                J * B - (lam + mu) * A,
-                lam * (A + C) - K * B,
-                mu * A - lam * C + (K - J) * B,
-                lam * A - K * U,
-                K * (NI - V),
-                growth * (NI + x) + lam * B - K * not_s,
-                lam * C + K * (NI - i_to_d),
-                decay * (ND + y) + mu * (B + C) - K * (NI - i_to_d) - (K - J) * B,
-            )
-
-        return _runge_kutta(slopes, [1.0] + [0.0] * 7, length, max(32, math.ceil(100 * z)))
+        return integrate(lam, mu, x, y, length, max(32, math.ceil(100 * z)))
 
 
 def _shares(pair: tuple[float, float]) -> tuple[float, float]:
     first, second = (max(part, 0.0) for part in pair)
     return first / (first + second), second / (first + second)
-
-
-def _runge_kutta(
-    slopes: Callable[[float, Sequence[float]], Sequence[float]],
-    values: Sequence[float],
-    until: float,
-    steps: int,
-) -> Sequence[float]:
-    h = until / steps
-
-    def moved(by: float, along: Sequence[float]) -> list[float]:
-        return [value + by * slope for value, slope in zip(values, along, strict=True)]
-
-    for step in range(steps):
-        k1 = slopes(step * h, values)
-        k2 = slopes((step + 0.5) * h, moved(h / 2, k1))
-        k3 = slopes((step + 0.5) * h, moved(h / 2, k2))
-        k4 = slopes((step + 1) * h, moved(h, k3))
-        stages = zip(k1, k2, k3, k4, strict=True)
-        values = moved(h / 6, [a + 2 * b + 2 * c + d for a, b, c, d in stages])
-    return values

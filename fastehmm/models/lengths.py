@@ -8,6 +8,11 @@ from ..ehmm.tree import Tree, describe_branch
 from ..errors import TreeError
 
 _ROUNDING_NOISE = 1e-9
+SHORTEST_BRANCH = 1e-8
+RAISED_NOTE = (
+    "sequences that differ lie at distance 0, which has probability zero: "
+    f"the shortest branches were raised to {SHORTEST_BRANCH:g}"
+)
 
 
 def branch_lengths(tree: Tree) -> tuple[float, ...]:

@@ -72,6 +72,18 @@ class SubstitutionModel(Frozen):
         """[category, parent, child] after time `t`, with small relative error in every entry."""
         return self._chain.probabilities(_number("the branch length", t), self.rates)
 
+    def transition_tables(self, lengths: NDArray[np.float64]) -> NDArray[np.float64]:
+        """`transition_probabilities` of many lengths, which must be valid, at once."""
+        tables = np.empty((len(lengths), len(self.rates), *self.rate_matrix.shape))
+        # The longest of a batch sets how often all are squared.
+        for batch, longest in ((lengths <= 0.25, 0.25), (lengths > 0.25, lengths.max(initial=1))):
+            if batch.any():
+                rates = np.outer(lengths[batch] / longest, self.rates).ravel()
+                tables[batch] = self._chain.probabilities(longest, rates).reshape(
+                    -1, *tables.shape[1:]
+                )
+        return tables
+
     def with_gamma(self, shape: float, categories: int = 4) -> "SubstitutionModel":
         """This model with the mean rates of equally probable slices of a gamma distribution.
 

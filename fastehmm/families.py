@@ -1,0 +1,168 @@
+"""The whole-family functions, from files or from text."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from .build import TreeLike, as_tree
+from .ehmm import Tree
+from .errors import InputError, ModelError
+from .history.gaps import DEFAULT_BEAM
+from .history.observed import Observed
+from .history.results import Fit, Reconstruction, Score
+from .inference.problem import Progress
+from .io.family import Family, family_of, own_tree
+from .io.sequences import as_sequences
+from .io.text import FilePath, describe_path
+from .models.lengths import with_minimum_length
+from .models.parameters import Parameters
+
+Sequences = FilePath | Mapping[str, str]
+"""A file, or rows by name."""
+Result = TypeVar("Result", Score, Fit, Reconstruction)
+
+
+def score(
+    alignment: Sequences,
+    tree: TreeLike | None = None,
+    model: Parameters | None = None,
+    *,
+    beam: int = DEFAULT_BEAM,
+    prune: bool = False,
+    missing_ends: bool = False,
+    clamp_lengths: bool = False,
+) -> Score:
+    """The likelihood of an alignment, summed over the ancestors that have no row.
+
+    >>> score({"a": "AC-T", "b": "ACGT"}, "(a:0.1,b:0.2);").exact
+    True
+    """
+    from .history import scoring
+
+    model = _checked(model)
+    observed, notes = _observe(alignment, tree, model, prune, missing_ends, clamp_lengths)
+    return _with_notes(scoring.score(observed, model, beam), notes)
+
+
+def reconstruct(
+    alignment: Sequences,
+    tree: TreeLike | None = None,
+    model: Parameters | None = None,
+    *,
+    samples: int = 0,
+    seed: int = 0,
+    beam: int = DEFAULT_BEAM,
+    prune: bool = False,
+    missing_ends: bool = False,
+    clamp_lengths: bool = False,
+    progress: Progress | None = None,
+) -> Reconstruction:
+    """The best history of an alignment, with posteriors, events and `samples` others."""
+    from .history import reconstruction
+
+    model = _checked(model)
+    observed, notes = _observe(alignment, tree, model, prune, missing_ends, clamp_lengths)
+    result = reconstruction.reconstruct(
+        observed, model, samples=samples, seed=seed, beam=beam, progress=progress
+    )
+    return _with_notes(result, notes)
+
+
+def fit(
+    alignments: Sequences | Sequence[Sequences],
+    trees: TreeLike | Sequence[TreeLike] | None = None,
+    model: Parameters | None = None,
+    *,
+    lengths: bool = False,
+    compare: bool = False,
+    beam: int = DEFAULT_BEAM,
+    prune: bool = False,
+    missing_ends: bool = False,
+    clamp_lengths: bool = False,
+    threads: int = 1,
+    progress: Progress | None = None,
+) -> Fit:
+    """One model for an alignment or a list of them, on one tree or a tree each."""
+    from .history import choice
+
+    model = _checked(model)
+    each = list(alignments) if isinstance(alignments, list | tuple) else [alignments]
+    given = list(trees) if isinstance(trees, list | tuple) else [trees]
+    if not each or len(given) not in (1, len(each)):
+        raise InputError(f"{len(given)} trees for {len(each)} alignments: give one, or one each")
+    shared = [None if tree is None else tree_of(tree) for tree in given]
+    families, notes = [], []
+    for n, alignment in enumerate(each):
+        tree = shared[n % len(shared)]
+        observed, own = _observe(alignment, tree, model, prune, missing_ends, clamp_lengths)
+        name = f"alignment {n + 1}" if isinstance(alignment, Mapping) else describe_path(alignment)
+        if families and observed.alphabet != families[0].alphabet:
+            raise InputError(
+                f"{name} was read as {observed.alphabet.name}, and those before it as "
+                f"{families[0].alphabet.name}: fit them apart, or give --alphabet"
+            )
+        families.append(observed)
+        notes += own[:1] * (n == 0) + [f"{name}: " * (len(each) > 1) + note for note in own[1:]]
+    result = choice.fit(
+        families,
+        model,
+        lengths=lengths,
+        compare=compare,
+        beam=beam,
+        threads=threads,
+        progress=progress,
+    )
+    return _with_notes(result, notes)
+
+
+def tree_of(tree: TreeLike) -> Tree:
+    """As `compose` takes a tree, but a string that is plainly no Newick text names a file."""
+    if isinstance(tree, str) and not tree.rstrip().endswith(";") and not tree.startswith("("):
+        tree = Path(tree)
+    if not isinstance(found := as_tree(tree), Tree):
+        raise InputError(f"a tree must be Newick text, a path or a Tree, not {type(tree).__name__}")
+    return found
+
+
+def _checked(model: object) -> Parameters:
+    if model is not None and not isinstance(model, Parameters):
+        raise ModelError(f"a model is Parameters(indel=..., subst=...), not {type(model).__name__}")
+    return model or Parameters()
+
+
+def _family(
+    sequences: Sequences,
+    tree: TreeLike | None,
+    model: Parameters,
+    prune: bool,
+    clamp_lengths: bool,
+    aligned: bool,
+) -> Family:
+    contents, source = as_sequences(sequences)
+    found = own_tree(contents, source) if tree is None else tree_of(tree)
+    alphabet = model.stated_alphabet()
+    family = family_of(contents, found, source, alphabet=alphabet, prune=prune, aligned=aligned)
+    notes = [f"read the sequences as {family.alphabet.name}", *family.notes]
+    checked = with_minimum_length(family.tree, 0.0) if clamp_lengths else family.tree
+    return replace(family, tree=checked, notes=notes)
+
+
+def _observe(
+    alignment: Sequences,
+    tree: TreeLike | None,
+    model: Parameters,
+    prune: bool,
+    missing_ends: bool,
+    clamp_lengths: bool,
+) -> tuple[Observed, list[str]]:
+    family = _family(alignment, tree, model, prune, clamp_lengths, aligned=True)
+    observed = Observed.from_rows(family.tree, family.alphabet, family.sequences, missing_ends)
+    return observed, family.notes
+
+
+def _with_notes(result: Result, notes: Sequence[str]) -> Result:
+    notes = [*notes, *result.notes]
+    return (
+        result._replace(notes=notes) if isinstance(result, Score) else replace(result, notes=notes)
+    )

@@ -1,0 +1,146 @@
+"""Parts a history's steps into the certain ones, which are counted, and groups of doubtful ones.
+
+Steps in different groups share no open cell and no doubtful state, so each group is summed alone.
+"""
+
+from libc.stdlib cimport free
+
+from ..ehmm._buffer cimport Buffer, heed_interrupt, reserved
+from ._cells cimport DELETE, END, INSERT, MATCH, OPEN, PRESENT, START, event, on_line
+
+import numpy as np
+
+STEP = np.dtype([(name, np.int32) for name in ("node", "column", "flags", "span", "span_above")])
+
+
+def part(
+    const Py_ssize_t[::1] parents, const Py_ssize_t[::1] ends, const int32_t[::1] top,
+    const uint8_t[:, ::1] status, const uint8_t[:, ::1] types, const double[:, :, ::1] weights,
+):
+    """(counts of certain transitions, doubtful steps in order, an impossible step or None)."""
+    cdef Walk walk = Walk(status.shape[0], types.shape[1])
+    cdef Py_ssize_t n, c
+    for n in range(status.shape[0]):
+        walk.begin(&types[n, 0], &weights[n, 0, 0])
+        c = walk.branch(parents, ends, top, status, n)
+        if c >= 0:
+            return walk.counts.base, np.empty(0, STEP), (n, c)
+        heed_interrupt()
+    return walk.counts.base, walk.ordered(status.shape[1]), None
+
+
+cdef class Walk:
+    cdef double[:, :, ::1] counts
+    cdef Py_ssize_t[::1] first  # of each node's steps
+    cdef Buffer steps, links
+    cdef Py_ssize_t size, spans, states, start
+    cdef uint64_t[64] successors
+    cdef uint64_t[128] of_type
+
+    def __cinit__(self, Py_ssize_t nodes, Py_ssize_t states):
+        if states > 64:
+            raise ValueError("a set of states is 64 bits")
+        self.counts, self.states = np.zeros((nodes, states, states)), states
+        self.first = np.zeros(nodes, np.intp)
+
+    def __dealloc__(self):
+        free(self.steps.data)
+        free(self.links.data)
+
+    cdef void begin(self, const uint8_t* types, const double* weights) noexcept:
+        cdef Py_ssize_t i, j
+        for i in range(128):
+            self.of_type[i] = 0
+        for i in range(self.states):
+            self.start = i if types[i] == START else self.start
+            self.of_type[types[i] & 127] |= 1ULL << i
+            self.successors[i] = 0
+            for j in range(self.states):
+                self.successors[i] |= <uint64_t>(weights[i * self.states + j] > 0) << j
+
+    cdef Py_ssize_t branch(
+        self, const Py_ssize_t[::1] parents, const Py_ssize_t[::1] ends, const int32_t[::1] top,
+        const uint8_t[:, ::1] status, Py_ssize_t n,
+    ) except -2:
+        """Follows the set of states that the branch may be in. Returns where it empties, or -1."""
+        cdef Py_ssize_t c, i, columns = status.shape[1], parent = max(parents[n], 0)
+        cdef Py_ssize_t certain = self.start, cursor = self.first[parent]
+        cdef uint64_t possible = 1ULL << certain, reach, after
+        cdef int own, above, flags
+        cdef Step* step
+        self.first[n] = self.size
+        for c in range(columns + 1):
+            own = status[n, c] if c < columns else 0
+            above = status[parent, c] if n and c < columns else 0
+            if not own | above and c < columns:
+                continue
+            reach = self.successors[certain] if certain >= 0 else self.reach(possible)
+            if c == columns:
+                after = reach & self.of_type[END]
+            elif (own | above) & OPEN:
+                after = reach & (self.of_type[MATCH] | self.of_type[DELETE] | self.of_type[INSERT])
+                after |= 0 if (own | above) & PRESENT else possible
+            else:
+                after = reach & self.of_type[event(above, own)]
+            if not after:
+                return c
+            i = -1 if (own | above) & OPEN or after & (after - 1) else lowest(after)
+            if certain >= 0 and i >= 0:
+                self.counts[n, certain, i] += 1
+            else:
+                if certain >= 0:
+                    self.new_span()
+                flags = own | above << ABOVE | (certain + 1) << OPENS | CLOSES * (i >= 0)
+                flags |= ENDS if c == columns else LINE * on_line(n, ends[n], top[c])
+                flags |= LAST_CHILD * (ends[n] == ends[parent]) | HAS_CHILDREN * (ends[n] > n + 1)
+                step = <Step*>reserved(&self.steps, (self.size + 1) * sizeof(Step))
+                step[self.size] = Step(n, c, flags, self.spans - 1, -1)
+                if above & OPEN:
+                    while step[cursor].column < c:
+                        cursor += 1
+                    step[self.size].span_above = step[cursor].span
+                    self.join(self.spans - 1, step[cursor].span)
+                self.size += 1
+            possible, certain = after, i
+        return -1
+
+    cdef uint64_t reach(self, uint64_t possible) noexcept:
+        cdef uint64_t reach = 0
+        cdef Py_ssize_t i
+        for i in range(self.states):
+            reach |= self.successors[i] if possible >> i & 1 else 0
+        return reach
+
+    cdef int new_span(self) except -1:
+        (<int32_t*>reserved(&self.links, 4 * (self.spans + 1)))[self.spans] = self.spans
+        self.spans += 1
+        return 0
+
+    cdef int32_t group(self, int32_t span) noexcept:
+        cdef int32_t* link = <int32_t*>self.links.data
+        while link[span] != span:
+            link[span] = link[link[span]]
+            span = link[span]
+        return span
+
+    cdef void join(self, int32_t first, int32_t second) noexcept:
+        first, second = self.group(first), self.group(second)
+        (<int32_t*>self.links.data)[max(first, second)] = min(first, second)
+
+    cdef ordered(self, Py_ssize_t columns):
+        """By group, then by column, then in preorder."""
+        steps, keys = np.empty(self.size, STEP), np.empty(self.size, np.int64)
+        cdef Step[::1] step = steps
+        cdef long long[::1] key = keys
+        cdef Py_ssize_t i
+        for i in range(self.size):
+            step[i] = (<Step*>self.steps.data)[i]
+            key[i] = self.group(step[i].span) * (columns + 1) + step[i].column
+        return steps.take(keys.argsort(kind="stable"))
+
+
+cdef inline Py_ssize_t lowest(uint64_t bits) noexcept:
+    cdef Py_ssize_t i = 0
+    while not bits >> i & 1:
+        i += 1
+    return i

@@ -1,0 +1,82 @@
+"""An indel model's weights on many branches, taken from the EHMM's own tables."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..ehmm import EHMM, Tree
+from ..ehmm.arrays import Bytes, Floats
+from ..errors import ModelError
+from ..models.indels import IndelModel
+
+MOST_STATES = 64
+NO_WEIGHT = -800.0  # a finite log whose exponential is zero
+_SPACING = 0.35  # of a grid, in log length
+
+
+class Terms(NamedTuple):
+    """The root's row, then one a branch. Wait states are summed out of `logs`, which is υ."""
+
+    types: Bytes
+    logs: Floats
+
+
+def terms_of(model: IndelModel, lengths: Floats) -> Terms:
+    distinct, which = np.unique(lengths, return_inverse=True)
+    transducers = [model.root(), *map(model.branch, distinct.tolist())]
+    if transducers[0].states_of("MD"):
+        raise ModelError("the root's transducer must read no input, and so have no M or D state")
+    # The root's transducer goes on a branch as well, since only there do the tables hold υ.
+    logs = EHMM(Tree([-1] + [0] * len(transducers)), transducers[:1] + transducers).log_terms()
+    kinds = [each.types for each in transducers]
+    states = {types: [s for s, letter in enumerate(types) if letter != "W"] for types in set(kinds)}
+    size = max(map(len, states.values()))
+    if size > MOST_STATES:
+        raise ModelError(f"whole families take transducers of {MOST_STATES} states, besides waits")
+    terms = Terms(
+        np.zeros((len(kinds), size), np.uint8), np.full((len(kinds), size, size), NO_WEIGHT)
+    )
+    for types, kept in states.items():
+        rows = np.flatnonzero([kind == types for kind in kinds])
+        terms.types[rows, : len(kept)] = list(types.replace("W", "").encode())
+        terms.logs[rows, : len(kept), : len(kept)] = logs[np.ix_(rows + 1, kept, kept)]
+    order = np.concatenate([[0], which + 1])
+    return Terms(terms.types[order], terms.logs[order].clip(NO_WEIGHT))
+
+
+class Grid:
+    """A few lengths that stand for many, so that fitting builds few tables.
+
+    A log weight is smooth in log length, and cubic interpolation is good to about 1e-4 of it.
+    """
+
+    def __init__(self, lengths: Floats, exact_if_few: bool = True) -> None:
+        self._distinct = np.unique(lengths)
+        positive = self._distinct[self._distinct > 0]
+        self._low, self._high = np.log(positive[[0, -1]]) if len(positive) else (0.0, 0.0)
+        self._count = max(4, int((self._high - self._low) / _SPACING) + 2)
+        self._exact = exact_if_few and len(self._distinct) <= self._count + 1
+
+    @cached_property
+    def points(self) -> Floats:
+        if self._exact:
+            return self._distinct
+        return np.array([0.0, *np.exp(np.linspace(self._low, self._high, self._count))])
+
+    def shares(self, lengths: Floats) -> Floats:
+        """Nodes x (the root, then each point). Times the points' logs, it gives the nodes'."""
+        shares = np.zeros((len(lengths), 1 + len(self.points)))
+        shares[0, 0] = 1
+        nodes = np.arange(1, len(lengths))
+        if self._exact:
+            shares[nodes, 1 + np.searchsorted(self.points, lengths[1:])] = 1
+            return shares
+        shares[nodes, 1] = lengths[1:] == 0
+        nodes = nodes[lengths[1:] > 0]
+        at = (np.log(lengths[nodes]) - self._low) / (self._high - self._low) * (self._count - 1)
+        first = (at.astype(int) - 1).clip(0, self._count - 4)
+        for k in range(4):
+            factors = [(at - first - j) / (k - j) for j in range(4) if j != k]
+            shares[nodes, 2 + first + k] = np.prod(factors, axis=0)
+        return shares

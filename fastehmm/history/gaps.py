@@ -1,0 +1,140 @@
+"""The sum over the ancestors' gap patterns in a fixed alignment's columns."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+
+from ..ehmm.arrays import Bytes, Floats, Integers
+from ..errors import EHMMError, ModelError
+from ..limits import require_memory
+from . import _cells, _doubts
+from ._search import Search
+from .branches import NO_WEIGHT, Terms
+from .observed import OPEN, PRESENT, Observed
+
+DEFAULT_BEAM = 1000
+_FEW_ANCESTORS = 3
+
+
+class ImpossibleError(ModelError):
+    """The alignment has probability zero."""
+
+
+class Doubts(NamedTuple):
+    """Posteriors at the cells in doubt, and under them. A key is node x columns + column."""
+
+    keys: Integers
+    present: Floats
+    deleted: Floats
+    inserted: Floats
+
+
+class Gaps:
+    """The patterns that matter under `terms`, kept so that other weights can be tried on them.
+
+    Ten times the `beam` keeps ten times the states, and patterns a thousand times less likely.
+    """
+
+    def __init__(self, observed: Observed, terms: Terms, beam: int = DEFAULT_BEAM) -> None:
+        if not isinstance(beam, Integral) or not 1 <= beam <= 10**7:
+            raise EHMMError(f"the beam must be a whole number from 1 to 10,000,000, not {beam!r}")
+        self._observed, self._types = observed, terms.types
+        weights = np.exp(terms.logs)
+        # A narrow search can run into a dead end where some transitions are forbidden.
+        for width in (int(beam), 10 * int(beam), max(100 * int(beam), DEFAULT_BEAM)):
+            stuck = self._search(weights, _costs(terms), width)
+            if stuck is None or self.exact:
+                break
+        if stuck is not None:
+            node, column = stuck
+            place = "the end" if column == self.status.shape[1] else f"column {column + 1}"
+            raise ImpossibleError(
+                f"the alignment has probability zero under this indel model: at {place}, "
+                f"the branch to {observed.name(node)!r} has no way on",
+                node,
+            )
+
+    def _search(self, weights: Floats, costs: Floats, beam: int) -> tuple[int, int] | None:
+        seen = self._observed
+        ancestors = len(seen.tree) - len(seen.tree.leaves)
+        open_cells = sum(np.count_nonzero(row & OPEN) for row in seen.status)
+        is_small = open_cells <= beam // 4 or (ancestors <= _FEW_ANCESTORS and beam >= 100)
+        floor = 0.0 if is_small else 1 / (2 + beam) ** 3
+        cutoff = -math.log(floor) if floor else _cells.FORBIDDEN / 2
+        self.status: Bytes = seen.status.copy()
+        self.exact = _cells.screen(seen.parents, seen.ends, seen.top, costs, cutoff, self.status)
+        self._certain, self._steps, stuck = _doubts.part(
+            seen.parents, seen.ends, seen.top, self.status, self._types, weights
+        )
+        search, done = Search(self._steps, self._types, weights, beam, floor, self.exact), -1
+        while stuck is None and done < len(self._steps):
+            done, edges, is_stuck = search.advance(floor)
+            require_memory(24 * edges, "The search over gap patterns", "Lower --beam")
+            if is_stuck:
+                stuck = int(self._steps["node"][done]), int(self._steps["column"][done])
+        self.exact, self._trellis = search.exact, search.trellis
+        return stuck
+
+    def log_likelihood(self, logs: Floats) -> float:
+        return float((self._certain * logs).sum()) + self._trellis.forward(np.exp(logs))
+
+    def counts(self, logs: Floats) -> tuple[float, Floats]:
+        """The log likelihood, and its derivative by each of `logs`."""
+        total = self.log_likelihood(logs)
+        if total == -math.inf:
+            return total, self._certain
+        return total, self._certain + self._trellis.counts(np.exp(logs))
+
+    def doubts(self, logs: Floats) -> Doubts:
+        weights = np.exp(logs)
+        self._trellis.forward(weights)
+        nodes, columns = self._steps["node"].astype(np.int64), self._steps["column"]
+        order = np.lexsort((columns, nodes))
+        order = order[columns[order] < self.status.shape[1]]
+        entered, types = self._trellis.posteriors(weights)[order], self._types[nodes[order]]
+        match, delete, insert = ((entered * (types == letter)).sum(axis=1) for letter in b"MDI")
+        keys = (nodes * self.status.shape[1] + columns)[order]
+        return Doubts(keys, *(shares.clip(0, 1) for shares in (match + insert, delete, insert)))
+
+    def tracer(self, logs: Floats, best: bool) -> Callable[[int], Bytes]:
+        """A function from a seed to where the residues are, in the best history or one drawn.
+
+        It holds until the next call of another method.
+        """
+        weights = np.exp(logs)
+        self._trellis.forward(weights, best)
+        is_open = (self._steps["flags"] & OPEN) > 0
+        nodes, columns = self._steps["node"][is_open], self._steps["column"][is_open]
+
+        def presence(seed: int) -> Bytes:
+            states = self._trellis.trace(weights, best, seed)[is_open]
+            acts = states < self._types.shape[1]
+            present = self.status & np.uint8(PRESENT)
+            present[nodes, columns] = acts & (self._types[nodes, states * acts] != ord("D"))
+            return present
+
+        return presence
+
+
+def _costs(terms: Terms) -> Floats:
+    """For each branch, -log weight of M, D and I after a match, and of I after D."""
+    types, logs = terms
+    reached = types == ord("S")
+    for _ in range(types.shape[1]):
+        reached = reached | ((logs > NO_WEIGHT) & reached[:, :, None]).any(axis=1)
+
+    def cost(sources: bytes, target: str) -> Floats:
+        pairs = (np.isin(types, list(sources)) & reached)[:, :, None] & (types == ord(target))[
+            :, None
+        ]
+        best = np.where(pairs, logs, NO_WEIGHT).max(axis=(1, 2))
+        return np.where(best > NO_WEIGHT, -best, _cells.FORBIDDEN)
+
+    usual = np.stack([cost(b"SM", target) for target in "MDI"], axis=1)
+    # The root extends, and a transducer may reach some type only by way of another.
+    least = np.stack([cost(b"SMDI", target) for target in "MDI"], axis=1)
+    usual[0] = least[0]
+    return np.column_stack([np.where(usual < _cells.FORBIDDEN, usual, least), cost(b"D", "I")])

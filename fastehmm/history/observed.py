@@ -1,0 +1,99 @@
+"""An alignment on a tree, as the arrays that the kernels read."""
+
+from collections.abc import Mapping
+from copy import copy
+from functools import cached_property
+
+import numpy as np
+
+from ..ehmm import Tree
+from ..ehmm.arrays import Bytes, Floats, Integers
+from ..errors import InputError, ModelError
+from ..limits import require_memory
+from ..models.alphabets import Alphabet
+from ..models.lengths import branch_lengths
+from . import _cells
+from .rows import GAP, MISSING, with_unique_names
+
+ABSENT, PRESENT, OPEN = 0, 1, 2
+STAR = ord("*")
+MOST_SYMBOLS = 64
+
+
+class Observed:
+    """`letters` and `status` are nodes x columns. A node without a row has `?` throughout.
+
+    `top` is where each column's residues meet, or -1 if it has none.
+    """
+
+    def __init__(self, tree: Tree, alphabet: Alphabet, letters: Bytes, status: Bytes) -> None:
+        self.tree, self.alphabet, self.letters, self.status = tree, alphabet, letters, status
+        self.parents: Integers = np.array(tree.parents, np.intp)
+        self.ends: Integers = np.array(tree.subtree_ends, np.intp)
+        self.lengths: Floats = np.array(branch_lengths(tree))
+        self.top, broken = _cells.connect(self.parents, status)
+        if broken:
+            raise InputError(
+                f"column {broken[1] + 1}: {self.name(broken[0])!r} has a gap, but lies between "
+                "nodes that have a residue, and a residue is gained only once; "
+                "split the column, or leave out the ancestors' rows"
+            )
+
+    @classmethod
+    def from_rows(
+        cls, tree: Tree, alphabet: Alphabet, rows: Mapping[int, str], missing_ends: bool = False
+    ) -> "Observed":
+        """`rows` are checked already, as `read_family` does."""
+        shape = len(tree), len(next(iter(rows.values())))
+        require_memory(
+            4 * shape[0] * shape[1],
+            f"An alignment of {shape[0]:,} nodes and {shape[1]:,} columns",
+            "Split it by columns or by clades",
+        )
+        check_alphabet(alphabet)
+        letters, status = np.full(shape, MISSING, np.uint8), np.full(shape, OPEN, np.uint8)
+        meanings = bytearray([PRESENT]) * 256
+        meanings[GAP], meanings[MISSING] = ABSENT, OPEN
+        for n, row in rows.items():
+            # A star is a stop, unless an ancestor's row holds nothing else.
+            meanings[STAR] = "*" in alphabet or bool(tree.children[n] and not row.strip("*-?"))
+            text = row.encode("ascii", "replace")
+            letters[n] = np.frombuffer(text, np.uint8)
+            cells = text.translate(meanings)
+            status[n] = np.frombuffer(cells, np.uint8)
+            if missing_ends and not tree.children[n]:
+                status[n, : len(cells) - len(cells.lstrip(b"\0\2"))] = OPEN
+                status[n, len(cells.rstrip(b"\0\2")) :] = OPEN
+        return cls(tree, alphabet, letters, status)
+
+    def with_lengths(self, lengths: Floats) -> "Observed":
+        changed = copy(self)
+        changed.lengths = np.array([0.0, *lengths[1:]])
+        changed.tree = Tree(self.tree.parents, [None, *lengths[1:].tolist()], self.tree.names)
+        return changed
+
+    def name(self, n: int) -> str | None:
+        return with_unique_names(self.tree).names[n]
+
+    @cached_property
+    def mean_length(self) -> float:
+        """Of the leaves."""
+        leaves = self.tree.leaves
+        return sum(np.count_nonzero(self.status[n] == PRESENT) for n in leaves) / len(leaves)
+
+
+def check_alphabet(alphabet: Alphabet) -> None:
+    plain = all(len(code) == 1 and code.isascii() and code not in "-?" for code in alphabet.codes)
+    if not plain or len(alphabet) > MOST_SYMBOLS:
+        raise ModelError(
+            f"whole families need an alphabet of at most {MOST_SYMBOLS} symbols, "
+            "each one ASCII character other than - and ?"
+        )
+
+
+def profile_table(alphabet: Alphabet) -> Floats:
+    """The symbols that each byte allows. One that is no residue allows all."""
+    table = np.ones((256, len(alphabet)))
+    letters = [chr(byte) for byte in range(128) if chr(byte) in alphabet]
+    table[list(map(ord, letters))] = alphabet.profiles[alphabet.encode(letters)]
+    return table

@@ -1,0 +1,174 @@
+"""Ancestors, events and their probabilities for a fixed alignment."""
+
+from numbers import Integral
+
+import numpy as np
+
+from ..ehmm.arrays import Bytes, Floats, Integers
+from ..errors import EHMMError
+from ..inference.problem import Progress
+from ..limits import require_memory
+from ..models.alphabets import DNA
+from ..models.parameters import Parameters
+from . import _cells
+from ._residues import Pruner
+from .branches import terms_of
+from .fitting import WEAK_PRIOR, Fitter, starting_model
+from .gaps import DEFAULT_BEAM, Doubts, Gaps
+from .observed import STAR, Observed
+from .residues import Residues, checked_total
+from .results import Cells, Event, Reconstruction
+from .rows import GAP, MISSING, Rows, with_unique_names
+from .scoring import made_possible
+
+LEAST_PRESENCE = 5e-5  # below which a cell is not listed
+
+
+def check_counts(**counts: object) -> None:
+    for name, value in counts.items():
+        if not isinstance(value, Integral) or int(value) < 0:
+            raise EHMMError(f"{name} must be a whole number from 0 up, not {value!r}")
+
+
+def reconstruct(
+    observed: Observed,
+    given: Parameters,
+    *,
+    samples: int = 0,
+    seed: int = 0,
+    beam: int = DEFAULT_BEAM,
+    progress: Progress | None = None,
+    fitter: Fitter | None = None,
+) -> Reconstruction:
+    """Fits what `given` leaves open, unless `fitter` has done so."""
+    check_counts(samples=samples, seed=seed)
+    report = progress or (lambda done: None)
+    require_memory(samples * (observed.letters.size + 1000), f"{samples:,} samples", "Draw fewer")
+    with_rows = [n for n, row in enumerate(observed.letters) if (row != MISSING).any()]
+    labels, tree = observed.tree.names, with_unique_names(observed.tree, set(with_rows))
+    observed, notes = made_possible(observed, starting_model([observed], given))
+    if fitter is None:
+        fitter = Fitter(
+            [observed], given, spread=WEAK_PRIOR, beam=max(1, beam // 30), tolerance=1e-3
+        )
+        fitter.fit()
+    model, estimates = fitter.model, fitter.estimates()
+    report(0.4)
+
+    terms = terms_of(model.indel_model(observed.alphabet), observed.lengths[1:])
+    gaps = Gaps(observed, terms, beam)
+    report(0.7)
+    total, doubts = gaps.log_likelihood(terms.logs), gaps.doubts(terms.logs)
+    present = gaps.tracer(terms.logs, best=True)(0)
+    events = _events(observed, tree.names, present, doubts)
+
+    substitution, symbols = model.substitution_model(observed.alphabet), _symbols(observed)
+    residues = Residues(observed)
+    cells, listed = _cells_of(observed, present, doubts)
+    choices = np.zeros_like(present)
+    logs = residues.pruner(substitution, listed).sweep(
+        posteriors=cells.residues, cursors=cells.starts.copy(), choices=choices
+    )
+    total += checked_total(logs)
+    history = Rows(tree, _spelt(observed, present, choices, symbols))
+    report(0.9)
+
+    drawn, draw = [], gaps.tracer(terms.logs, best=False) if samples else None
+    for streams in (
+        np.random.SeedSequence(seed).generate_state(2 * samples, "u8").reshape(-1, 2)
+        if draw
+        else ()
+    ):
+        present = draw(int(streams[0]))
+        pruner: Pruner = residues.pruner(substitution, present)
+        pruner.sweep(choices=(choices := np.zeros_like(present)), seed=int(streams[1]))
+        drawn.append(Rows(tree, _spelt(observed, present, choices, symbols)))
+        report(0.9 + 0.1 * len(drawn) / samples)
+    return Reconstruction(
+        history=history,
+        alphabet=observed.alphabet,
+        symbols=symbols,
+        model=model,
+        estimates=estimates,
+        log_likelihood=total,
+        exact=gaps.exact,
+        events=events,
+        cells=cells,
+        seed=seed,
+        labels=labels,
+        samples=drawn,
+        notes=notes,
+    )
+
+
+def _symbols(observed: Observed) -> str:
+    symbols = "".join(observed.alphabet.symbols)
+    if observed.alphabet == DNA:
+        rows = [observed.letters[n] | 32 for n in observed.tree.leaves[:100]]
+        uracils, thymines = (sum(np.count_nonzero(row == b) for row in rows) for b in b"ut")
+        return symbols.replace("T", "U") if uracils > thymines else symbols
+    return symbols
+
+
+def _spelt(observed: Observed, present: Bytes, choices: Bytes, symbols: str) -> Bytes:
+    """The user's letters, and the chosen symbols where an ancestor had none. Reuses `choices`."""
+    spelling = np.frombuffer(symbols.encode(), np.uint8)
+    for n, given in enumerate(observed.letters):
+        if observed.tree.children[n]:
+            chosen = np.where(present[n], spelling.take(choices[n]), np.uint8(GAP))
+            given = np.where((given == MISSING) | (given == STAR), chosen, given)
+        choices[n] = given
+    return choices
+
+
+def _cells_of(observed: Observed, present: Bytes, doubts: Doubts) -> tuple[Cells, Bytes]:
+    """The ancestors' cells with their presence filled in, and those cells with the leaves'."""
+    listed = present.copy()
+    listed.ravel()[doubts.keys[doubts.present >= LEAST_PRESENCE]] = 1
+    columns = [
+        np.flatnonzero(row.view(bool)).astype(np.int32) if children else np.empty(0, np.int32)
+        for row, children in zip(listed, observed.tree.children, strict=True)
+    ]
+    sizes = list(map(len, columns))
+    symbols = len(observed.alphabet)
+    needed = sum(sizes) * (24 + 4 * symbols)
+    require_memory(needed, f"Posteriors for {sum(sizes):,} residues", "Split the alignment")
+    starts, flat = np.cumsum([0, *sizes], dtype=np.intp), np.concatenate(columns)
+    keys = np.repeat(np.arange(len(sizes)) * listed.shape[1], sizes) + flat
+    presence = _looked_up(doubts.keys, doubts.present, keys).astype(np.float32)
+    return Cells(starts, flat, presence, np.empty((len(flat), symbols), np.float32)), listed
+
+
+def _looked_up(keys: Integers, values: Floats, wanted: Integers) -> Floats:
+    """The value at each wanted key, or 1 if it is not in doubt. Both lists are in order."""
+    found = np.ones(len(wanted))
+    if len(wanted):
+        places = np.searchsorted(wanted, keys).clip(max=len(wanted) - 1)
+        hits = wanted[places] == keys
+        found[places[hits]] = values[hits]
+    return found
+
+
+def _events(
+    observed: Observed, names: tuple[str | None, ...], present: Bytes, doubts: Doubts
+) -> list[Event]:
+    steps, columns, starts = _cells.branch_steps(observed.parents, present, matches=False)
+    nodes = np.repeat(np.arange(len(names)), np.diff(starts))
+    keys = nodes * present.shape[1] + columns
+    inserts = steps == ord("I")
+    probabilities = np.where(
+        inserts,
+        _looked_up(doubts.keys, doubts.inserted, keys),
+        _looked_up(doubts.keys, doubts.deleted, keys),
+    )
+    firsts = np.flatnonzero(np.diff(nodes * 256 + steps, prepend=-1))
+    lengths = np.diff(firsts, append=len(steps))
+    least = np.minimum.reduceat(probabilities, firsts)
+    is_event = (steps[firsts] != ord("M")) & (nodes[firsts] > 0)
+    fields = nodes[firsts], inserts[firsts], columns[firsts], columns[firsts + lengths - 1]
+    return [
+        Event(str(names[n]), "insertion" if inserted else "deletion", *rest)
+        for n, inserted, *rest in zip(
+            *(field[is_event].tolist() for field in (*fields, lengths, least)), strict=True
+        )
+    ]

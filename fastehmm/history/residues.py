@@ -1,0 +1,74 @@
+"""The residues of a fixed alignment. At equilibrium, their likelihood is the same for any gaps."""
+
+import math
+
+import numpy as np
+
+from ..ehmm.arrays import Bytes, Floats, log_of
+from ..errors import ModelError
+from ..limits import require_memory
+from ..models.substitution import SubstitutionModel
+from ._residues import Pruner
+from .branches import NO_WEIGHT
+from .gaps import ImpossibleError
+from .observed import Observed, profile_table
+
+
+def check_equilibrium(model: SubstitutionModel) -> None:
+    flow = model.frequencies @ model.rate_matrix
+    if abs(flow).max() > 1e-9 * abs(model.rate_matrix).max():
+        raise ModelError(
+            "whole families need a substitution model at equilibrium: "
+            "leave out its frequencies, so that they are the stationary ones"
+        )
+
+
+def substitution_logs(model: SubstitutionModel, lengths: Floats) -> Floats:
+    """Like `Terms.logs`: the frequencies in the root's row, then each branch's tables."""
+    tables = model.transition_tables(np.array([0.0, *lengths]))
+    tables[0] = 1
+    tables[0, 0, 0] = model.frequencies
+    return log_of(tables).clip(NO_WEIGHT)
+
+
+class Residues:
+    def __init__(self, observed: Observed) -> None:
+        self._observed, self._profiles = observed, profile_table(observed.alphabet)
+
+    def pruner(self, model: SubstitutionModel, present: Bytes | None = None) -> Pruner:
+        check_equilibrium(model)
+        size = len(model.rates) * len(model.alphabet)
+        require_memory(
+            8 * len(self._observed.tree) * size * (32 + 3 * len(model.alphabet)),
+            f"Pruning on {len(self._observed.tree):,} nodes",
+            "Split the tree",
+        )
+        tables = model.transition_tables(self._observed.lengths)
+        return self._pruner(tables, model.frequencies, present)
+
+    def _pruner(self, tables: Floats, frequencies: Floats, present: Bytes | None = None) -> Pruner:
+        seen = self._observed
+        present = seen.status if present is None else present
+        return Pruner(seen.parents, seen.letters, present, self._profiles, tables, frequencies)
+
+    def log_likelihood(self, model: SubstitutionModel) -> float:
+        return checked_total(self.pruner(model).sweep())
+
+    def counts(self, logs: Floats) -> tuple[float, Floats]:
+        """The log likelihood under `substitution_logs`, and its derivative by each of those."""
+        tables = np.exp(logs)
+        slopes, origins = np.zeros_like(tables), np.zeros(tables.shape[-1])
+        total = float(self._pruner(tables, tables[0, 0, 0]).sweep(slopes, origins).sum())
+        tables *= slopes.mT
+        tables[0, 0, 0] = origins
+        return total, tables
+
+
+def checked_total(column_logs: Floats) -> float:
+    total = math.fsum(column_logs.tolist())
+    if total == -math.inf:
+        raise ImpossibleError(
+            f"the residues of column {column_logs.argmin() + 1} have probability zero "
+            "under this substitution model and these branch lengths"
+        )
+    return total

@@ -1,0 +1,3 @@
+def integrate(
+    lam: float, mu: float, x: float, y: float, until: float, steps: int
+) -> list[float]: ...
