@@ -44,12 +44,7 @@ class Observed:
         cls, tree: Tree, alphabet: Alphabet, rows: Mapping[int, str], missing_ends: bool = False
     ) -> "Observed":
         """`rows` are checked already, as `read_family` does."""
-        shape = len(tree), len(next(iter(rows.values())))
-        require_memory(
-            4 * shape[0] * shape[1],
-            f"An alignment of {shape[0]:,} nodes and {shape[1]:,} columns",
-            "Split it by columns or by clades",
-        )
+        shape = cls.checked_shape(len(tree), len(next(iter(rows.values()))))
         check_alphabet(alphabet)
         letters, status = np.full(shape, MISSING, np.uint8), np.full(shape, OPEN, np.uint8)
         meanings = bytearray([PRESENT]) * 256
@@ -65,6 +60,12 @@ class Observed:
                 status[n, : len(cells) - len(cells.lstrip(b"\0\2"))] = OPEN
                 status[n, len(cells.rstrip(b"\0\2")) :] = OPEN
         return cls(tree, alphabet, letters, status)
+
+    @staticmethod
+    def checked_shape(nodes: int, columns: int) -> tuple[int, int]:
+        work = f"An alignment of {nodes:,} nodes and {columns:,} columns"
+        require_memory(6 * nodes * columns, work, "Split it by columns or by clades")
+        return nodes, columns
 
     def with_lengths(self, lengths: Floats) -> "Observed":
         changed = copy(self)
