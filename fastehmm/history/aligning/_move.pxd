@@ -28,7 +28,7 @@ cdef class Mover:
     cdef Buffer held, places, odds, product
 
     cdef int move(self, Window window, Site* site) except -1 nogil
-    cdef bint _compose(self, Window window, const Site* site) except -1 nogil
+    cdef int _compose(self, Window window, const Site* site) except -1 nogil
     cdef int _decompose(self, Window window, Site* site) except -1 nogil
     cdef int _realign(self, Window window, const Site* site, int free) except -1 nogil
     cdef const float* _odds(

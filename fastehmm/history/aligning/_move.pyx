@@ -35,14 +35,13 @@ cdef class Mover:
 
     cdef int move(self, Window window, Site* site) except -1 nogil:
         cdef int k, first = <int>(uniform(&self.random) * site.neighbours)
-        if self._compose(window, site):
-            for k in range(site.neighbours):
-                self._realign(window, site, (first + k) % site.neighbours)
-            self._decompose(window, site)
-        return 0
+        self._compose(window, site)
+        for k in range(site.neighbours):
+            self._realign(window, site, (first + k) % site.neighbours)
+        return self._decompose(window, site)
 
-    cdef bint _compose(self, Window window, const Site* site) except -1 nogil:
-        """The composite path of the branches' steps. False if the model forbids it."""
+    cdef int _compose(self, Window window, const Site* site) except -1 nogil:
+        """The composite path of the branches' steps."""
         cdef int k, column, state = 0, first_child = not site.is_root
         cdef Py_ssize_t size = 1, most = site.own.size + 2
         cdef const uint8_t* steps[3]
@@ -64,10 +63,10 @@ cdef class Mover:
                 own += 1
             state = window.follow[state, column]
             if state < 0:
-                return False
+                raise ValueError("the model forbids this history")
             path[size], size = state, size + 1
         self.path.size = size
-        return True
+        return 0
 
     cdef int _decompose(self, Window window, Site* site) except -1 nogil:
         cdef const uint8_t* path = <uint8_t*>self.path.buffer.data
