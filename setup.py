@@ -45,7 +45,7 @@ def extensions() -> Iterator[Extension]:
 setup(
     packages=[*find_packages(include=["fastehmm*"]), "fastehmm.reference"],
     package_dir={"fastehmm.reference": "reference"},
-    package_data={"": ["py.typed", "*.pyi", "*.pxd"]},
+    package_data={"": ["py.typed", "*.pyi", "*.pxd", "*.html", "*.css", "*.js"]},
     include_package_data=False,
     ext_modules=cythonize(  # type: ignore[no-untyped-call]
         list(extensions()),

@@ -1,0 +1,12 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from ..ehmm.arrays import Bytes
+
+def posterior_lines(
+    node: bytes,
+    letters: Bytes,
+    columns: NDArray[np.int32],
+    presence: NDArray[np.float32],
+    residues: NDArray[np.float32],
+) -> bytes: ...

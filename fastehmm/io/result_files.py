@@ -1,0 +1,57 @@
+"""The FASTA files and tables of a result."""
+
+from collections.abc import Iterable
+from typing import BinaryIO
+
+from ..errors import InputError
+from ..history.results import Confidence, Reconstruction
+from ..history.rows import Rows
+from ._posteriors import posterior_lines
+from .cells import cells_by_node
+from .table import field
+
+_LINES_A_PIECE = 4096
+
+
+def write_fasta(rows: Rows, nodes: Iterable[int], file: BinaryIO) -> None:
+    for n in nodes:
+        name = rows.names[n]
+        if "\n" in name or "\r" in name:
+            raise InputError(f"the name {name!r} has a line break, which FASTA cannot hold")
+        file.write(b">%b\n%b\n" % (name.encode(), rows.letters[n].tobytes()))
+
+
+def write_events(result: Reconstruction, file: BinaryIO) -> None:
+    history = result.history
+    names = [field(name) for name in history]
+    parents = [names[parent] if parent >= 0 else "" for parent in history.tree.parents]
+    file.write(b"node\tparent\tevent\tfirst_column\tlast_column\tlength\tprobability\tresidues\n")
+    for node, kind, first, last, length, probability in result.events:
+        n = history.nodes[node]
+        holder = n if kind == "insertion" else history.tree.parents[n]
+        residues = history.letters[holder, first : last + 1].tobytes().replace(b"-", b"").decode()
+        file.write(
+            f"{names[n]}\t{parents[n]}\t{kind}\t{first + 1}\t{last + 1}\t{length}\t"
+            f"{_decimals(probability)}\t{field(residues)}\n".encode()
+        )
+
+
+def write_posteriors(result: Reconstruction, file: BinaryIO) -> None:
+    header = ["node", "column", "present", "residue", *map(field, result.symbols)]
+    file.write("\t".join(header).encode() + b"\n")
+    for name, cells in zip(result.history, cells_by_node(result), strict=True):
+        for start in range(0, len(cells.columns), _LINES_A_PIECE):
+            piece = slice(start, start + _LINES_A_PIECE)
+            entries = cells.columns[piece], cells.presence[piece], cells.residues[piece]
+            file.write(posterior_lines(field(name).encode(), cells.letters, *entries))
+
+
+def write_columns(confidence: Confidence, file: BinaryIO) -> None:
+    file.write(b"column\tconfidence\tpair_confidence\n")
+    shares = zip(confidence.columns.tolist(), confidence.pairs.tolist(), strict=True)
+    for number, (whole, pairs) in enumerate(shares, 1):
+        file.write(f"{number}\t{_decimals(whole)}\t{_decimals(pairs)}\n".encode())
+
+
+def _decimals(probability: float) -> str:
+    return f"{probability:.4f}".rstrip("0").rstrip(".")

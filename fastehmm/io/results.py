@@ -1,0 +1,112 @@
+"""The directory that a result is saved in."""
+
+import json
+import os
+import re
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+from ..errors import InputError
+from ..history.results import Reconstruction, Simulation
+from .output import Writer, check_writable, replace_files
+from .report import write_report
+from .result_files import write_columns, write_events, write_fasta, write_posteriors
+from .summary import FORMAT_VERSION, PROGRAM, summary
+from .text import FilePath
+from .trees import newick
+
+__all__ = ["check_directory", "save", "summary"]
+
+SUMMARY = "summary.json"
+_ALWAYS = ("alignment.fa", "history.fa", "tree.nwk", SUMMARY)
+_RECONSTRUCTED = ("events.tsv", "posteriors.tsv", "report.html")
+_COLUMNS = "columns.tsv"
+_SAMPLES = "samples"
+_SECONDS_TO_COPY = 2
+"""In a copy of a directory, a file may be a little newer than the summary."""
+
+
+def save(result: Reconstruction | Simulation, directory: FilePath) -> None:
+    """Write all of a result's files, or none. Other files in the directory are kept."""
+    history, figures = result.history, summary(result)
+    writers: dict[str, Writer] = {
+        "alignment.fa": partial(write_fasta, history, history.tree.leaves),
+        "history.fa": partial(write_fasta, history, range(len(history))),
+        "tree.nwk": _line(newick(history.tree, result.labels)),
+    }
+    if isinstance(result, Reconstruction):
+        writers["events.tsv"] = partial(write_events, result)
+        writers["posteriors.tsv"] = partial(write_posteriors, result)
+        writers["report.html"] = partial(write_report, result)
+        if result.confidence is not None:
+            writers[_COLUMNS] = partial(write_columns, result.confidence)
+        for number, rows in enumerate(result.samples, 1):
+            name = _sample_name(number, len(result.samples))
+            writers[name] = partial(write_fasta, rows, range(len(rows)))
+    writers[SUMMARY] = _line(json.dumps(figures, indent=2, allow_nan=False))
+    folder = Path(directory)
+    replace_files(folder, writers, stale=_earlier_files(folder))
+
+
+def check_directory(
+    directory: FilePath, inputs: Iterable[FilePath | None] = (), *, samples: bool = False
+) -> None:
+    """Fail before the work if its result could not be saved, or would replace an input."""
+    folder = Path(directory)
+    names = [*_ALWAYS, *_RECONSTRUCTED, _COLUMNS]
+    try:
+        check_writable(folder, names)
+        if samples:
+            check_writable(folder / _SAMPLES, ())
+    except OSError as error:
+        raise InputError(f"cannot save results in {error.filename}: {error.strerror}") from None
+    ours = {name for name in _earlier_files(folder) if not _edited(folder, name)}
+    foreign = {*names, *_sample_files(folder)} - ours
+    at_risk = [folder / name for name in foreign if (folder / name).exists()]
+    for path in inputs:
+        if path is not None and os.path.exists(path) and any(p.samefile(path) for p in at_risk):
+            raise InputError(
+                f"saving results in {folder} would overwrite the input {os.fspath(path)}: "
+                "choose another directory, or rename the input"
+            )
+
+
+def _edited(folder: Path, name: str) -> bool:
+    written, finished = ((folder / file).stat().st_mtime for file in (name, SUMMARY))
+    return written > finished + _SECONDS_TO_COPY
+
+
+def _line(text: str) -> Writer:
+    return lambda file: file.write(text.encode() + b"\n")
+
+
+def _sample_name(number: int, count: int) -> str:
+    return f"{_SAMPLES}/{number:0{len(str(count))}}.fa"
+
+
+def _sample_files(folder: Path) -> dict[str, int]:
+    """The files that are named like samples, and their numbers."""
+    paths = (folder / _SAMPLES).glob("*.fa")
+    return {f"{_SAMPLES}/{p.name}": int(p.stem) for p in paths if re.fullmatch("[0-9]+", p.stem)}
+
+
+def _earlier_files(folder: Path) -> set[str]:
+    """The files that the folder's summary shows to be from an earlier `save`."""
+    try:
+        earlier = json.loads((folder / SUMMARY).read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return set()
+    mark = {"program": PROGRAM, "format_version": FORMAT_VERSION}
+    if not isinstance(earlier, dict) or any(earlier.get(key) != mark[key] for key in mark):
+        return set()
+    names = set(_ALWAYS)
+    if earlier.get("result") == "reconstruction":
+        names.update(_RECONSTRUCTED)
+        if "confidence_samples" in earlier:
+            names.add(_COLUMNS)
+        if isinstance(count := earlier.get("samples"), int):
+            for name, number in _sample_files(folder).items():
+                if 0 < number <= count and name == _sample_name(number, count):
+                    names.add(name)
+    return {name for name in names if (folder / name).is_file()}
