@@ -289,7 +289,7 @@ class Viewer {
   // Insertions stand on the branch and deletions hang from it. On a short one, they share marks.
   drawMarks(events, from, to, y) {
     const { pen } = this;
-    const size = clamp(this.cellHeight * 0.45, 2, 7);
+    const size = clamp(2 + Math.sqrt(2 * this.cellHeight), 2, 7);
     const marks = Math.min(events.length, Math.max(1, Math.floor((to - from - 2) / MARK)));
     for (let i = 0; i < marks; i++) {
       const group = events.slice((i * events.length) / marks, ((i + 1) * events.length) / marks);
