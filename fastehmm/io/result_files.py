@@ -29,7 +29,9 @@ def write_events(result: Reconstruction, file: BinaryIO) -> None:
     for node, kind, first, last, length, probability in result.events:
         n = history.nodes[node]
         holder = n if kind == "insertion" else history.tree.parents[n]
-        residues = history.letters[holder, first : last + 1].tobytes().replace(b"-", b"").decode()
+        residues = (
+            history.letters[holder, first : last + 1].tobytes().translate(None, b"-?").decode()
+        )
         file.write(
             f"{names[n]}\t{parents[n]}\t{kind}\t{first + 1}\t{last + 1}\t{length}\t"
             f"{_decimals(probability)}\t{field(residues)}\n".encode()

@@ -16,7 +16,7 @@ from Bio import Phylo
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastehmm import Tree
+from fastehmm import Tree, reconstruct
 from fastehmm.errors import InputError
 from fastehmm.history.results import Estimate, Simulation
 from fastehmm.io import results
@@ -78,6 +78,23 @@ def test_the_files_of_a_reconstruction(tmp_path):
     ]
     save(small(), tmp_path / "again" / "deeper")
     assert contents(tmp_path / "again" / "deeper") == files
+
+
+def test_a_real_reconstruction_is_saved_and_can_be_rerun_in_place(tmp_path):
+    rows = {"a": "ACGUGG-UAC", "b": "ACGUG?CUAC", "c": "ACGU---UAC", "d": "ACGU---UAU"}
+    result = reconstruct(rows, "(((a:0.1,b:0.1)90:0.1,c:0.1)90:0.1,d:0.2);", samples=2)
+    save(result, tmp_path)
+    assert records(tmp_path / "alignment.fa") == rows
+    events = table(tmp_path / "events.tsv")
+    assert [len(row["residues"]) for row in events] == [event.length for event in result.events]
+    for row in table(tmp_path / "posteriors.tsv"):
+        node, column = row["node"], int(row["column"]) - 1
+        assert row["residue"] == result.history[node][column]
+        assert float(row["present"]) == pytest.approx(result.presence(node)[column], abs=1e-4)
+        assert float(row["U"]) == pytest.approx(result.residues(node)[column, 3], abs=1e-4)
+    inputs = tmp_path / "alignment.fa", tmp_path / "tree.nwk"
+    check_directory(tmp_path, inputs)
+    assert reconstruct(*inputs).history == result.history
 
 
 def test_samples_and_column_confidence(tmp_path):

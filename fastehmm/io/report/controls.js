@@ -11,7 +11,9 @@ function connectPointer(viewer) {
   canvas.onmousemove = ({ offsetX, offsetY, clientX, clientY }) => {
     const { text, choice } = viewer.find(offsetX, offsetY);
     canvas.style.cursor = choice ? "pointer" : "";
-    Object.assign(tip, { hidden: !text, textContent: text ?? "" });
+    const [title, ...lines] = (text ?? "").split(/(?=\n)/);
+    tip.replaceChildren(Object.assign(document.createElement("b"), { textContent: title }), ...lines);
+    tip.hidden = !text;
     tip.style.left = 0; // So that it is measured at its full width.
     const beside = (at, size, limit) => `${Math.max(0, at + size + 32 < limit ? at + 14 : at - size - 10)}px`;
     tip.style.top = beside(clientY, tip.offsetHeight, innerHeight);

@@ -70,7 +70,8 @@ class Family {
 
   residuesOf({ node, kind, first, last }) {
     const holder = kind === "insertion" ? node : this.parents[node];
-    const residues = this.row(holder, first, last + 1).letters.filter((byte) => byte !== GAP);
+    const { letters } = this.row(holder, first, last + 1);
+    const residues = letters.filter((byte) => byte !== GAP && byte !== MISSING);
     return letter(...residues.subarray(0, 40)) + (residues.length > 40 ? "…" : "");
   }
 

@@ -33,11 +33,15 @@ def sections(result: Reconstruction) -> dict[str, str]:
     figures = summary(result)
     model = [key for key in {**result.model.as_dict(), **result.estimates} if key != "alphabet"]
     run = [key for key in figures if key not in _SHOWN_ELSEWHERE and key not in model]
+    # Rates per site go with the indel model, which comes first.
+    split = model.index("subst") if "subst" in model else len(model)
+    model[split:] = sorted(model[split:], key=lambda key: not key.endswith("_per_site"))
+    kind = "RNA" if result.symbols == "ACGU" else figures["alphabet"]
     if not result.samples:
         run.remove("samples")
     notes = "".join(f"<li>{escape(note)}</li>" for note in result.notes)
     return {
-        "subject": escape(f"{figures['leaves']:,} {figures['alphabet']} sequences"),
+        "subject": escape(f"{figures['leaves']:,} {kind} sequences"),
         "headline": "".join(_headline(figures)),
         "notes": notes and f'<ul class="notes" aria-label="Notes">{notes}</ul>',
         "model": "\n".join(_row(key, figures) for key in model),
@@ -59,9 +63,9 @@ def _row(key: str, figures: Mapping[str, Any]) -> str:
     if key in ("indel", "subst") and value.isalnum() and value != "affine":
         value = value.upper()
     start = f'<tr><th scope="row">{escape(_title(key))}</th>'
-    if key not in figures["intervals"]:
+    low, high = figures["intervals"].get(key, (value, value))
+    if low == value == high:
         return f'{start}<td colspan="2">{escape(_text(value))}</td></tr>'
-    low, high = figures["intervals"][key]
     interval = "not determined"
     if low is not None:
         interval = f"{_text(low)} or more" if high is None else f"{_text(low)} to {_text(high)}"

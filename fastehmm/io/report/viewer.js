@@ -287,9 +287,10 @@ class Viewer {
   }
 
   // Insertions stand on the branch and deletions hang from it. On a short one, they share marks.
-  drawMarks(events, from, to, y) {
+  drawMarks(events, from, to, branch) {
     const { pen } = this;
     const size = clamp(2 + Math.sqrt(2 * this.cellHeight), 2, 7);
+    const y = branch < this.top ? branch : Math.max(branch, this.top + size); // Clear of the ruler.
     const marks = Math.min(events.length, Math.max(1, Math.floor((to - from - 2) / MARK)));
     for (let i = 0; i < marks; i++) {
       const group = events.slice((i * events.length) / marks, ((i + 1) * events.length) / marks);
