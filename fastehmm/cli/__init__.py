@@ -10,7 +10,7 @@ import click
 from .. import __version__
 from ..errors import EHMMError
 
-COMMANDS = ("benchmarks", "compose", "likelihood", "phylocomposer", "vectors")
+COMMANDS = ("benchmarks", "compose", "likelihood", "phylocomposer", "simulate", "vectors")
 
 
 class _Commands(click.Group):

@@ -28,7 +28,7 @@ def word_distances(sequences: Sequence[Integers], size: int) -> Floats:
     composition = np.bincount(text, minlength=size + 1)[:size] + 1.0
     agreement = min(float(((composition / composition.sum()) ** 2).sum()), 0.5)
     usual = max(float(np.quantile(lengths, 0.9)), 1.0)
-    weight = math.ceil(math.log(_CHANCE / usual, agreement))
+    weight = min(math.ceil(math.log(_CHANCE / usual, agreement)), int(usual))
     patterns = _patterns(weight, int(_PATTERN_WORK / (len(sequences) * len(text))))
 
     shared = np.zeros((len(sequences), len(sequences)))
@@ -43,7 +43,8 @@ def word_distances(sequences: Sequence[Integers], size: int) -> Floats:
             identity = ((row - expected) / (fewer - expected)) ** (1 / weight)
             distances = (agreement - 1) * np.log((identity - agreement) / (1 - agreement))
         is_clear = (row - expected > np.sqrt(expected)) & (distances < _GRID[-1])
-        row[:] = np.where(is_clear, distances, np.inf)
+        is_same = (row == more) & (more > 0)
+        row[:] = np.select([is_same, is_clear], [0, distances], np.inf)
     return _completed(shared)
 
 
@@ -77,12 +78,13 @@ def _add_shared_words(
 
 def likeliest_distances(rows: Integers, substitution: SubstitutionModel) -> Floats:
     """By maximum likelihood, from the columns in which both rows have a plain symbol."""
+    from scipy.sparse import csr_array
+
     size = len(substitution.alphabet)
     logs = np.zeros((len(_GRID), size + 1, size + 1))
     changes = [substitution.transition_probabilities(t).mean(axis=0) for t in _GRID.tolist()]
     logs[:, :size, :size] = np.log(np.maximum(changes, 1e-300))
-    # In fixed point, sums are exact in any order, and so on any number of threads.
-    table = np.ldexp(np.ldexp(logs, 24).round(), -24).reshape(len(_GRID), -1).T
+    table = np.ascontiguousarray(logs.reshape(len(_GRID), -1).T)
     residues = np.count_nonzero(rows < size, axis=1)
 
     distances = np.zeros((len(rows), len(rows)))
@@ -96,7 +98,11 @@ def likeliest_distances(rows: Integers, substitution: SubstitutionModel) -> Floa
             pairs = theirs + own
             pairs += np.arange(len(pairs))[:, None] * len(table)
             counts = np.bincount(pairs.ravel(), minlength=len(pairs) * len(table))
-            found = _peaks(counts.reshape(len(pairs), -1).astype(float) @ table)
+            # A sparse product keeps out of BLAS, whose sums depend on its threads.
+            seen = np.flatnonzero(counts > 0)
+            starts = seen.searchsorted(np.arange(len(pairs) + 1) * len(table))
+            entries = counts[seen].astype(float), seen % len(table), starts
+            found = _peaks(csr_array(entries, shape=(len(pairs), len(table))) @ table)
             needed = np.minimum(residues[others], residues[n]).clip(1, _LEAST_OVERLAP)
             found[np.count_nonzero(theirs < size, axis=1) < needed] = np.inf
             distances[n, others] = distances[others, n] = found

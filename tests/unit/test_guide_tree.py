@@ -91,7 +91,7 @@ def test_any_rows_give_a_binary_tree(texts):
 @pytest.mark.parametrize("row", ["ACGTTGCA", "A" * 50, "A"])
 def test_identical_sequences(row, count):
     for tree in both_trees(dict.fromkeys("abcde"[:count], row), jc69()):
-        assert set(tree.labels[1:]) == {1e-4}
+        assert tree.labels[1:] == pytest.approx([1e-4] * (2 * count - 2))
 
 
 @pytest.mark.parametrize("pair", [("", ""), ("NNNN", "ACGT"), ("AC--", "--GT"), ("AAAA", "CCCC")])
