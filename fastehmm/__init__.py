@@ -16,6 +16,8 @@ from .errors import (
 
 if TYPE_CHECKING:
     from .build import compose
+    from .families import align, fit, reconstruct, score, simulate
+    from .history.results import Estimate, Event, Fit, Reconstruction, Score, Simulation
     from .inference.alignment import Alignment
     from .inference.history import History
     from .inference.model import Counts, Model
@@ -23,13 +25,16 @@ if TYPE_CHECKING:
     from .inference.posteriors import Posteriors
     from .io.export import export
     from .io.family import read_family
+    from .io.model_file import read_model, write_model
     from .io.npz import load
     from .io.phylocomposer.reader import read_phylocomposer
-    from .io.trees import parse_tree, read_tree
+    from .io.results import save
+    from .io.trees import newick, parse_tree, read_tree
     from .models.alphabets import DNA, PROTEIN, Alphabet
     from .models.emissions import Emissions
     from .models.geometric import H20, Affine
     from .models.indels import IndelModel
+    from .models.parameters import Parameters
     from .models.presets import indel_model
     from .models.substitution import SubstitutionModel, gtr, hky, jc69, jtt, lg, wag
     from .models.tkf import TKF91, TKF92
@@ -50,13 +55,20 @@ __all__ = [
     "Counts",
     "EHMMError",
     "Emissions",
+    "Estimate",
+    "Event",
     "Factors",
+    "Fit",
     "History",
     "IndelModel",
     "InputError",
     "Model",
     "ModelError",
+    "Parameters",
     "Posteriors",
+    "Reconstruction",
+    "Score",
+    "Simulation",
     "StateError",
     "SubstitutionModel",
     "TooLargeError",
@@ -64,8 +76,10 @@ __all__ = [
     "TransducerError",
     "Tree",
     "TreeError",
+    "align",
     "compose",
     "export",
+    "fit",
     "gtr",
     "hky",
     "indel_model",
@@ -73,17 +87,27 @@ __all__ = [
     "jtt",
     "lg",
     "load",
+    "newick",
     "parse_tree",
     "read_family",
+    "read_model",
     "read_phylocomposer",
     "read_tree",
+    "reconstruct",
+    "save",
+    "score",
+    "simulate",
     "wag",
+    "write_model",
 ]
 
 # Imported on first use, so that `import fastehmm` costs little more than NumPy.
 _LAZY = {
     ".build": ("compose",),
-    ".families": ("fit", "reconstruct", "score"),
+    ".families": ("align", "fit", "reconstruct", "score", "simulate"),
+    ".history.results": ("Estimate", "Event", "Fit", "Reconstruction", "Score", "Simulation"),
+    ".io.model_file": ("read_model", "write_model"),
+    ".io.results": ("save",),
     ".models.parameters": ("Parameters",),
     ".inference.history": ("History",),
     ".inference.alignment": ("Alignment",),
@@ -97,7 +121,7 @@ _LAZY = {
     ".io.export": ("export",),
     ".io.npz": ("load",),
     ".io.phylocomposer.reader": ("read_phylocomposer",),
-    ".io.trees": ("parse_tree", "read_tree"),
+    ".io.trees": ("newick", "parse_tree", "read_tree"),
     ".models.geometric": ("H20", "Affine"),
     ".models.indels": ("IndelModel",),
     ".models.presets": ("indel_model",),

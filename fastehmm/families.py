@@ -10,10 +10,10 @@ from .ehmm import Tree
 from .errors import InputError, ModelError
 from .history.gaps import DEFAULT_BEAM
 from .history.observed import Observed
-from .history.results import Fit, Reconstruction, Score
+from .history.results import Fit, Reconstruction, Score, Simulation
 from .inference.problem import Progress
-from .io.family import Family, family_of, own_tree
-from .io.sequences import as_sequences
+from .io.family import Family, family_of, own_tree, star_tree
+from .io.sequences import SequenceFile, as_sequences
 from .io.text import FilePath, describe_path
 from .models.lengths import with_minimum_length
 from .models.parameters import Parameters
@@ -92,7 +92,8 @@ def fit(
     if not each or len(given) not in (1, len(each)):
         raise InputError(f"{len(given)} trees for {len(each)} alignments: give one, or one each")
     shared = [None if tree is None else tree_of(tree) for tree in given]
-    families, notes = [], []
+    families: list[Observed] = []
+    notes: list[str] = []
     for n, alignment in enumerate(each):
         tree = shared[n % len(shared)]
         observed, own = _observe(alignment, tree, model, prune, missing_ends, clamp_lengths)
@@ -103,7 +104,9 @@ def fit(
                 f"{families[0].alphabet.name}: fit them apart, or give --alphabet"
             )
         families.append(observed)
-        notes += own[:1] * (n == 0) + [f"{name}: " * (len(each) > 1) + note for note in own[1:]]
+        if model.stated_alphabet() is None:
+            notes, own = notes or own[:1], own[1:]
+        notes += [f"{name}: " * (len(each) > 1) + note for note in own]
     result = choice.fit(
         families,
         model,
@@ -114,6 +117,55 @@ def fit(
         progress=progress,
     )
     return _with_notes(result, notes)
+
+
+def align(
+    sequences: Sequences,
+    tree: TreeLike | None = None,
+    model: Parameters | None = None,
+    *,
+    samples: int = 0,
+    seed: int = 0,
+    beam: int = DEFAULT_BEAM,
+    prune: bool = False,
+    missing_ends: bool = False,
+    clamp_lengths: bool = False,
+    threads: int = 1,
+    progress: Progress | None = None,
+) -> Reconstruction:
+    """An alignment of unaligned sequences, reconstructed. Without a tree, one is estimated."""
+    from .history.aligning import aligner
+
+    model, (contents, source) = _checked(model), as_sequences(sequences)
+    is_estimated = tree is None and contents.tree_text is None
+    if is_estimated:
+        star = _family(contents, source, star_tree(contents), model, False, False, aligned=False)
+        named = {str(star.tree.names[n]): text for n, text in star.sequences.items()}
+        tree = aligner.estimate_tree(named, star.alphabet, model)
+    family = _family(contents, source, tree, model, prune, clamp_lengths, aligned=False)
+    result = aligner.align(
+        family.tree,
+        family.alphabet,
+        family.sequences,
+        model,
+        samples=samples,
+        seed=seed,
+        beam=beam,
+        missing_ends=missing_ends,
+        threads=threads,
+        progress=progress,
+    )
+    notes = family.notes + ["estimated the tree by neighbour joining"] * is_estimated
+    return _with_notes(replace(result, facts={"tree_estimated": is_estimated}), notes)
+
+
+def simulate(
+    tree: TreeLike, model: Parameters | None = None, *, seed: int = 0, length: int | None = None
+) -> Simulation:
+    """A history drawn from the model. `length` fixes the root's."""
+    from .history import simulation
+
+    return simulation.simulate(tree_of(tree), _checked(model), seed=seed, length=length)
 
 
 def tree_of(tree: TreeLike) -> Tree:
@@ -132,18 +184,18 @@ def _checked(model: object) -> Parameters:
 
 
 def _family(
-    sequences: Sequences,
+    contents: SequenceFile,
+    source: str,
     tree: TreeLike | None,
     model: Parameters,
     prune: bool,
     clamp_lengths: bool,
     aligned: bool,
 ) -> Family:
-    contents, source = as_sequences(sequences)
     found = own_tree(contents, source) if tree is None else tree_of(tree)
     alphabet = model.stated_alphabet()
     family = family_of(contents, found, source, alphabet=alphabet, prune=prune, aligned=aligned)
-    notes = [f"read the sequences as {family.alphabet.name}", *family.notes]
+    notes = [f"read the sequences as {family.alphabet.name}"] * (alphabet is None) + family.notes
     checked = with_minimum_length(family.tree, 0.0) if clamp_lengths else family.tree
     return replace(family, tree=checked, notes=notes)
 
@@ -156,7 +208,7 @@ def _observe(
     missing_ends: bool,
     clamp_lengths: bool,
 ) -> tuple[Observed, list[str]]:
-    family = _family(alignment, tree, model, prune, clamp_lengths, aligned=True)
+    family = _family(*as_sequences(alignment), tree, model, prune, clamp_lengths, aligned=True)
     observed = Observed.from_rows(family.tree, family.alphabet, family.sequences, missing_ends)
     return observed, family.notes
 

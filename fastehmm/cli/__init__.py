@@ -10,7 +10,18 @@ import click
 from .. import __version__
 from ..errors import EHMMError
 
-COMMANDS = ("benchmarks", "compose", "likelihood", "phylocomposer", "vectors")
+COMMANDS = (
+    "align",
+    "benchmarks",
+    "compose",
+    "fit",
+    "likelihood",
+    "phylocomposer",
+    "reconstruct",
+    "score",
+    "simulate",
+    "vectors",
+)
 
 
 class _Commands(click.Group):

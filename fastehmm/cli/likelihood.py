@@ -11,11 +11,9 @@ from ..errors import ModelError
 from ..inference.model import Model
 from ..inference.region import IMPOSSIBLE
 from ..io.family import read_family
-from ..models.lengths import branch_lengths, with_minimum_length
+from ..models.lengths import RAISED_NOTE, SHORTEST_BRANCH, branch_lengths, with_minimum_length
 from .options import Shared, note, prune_option, shared_options, tree_option
 from .progress import progress_bar
-
-SHORTEST_BRANCH = 1e-8
 
 
 @click.command("likelihood")
@@ -51,10 +49,7 @@ def command(
 
     log_likelihood = total(phylogeny)
     if log_likelihood == -math.inf and 0 in lengths[1:]:
-        note(
-            "sequences that differ lie at distance 0, which has probability zero: "
-            f"the shortest branches were raised to {SHORTEST_BRANCH:g}"
-        )
+        note(RAISED_NOTE)
         log_likelihood = total(with_minimum_length(phylogeny, SHORTEST_BRANCH))
     if log_likelihood == -math.inf:
         raise ModelError(IMPOSSIBLE + (" and band" if band is not None else ""))

@@ -1,13 +1,16 @@
 """The options that commands share, and the models that they describe."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 from ..ehmm import Tree
+from ..errors import InputError
 from ..io.model_file import read_model
+from ..io.text import BOTH_FROM_STANDARD_INPUT
 from ..models.lengths import with_minimum_length
 from ..models.parameters import ALPHABETS, SUBSTITUTION_MODELS, Parameters
 from ..models.presets import INDEL_MODELS
@@ -69,6 +72,28 @@ def shared_options(function: Function) -> Function:
     return function
 
 
+def family_options(function: Function) -> Function:
+    """Adds the options that `Shared.family` holds."""
+    ends = click.option("--missing-ends", is_flag=True, help="Read a leaf's end gaps as missing.")
+    beam = click.option(
+        "--beam",
+        type=click.IntRange(min=1),
+        help="How widely to search the ancestors' gap patterns. [default: 1000]",
+    )
+    return prune_option(ends(beam(function)))
+
+
+def tree_file(tree: str | None, *sequences: str) -> Path | None:
+    if tree == "-" and tree in sequences:
+        raise InputError(BOTH_FROM_STANDARD_INPUT)
+    return None if tree is None else Path(tree)
+
+
+def notes(messages: Iterable[str]) -> None:
+    for message in messages:
+        note(message)
+
+
 def note(message: str) -> None:
     click.echo(f"note: {message}", err=True)
 
@@ -88,6 +113,9 @@ class Shared:
     ) -> None:
         self.model_file, self.clamp_lengths, self.seed = model_file, clamp_lengths, seed
         self.threads, self.as_json = threads, as_json
+        family = {key: values.pop(key, None) for key in ("prune", "missing_ends", "beam")}
+        self.family = {key: value for key, value in family.items() if value is not None}
+        self.family["clamp_lengths"] = clamp_lengths
         self.model = Parameters(**values)
         if model_file is not None:
             self.model = read_model(model_file).overridden_by(self.model)

@@ -10,7 +10,7 @@ from ..models.parameters import Parameters
 from ..models.presets import INDEL_MODELS
 from ..threads import ordered_map
 from .coordinates import IndelCoordinates, SubstitutionCoordinates
-from .fitting import Fitter, starting_model
+from .fitting import Fitter
 from .gaps import DEFAULT_BEAM, ImpossibleError
 from .lengths import fit_with_lengths
 from .observed import Observed
@@ -31,7 +31,7 @@ def fit(
     """With `compare`, the best of the built-in models, in whichever parts `given` does not name."""
     if not any(family.mean_length for family in families):
         raise InputError("there are no residues to fit a model to")
-    start = starting_model(families, given)
+    start = Fitter(families, given).model
     possible = [made_possible(family, start) for family in families]
     notes = sorted({note for _, each in possible for note in each}) * (not lengths)
     families = [family for family, _ in possible]

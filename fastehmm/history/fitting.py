@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from ..ehmm.arrays import Floats, log_of
-from ..models.alphabets import DNA
+from ..models.alphabets import DNA, Alphabet
 from ..models.parameters import Parameters
 from ..threads import ordered_map
 from .branches import Grid, Terms, terms_of
@@ -24,14 +24,13 @@ WEAK_PRIOR = 1.5
 """One that keeps a family with a gap or two from ruling out insertions, or deletions."""
 
 
-def starting_model(families: Sequence[Observed], given: Parameters) -> Parameters:
+def starting_model(given: Parameters, alphabet: Alphabet, mean_length: float) -> Parameters:
     """Presets for what is open, with HKY for DNA."""
-    alphabet = families[0].alphabet
     subst = given.subst or ("hky" if alphabet == DNA else None)
     if not given.subst and given.exchangeabilities is not None:
         subst = "gtr"
     start = replace(given, subst=subst, gamma=1.0 if given.gamma == "fit" else given.gamma)
-    return start.completed(alphabet, float(np.mean([each.mean_length for each in families])))
+    return start.completed(alphabet, mean_length)
 
 
 class Fitter:
@@ -48,7 +47,8 @@ class Fitter:
         threads: int = 1,
     ) -> None:
         self.families, self.given, self.alphabet = families, given, families[0].alphabet
-        self.model = self._presets = starting_model(families, given)
+        length = float(np.mean([family.mean_length for family in families]))
+        self.model = self._presets = starting_model(given, self.alphabet, length)
         self.beam, self._spread, self._tolerance, self.threads = beam, spread, tolerance, threads
         self._peaks: dict[type[Coordinates], tuple[Surface, Floats]] = {}
 

@@ -54,11 +54,9 @@ class Observed:
             meanings[STAR] = "*" in alphabet or bool(tree.children[n] and not row.strip("*-?"))
             text = row.encode("ascii", "replace")
             letters[n] = np.frombuffer(text, np.uint8)
-            cells = text.translate(meanings)
-            status[n] = np.frombuffer(cells, np.uint8)
+            status[n] = np.frombuffer(text.translate(meanings), np.uint8)
             if missing_ends and not tree.children[n]:
-                status[n, : len(cells) - len(cells.lstrip(b"\0\2"))] = OPEN
-                status[n, len(cells.rstrip(b"\0\2")) :] = OPEN
+                open_ends(status[n])
         return cls(tree, alphabet, letters, status)
 
     @staticmethod
@@ -81,6 +79,12 @@ class Observed:
         """Of the leaves."""
         leaves = self.tree.leaves
         return sum(np.count_nonzero(self.status[n] == PRESENT) for n in leaves) / len(leaves)
+
+
+def open_ends(row: Bytes) -> None:
+    """Makes a leaf's status open before its first residue and after its last."""
+    cells = row.tobytes()
+    row[: max(cells.find(PRESENT), 0)] = row[cells.rfind(PRESENT) + 1 :] = OPEN
 
 
 def check_alphabet(alphabet: Alphabet) -> None:

@@ -10,10 +10,10 @@ from ..inference.problem import Progress
 from ..limits import require_memory
 from ..models.alphabets import DNA
 from ..models.parameters import Parameters
+from ..models.substitution import SubstitutionModel
 from . import _cells
-from ._residues import Pruner
 from .branches import terms_of
-from .fitting import WEAK_PRIOR, Fitter, starting_model
+from .fitting import WEAK_PRIOR, Fitter
 from .gaps import DEFAULT_BEAM, Doubts, Gaps
 from .observed import STAR, Observed
 from .residues import Residues, checked_total
@@ -38,20 +38,16 @@ def reconstruct(
     seed: int = 0,
     beam: int = DEFAULT_BEAM,
     progress: Progress | None = None,
-    fitter: Fitter | None = None,
 ) -> Reconstruction:
-    """Fits what `given` leaves open, unless `fitter` has done so."""
+    """Fits what `given` leaves open."""
     check_counts(samples=samples, seed=seed)
     report = progress or (lambda done: None)
     require_memory(samples * (observed.letters.size + 1000), f"{samples:,} samples", "Draw fewer")
     with_rows = [n for n, row in enumerate(observed.letters) if (row != MISSING).any()]
     labels, tree = observed.tree.names, with_unique_names(observed.tree, set(with_rows))
-    observed, notes = made_possible(observed, starting_model([observed], given))
-    if fitter is None:
-        fitter = Fitter(
-            [observed], given, spread=WEAK_PRIOR, beam=max(1, beam // 30), tolerance=1e-3
-        )
-        fitter.fit()
+    observed, notes = made_possible(observed, Fitter([observed], given).model)
+    fitter = Fitter([observed], given, spread=WEAK_PRIOR, beam=max(1, beam // 30), tolerance=1e-3)
+    fitter.fit()
     model, estimates = fitter.model, fitter.estimates()
     report(0.4)
 
@@ -63,27 +59,25 @@ def reconstruct(
     events = _events(observed, tree.names, present, doubts)
 
     substitution, symbols = model.substitution_model(observed.alphabet), _symbols(observed)
-    residues = Residues(observed)
     cells, listed = _cells_of(observed, present, doubts)
     choices = np.zeros_like(present)
-    logs = residues.pruner(substitution, listed).sweep(
-        posteriors=cells.residues, cursors=cells.starts.copy(), choices=choices
+    logs = (
+        Residues(observed)
+        .pruner(substitution, listed)
+        .sweep(posteriors=cells.residues, cursors=cells.starts.copy(), choices=choices)
     )
     total += checked_total(logs)
     history = Rows(tree, _spelt(observed, present, choices, symbols))
     report(0.9)
 
-    drawn, draw = [], gaps.tracer(terms.logs, best=False) if samples else None
-    for streams in (
-        np.random.SeedSequence(seed).generate_state(2 * samples, "u8").reshape(-1, 2)
-        if draw
-        else ()
-    ):
-        present = draw(int(streams[0]))
-        pruner: Pruner = residues.pruner(substitution, present)
-        pruner.sweep(choices=(choices := np.zeros_like(present)), seed=int(streams[1]))
-        drawn.append(Rows(tree, _spelt(observed, present, choices, symbols)))
-        report(0.9 + 0.1 * len(drawn) / samples)
+    drawn: list[Rows] = []
+    if samples:
+        draw = gaps.tracer(terms.logs, best=False)
+        seeds = np.random.SeedSequence(seed).generate_state(2 * samples, "u8")
+        for for_gaps, for_residues in seeds.reshape(-1, 2).tolist():
+            letters = drawn_letters(observed, draw(for_gaps), substitution, symbols, for_residues)
+            drawn.append(Rows(tree, letters))
+            report(0.9 + 0.1 * len(drawn) / samples)
     return Reconstruction(
         history=history,
         alphabet=observed.alphabet,
@@ -99,6 +93,15 @@ def reconstruct(
         samples=drawn,
         notes=notes,
     )
+
+
+def drawn_letters(
+    observed: Observed, present: Bytes, substitution: SubstitutionModel, symbols: str, seed: int
+) -> Bytes:
+    """A history with these gaps, and the ancestors' residues drawn jointly."""
+    choices = np.zeros_like(present)
+    Residues(observed).pruner(substitution, present).sweep(choices=choices, seed=seed)
+    return _spelt(observed, present, choices, symbols)
 
 
 def _symbols(observed: Observed) -> str:

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..models.alphabets import Alphabet, guess_alphabet
 from ..models.lengths import locate_branch
 from .sequences import Record, SequenceFile, check_widths, read_sequences
-from .text import FilePath, describe_path
+from .text import BOTH_FROM_STANDARD_INPUT, FilePath, describe_path
 from .trees import parse_tree, read_tree
 
 _GAPS = "-.~"
@@ -46,7 +46,7 @@ def read_family(
     """
     source = describe_path(sequence_path)
     if tree_path is not None and os.fspath(sequence_path) == os.fspath(tree_path) == "-":
-        raise InputError("the sequences and the tree cannot both come from standard input")
+        raise InputError(BOTH_FROM_STANDARD_INPUT)
     contents = read_sequences(sequence_path)
     tree = read_tree(tree_path) if tree_path is not None else own_tree(contents, source)
     return family_of(contents, tree, source, alphabet=alphabet, prune=prune, aligned=aligned)
@@ -56,6 +56,14 @@ def own_tree(contents: SequenceFile, source: str) -> Tree:
     if contents.tree_text is None:
         raise InputError(f"{source} holds no tree: pass one with --tree")
     return parse_tree(contents.tree_text, f"the #=GF NH tree of {source}")
+
+
+def star_tree(contents: SequenceFile) -> Tree:
+    """A leaf for each record, named by its header's first word unless two share one."""
+    names = [record.id for record in contents.records]
+    if len(set(names)) < len(names):
+        names = [record.header for record in contents.records]
+    return Tree([-1] + [0] * len(names), names=[None, *names])
 
 
 def family_of(

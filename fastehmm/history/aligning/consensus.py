@@ -5,7 +5,7 @@ lie in each column of each sample.
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +15,11 @@ from ...ehmm.arrays import Floats, Integers, summed_by
 from ._pairs import heaviest_chain
 from .merging import interleave
 from .progressive import columns_at_leaves
+from .sampler import Draw
 
-_WORTH_PAIRING = float(os.environ.get("THETA", 0.4))  # the share of samples; about half the F1 that is within reach
+_WORTH_PAIRING = float(
+    os.environ.get("THETA", 0.4)
+)  # the share of samples; about half the F1 that is within reach
 
 
 class Tally(NamedTuple):
@@ -30,16 +33,15 @@ class Tally(NamedTuple):
 
 
 class Consensus:
-    """`samples[leaf]` is samples x residues: the column that each residue is in."""
+    """`columns[leaf]` is the column of each of its residues, of `width`."""
 
-    def __init__(self, tree: Tree, samples: Mapping[int, Integers]) -> None:
-        self._count = len(next(iter(samples.values())))
-        self._stride = 1 + max(int(each.max(initial=0)) for each in samples.values())
+    def __init__(self, tree: Tree, draws: Sequence[Draw]) -> None:
+        self._count, self._stride = len(draws), max(draw.width for draw in draws)
         tallies: dict[int, Tally] = {}
         places: dict[int, Integers] = {}
         for n in reversed(range(len(tree))):
             children = tree.children[n]
-            tally = tallies.pop(children[0]) if children else self._leaf(samples[n])
+            tally = tallies.pop(children[0]) if children else self._leaf(draws, n)
             if children:
                 places[children[0]] = np.arange(len(tally.sizes))
             for count, child in enumerate(children[1:], 1):
@@ -49,7 +51,8 @@ class Consensus:
         self._tally, self.width = tallies[0], len(tallies[0].sizes)
         self.columns = columns_at_leaves(tree, places, self.width)
 
-    def _leaf(self, columns: Integers) -> Tally:
+    def _leaf(self, draws: Sequence[Draw], n: int) -> Tally:
+        columns = np.array([draw.columns([n])[n] for draw in draws])
         keys = (columns + self._stride * np.arange(self._count)[:, None]).ravel()
         residues = np.tile(np.arange(columns.shape[1]), self._count)
         return Tally(keys, residues, np.ones(len(keys)), np.ones(columns.shape[1]))
@@ -60,21 +63,30 @@ class Consensus:
         own = np.repeat(np.arange(len(starts)), matches)
         other = np.arange(len(own)) + np.repeat(starts - matches.cumsum() + matches, matches)
         size = max(len(second.sizes), 1)
-        pairs, which = np.unique(first.columns[own] * size + second.columns[other], return_inverse=True)
-        shared = summed_by(which, first.counts[own] * second.counts[other], len(pairs)) / self._count
+        pairs, which = np.unique(
+            first.columns[own] * size + second.columns[other], return_inverse=True
+        )
+        shared = (
+            summed_by(which, first.counts[own] * second.counts[other], len(pairs)) / self._count
+        )
         i, j = np.divmod(pairs, size)
         chain = heaviest_chain(i, j, shared - _WORTH_PAIRING * first.sizes[i] * second.sizes[j])
         left, right, width = interleave(
             (i[chain], j[chain]), (self._positions(first), self._positions(second))
         )
-        entries = [first.keys * width + left[first.columns], second.keys * width + right[second.columns]]
+        entries = [
+            first.keys * width + left[first.columns],
+            second.keys * width + right[second.columns],
+        ]
         entries, which = np.unique(np.concatenate(entries), return_inverse=True)
         counts = summed_by(which, np.concatenate([first.counts, second.counts]), len(entries))
         sizes = summed_by(left, first.sizes, width) + summed_by(right, second.sizes, width)
         return Tally(*np.divmod(entries, max(width, 1)), counts, sizes), left, right
 
     def _positions(self, tally: Tally) -> Floats:
-        totals = summed_by(tally.columns, tally.counts * (tally.keys % self._stride), len(tally.sizes))
+        totals = summed_by(
+            tally.columns, tally.counts * (tally.keys % self._stride), len(tally.sizes)
+        )
         return np.maximum.accumulate(totals / tally.sizes)
 
     def agreement(self) -> tuple[Floats, Floats]:

@@ -25,7 +25,9 @@ from .anchors import Anchors
 from .merging import interleave
 
 _FULL_LATTICE = 1_000_000  # cells; a larger one gets a band
-_FORGOTTEN = float(os.environ.get("FORGET", 3e3))  # odds of absence, above which a column leaves the profile
+_FORGOTTEN = float(
+    os.environ.get("FORGET", 3e3)
+)  # odds of absence, above which a column leaves the profile
 _LEAST_PAIRING = float(os.environ.get("PAIR", 0.15))  # posterior
 
 
@@ -72,7 +74,9 @@ class Progressive:
                 )
                 places |= {earlier: left[places[earlier]] for earlier in children[:count]}
                 places[child] = right
-                own, kept[n] = self._joined((own, other), (left[old], right[theirs]), sides, widths[n])
+                own, kept[n] = self._joined(
+                    (own, other), (left[old], right[theirs]), sides, widths[n]
+                )
             messages = own.likelihoods @ tables[n].T
             totals = (messages @ self._substitution.frequencies).clip(1e-100)
             profiles[n] = Profile((messages / totals[:, None]).clip(1e-12), own.doubts)

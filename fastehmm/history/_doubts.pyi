@@ -1,0 +1,9 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ..ehmm.arrays import Bytes, Floats, Integers
+
+def part(
+    parents: Integers, ends: Integers, top: Integers, status: Bytes, types: Bytes, weights: Floats
+) -> tuple[Floats, NDArray[Any], tuple[int, int] | None]: ...

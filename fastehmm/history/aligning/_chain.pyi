@@ -1,0 +1,27 @@
+from typing import Any
+
+from ...ehmm.arrays import Bytes, Floats, Integers
+from .neighbourhood import Shape
+
+class Chain:
+    mover: Any
+    def __init__(
+        self,
+        parents: Integers,
+        ends: Integers,
+        letters: list[Bytes | None],
+        steps: Bytes,
+        starts: Integers,
+        seed: int,
+    ) -> None: ...
+    def set_model(
+        self,
+        shapes: list[Shape | None],
+        weights: list[Floats | None],
+        tables: Floats,
+        frequencies: Floats,
+        profiles: Floats,
+        activity: Floats,
+    ) -> None: ...
+    def tour(self, exact: bool) -> None: ...
+    def paths(self) -> tuple[Bytes, Integers]: ...
