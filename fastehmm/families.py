@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from .build import TreeLike, as_tree
 from .ehmm import Tree
@@ -87,8 +87,8 @@ def fit(
     from .history import choice
 
     model = _checked(model)
-    each = list(alignments) if isinstance(alignments, list | tuple) else [alignments]
-    given = list(trees) if isinstance(trees, list | tuple) else [trees]
+    each: list[Any] = list(alignments) if isinstance(alignments, list | tuple) else [alignments]
+    given: list[Any] = list(trees) if isinstance(trees, list | tuple) else [trees]
     if not each or len(given) not in (1, len(each)):
         raise InputError(f"{len(given)} trees for {len(each)} alignments: give one, or one each")
     shared = [None if tree is None else tree_of(tree) for tree in given]

@@ -1,5 +1,6 @@
 """An indel model's weights on many branches, taken from the EHMM's own tables."""
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -40,7 +41,7 @@ def terms_of(model: IndelModel, lengths: Floats) -> Terms:
     for types, kept in states.items():
         rows = np.flatnonzero([kind == types for kind in kinds])
         terms.types[rows, : len(kept)] = list(types.replace("W", "").encode())
-        terms.logs[rows, : len(kept), : len(kept)] = logs[np.ix_(rows + 1, kept, kept)]
+        terms.logs[rows, : len(kept), : len(kept)] = logs[rows + 1][:, kept][:, :, kept]
     order = np.concatenate([[0], which + 1])
     return Terms(terms.types[order], terms.logs[order].clip(NO_WEIGHT))
 
@@ -54,7 +55,7 @@ class Grid:
     def __init__(self, lengths: Floats, exact_if_few: bool = True) -> None:
         self._distinct = np.unique(lengths)
         positive = self._distinct[self._distinct > 0]
-        self._low, self._high = np.log(positive[[0, -1]]) if len(positive) else (0.0, 0.0)
+        self._low, self._high = map(math.log, positive[[0, -1]] if len(positive) else (1, 1))
         self._count = max(4, int((self._high - self._low) / _SPACING) + 2)
         self._exact = exact_if_few and len(self._distinct) <= self._count + 1
 

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from ..errors import InputError, ModelError
 from ..inference.problem import Progress
 from ..models.alphabets import DNA
-from ..models.parameters import Parameters
+from ..models.parameters import LISTS, Parameters
 from ..models.presets import INDEL_MODELS
 from ..threads import ordered_map
 from .coordinates import IndelCoordinates, SubstitutionCoordinates
-from .fitting import Fitter
+from .fitting import Fitter, with_gamma_if_plain
 from .gaps import DEFAULT_BEAM, ImpossibleError
 from .lengths import fit_with_lengths
 from .observed import Observed
@@ -36,6 +37,7 @@ def fit(
     notes = sorted({note for _, each in possible for note in each}) * (not lengths)
     families = [family for family, _ in possible]
     rounds = [_indel_choices(given), _substitution_choices(given, start)] if compare else []
+    given = given if compare else with_gamma_if_plain(families, given)
     fits = [_fit_one(families, given, lengths, beam, threads)]
     for choices in rounds:
         best = min(fits, key=lambda each: each[0].aic)[1].given
@@ -70,7 +72,7 @@ def _fit_one(
     return Fit(fitter.model, {}, sum(totals), all(exact), free, trees), fitter
 
 
-def _indel_choices(given: Parameters) -> list[dict[str, str]]:
+def _indel_choices(given: Parameters) -> list[dict[str, Any]]:
     if given.indel is not None:
         return []
     values = given.ins_rate, given.del_rate, given.extension, given.ins_extension
@@ -79,9 +81,9 @@ def _indel_choices(given: Parameters) -> list[dict[str, str]]:
     return [{"indel": name} for name in INDEL_MODELS if name != "tkf92"]
 
 
-def _substitution_choices(given: Parameters, start: Parameters) -> list[dict[str, str]]:
-    names: list[dict[str, str]] = [{}]
-    if given.subst is given.kappa is given.frequencies is given.exchangeabilities is None:
+def _substitution_choices(given: Parameters, start: Parameters) -> list[dict[str, Any]]:
+    names: list[dict[str, Any]] = [{}]
+    if all(getattr(given, key) is None for key in ("subst", "kappa", *LISTS)):
         others = ("jc69", "gtr") if start.stated_alphabet() == DNA else ("wag", "jtt")
         names += [{"subst": name} for name in others]
     return names[1:] + [{**name, "gamma": "fit"} for name in names if given.gamma is None]

@@ -124,7 +124,7 @@ class SubstitutionCoordinates(Coordinates):
         return fields
 
     def quantities(self, model: Parameters) -> dict[str, float]:
-        values = {name: getattr(model, name) for name in ("kappa", "gamma") if name in self.names}
+        values = {name: getattr(model, name) for name in self.names if name in ("kappa", "gamma")}
         if "AC" in self.names and model.exchangeabilities:
             values |= {f"rate_{k}": v for k, v in _ratios(_PAIRS, model.exchangeabilities).items()}
         if "A" in self.names and model.frequencies:

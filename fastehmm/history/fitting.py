@@ -1,5 +1,6 @@
 """Maximum-likelihood models for fixed alignments. Gaps and residues are fitted apart."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,6 +10,7 @@ import numpy as np
 from ..ehmm.arrays import Floats, log_of
 from ..models.alphabets import DNA, Alphabet
 from ..models.parameters import Parameters
+from ..models.substitution import SubstitutionModel
 from ..threads import ordered_map
 from .branches import Grid, Terms, terms_of
 from .coordinates import Coordinates, IndelCoordinates, SubstitutionCoordinates
@@ -22,6 +24,7 @@ NO_PRIOR = 30.0
 """A deviation, in logs, that only stops a value which no data bear on from drifting."""
 WEAK_PRIOR = 1.5
 """One that keeps a family with a gap or two from ruling out insertions, or deletions."""
+_PLAIN_GAIN = 10.0  # in log likelihood
 
 
 def starting_model(given: Parameters, alphabet: Alphabet, mean_length: float) -> Parameters:
@@ -31,6 +34,20 @@ def starting_model(given: Parameters, alphabet: Alphabet, mean_length: float) ->
         subst = "gtr"
     start = replace(given, subst=subst, gamma=1.0 if given.gamma == "fit" else given.gamma)
     return start.completed(alphabet, mean_length)
+
+
+def with_gamma_if_plain(families: Sequence[Observed], given: Parameters) -> Parameters:
+    """Where no substitution model is named, gamma rates are fitted if shape 1 beats one rate."""
+    if given.subst is not None or given.gamma is not None:
+        return given
+    one = Fitter(families, given).model.substitution_model(families[0].alphabet)
+    # Four slices of an exponential distribution, which need no import of SciPy.
+    tails = [share * (1 - math.log(share)) for share in (1, 0.75, 0.5, 0.25)]
+    rates = -4 * np.diff([*tails, 0])
+    varied = SubstitutionModel(one.alphabet, one.rate_matrix, one.frequencies, rates=rates)
+    sample = list(map(Residues, families))
+    gain = sum(each.log_likelihood(varied) - each.log_likelihood(one) for each in sample)
+    return replace(given, gamma="fit") if gain > _PLAIN_GAIN else given
 
 
 class Fitter:

@@ -41,7 +41,8 @@ class Gaps:
     def __init__(self, observed: Observed, terms: Terms, beam: int = DEFAULT_BEAM) -> None:
         if not isinstance(beam, Integral) or not 1 <= beam <= 10**7:
             raise EHMMError(f"the beam must be a whole number from 1 to 10,000,000, not {beam!r}")
-        self._observed, self._types = observed, terms.types
+        self._observed: Observed = observed
+        self._types: Bytes = terms.types
         weights = np.exp(terms.logs)
         # A narrow search can run into a dead end where some transitions are forbidden.
         for width in (int(beam), 10 * int(beam), max(100 * int(beam), DEFAULT_BEAM)):

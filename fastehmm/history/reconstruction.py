@@ -13,7 +13,7 @@ from ..models.parameters import Parameters
 from ..models.substitution import SubstitutionModel
 from . import _cells
 from .branches import terms_of
-from .fitting import WEAK_PRIOR, Fitter
+from .fitting import WEAK_PRIOR, Fitter, with_gamma_if_plain
 from .gaps import DEFAULT_BEAM, Doubts, Gaps
 from .observed import STAR, Observed
 from .residues import Residues, checked_total
@@ -46,6 +46,7 @@ def reconstruct(
     with_rows = [n for n, row in enumerate(observed.letters) if (row != MISSING).any()]
     labels, tree = observed.tree.names, with_unique_names(observed.tree, set(with_rows))
     observed, notes = made_possible(observed, Fitter([observed], given).model)
+    given = with_gamma_if_plain([observed], given)
     fitter = Fitter([observed], given, spread=WEAK_PRIOR, beam=max(1, beam // 30), tolerance=1e-3)
     fitter.fit()
     model, estimates = fitter.model, fitter.estimates()

@@ -30,7 +30,7 @@ class Rows(Mapping[str, str]):
         return {self.names[n]: self[self.names[n]] for n in self.tree.leaves}
 
     def __getitem__(self, name: str) -> str:
-        return self.letters[self.nodes[name]].tobytes().decode("ascii")
+        return str(self.letters[self.nodes[name]].tobytes(), "ascii")
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)

@@ -14,7 +14,7 @@ from ...models.alphabets import DNA, Alphabet
 from ...models.geometric import Affine
 from ...models.parameters import Parameters
 from ...threads import checked_threads, ordered_map
-from ..fitting import WEAK_PRIOR, Fitter, starting_model
+from ..fitting import WEAK_PRIOR, Fitter, starting_model, with_gamma_if_plain
 from ..gaps import DEFAULT_BEAM
 from ..observed import Observed, check_alphabet
 from ..reconstruction import check_counts, reconstruct
@@ -58,6 +58,7 @@ def align(
     # In tours, the first alignment takes about 20 and the reconstruction 10.
     clock = _Clock(report, 30 + tours)
     start = _first_alignment(leaves, given, clock.stage(20))
+    given = with_gamma_if_plain([start], given)
     chains = _draws(leaves, start, given, samples, seed, threads, clock)
     draws = [draw for chain in chains for draw in chain]
     consensus = Consensus(leaves.tree, draws)
@@ -80,6 +81,7 @@ def estimate_tree(sequences: Mapping[str, str], alphabet: Alphabet, given: Param
     _check_size(user, 0)
     leaves, places = _working(user)
     observed = _first_alignment(leaves, given, lambda done: None)
+    given = with_gamma_if_plain([observed], given)
     fitter = Fitter([observed], given, spread=WEAK_PRIOR, tolerance=0.1)
     fitter.fit_substitutions()
     rows = Rows(rough, observed.letters[[places[n] for n in range(len(rough))]]).leaves()

@@ -93,9 +93,10 @@ class Progressive:
         if length not in self._models:
             frequencies = self._substitution.frequencies
             size = len(frequencies) + 1
-            below = {"M": np.eye(size), "I": [*frequencies, 1]}
+            below = {"M": np.eye(size), "I": np.append(frequencies, 1)}
             emissions = Emissions(
-                Alphabet(list(map(str, range(size)))), [{"I": [*frequencies, 0]}, below, below]
+                Alphabet(list(map(str, range(size)))),
+                [{"I": np.append(frequencies, 0)}, below, below],
             )
             ehmm = EHMM(Tree([-1, 0, 0]), [self._gaps.root(), branch, branch])
             self._models[length] = Model(ehmm, emissions)
@@ -110,7 +111,7 @@ class Progressive:
             return _likely_pairs(model, rows, None)
         frequencies, widening = self._substitution.frequencies, 1
         words = [(side.likelihoods * frequencies).argmax(axis=1) for side in (first, second)]
-        anchors = Anchors(*words, len(frequencies))
+        anchors = Anchors(words[0], words[1], len(frequencies))
         while True:
             band = anchors.band(widening)
             pairs = _likely_pairs(model, rows, {2: band})
