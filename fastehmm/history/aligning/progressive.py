@@ -25,7 +25,9 @@ from .anchors import Anchors
 from .merging import interleave
 
 _FULL_LATTICE = 1_000_000  # cells; a larger one gets a band
-_FORGOTTEN = float(os.environ.get("FORGET", 3e3))  # odds of absence, above which a column leaves the profile
+_FORGOTTEN = float(
+    os.environ.get("FORGET", 3e3)
+)  # odds of absence, above which a column leaves the profile
 _LEAST_PAIRING = float(os.environ.get("PAIR", 0.15))  # posterior
 
 
@@ -72,7 +74,9 @@ class Progressive:
                 )
                 places |= {earlier: left[places[earlier]] for earlier in children[:count]}
                 places[child] = right
-                own, kept[n] = self._joined((own, other), (left[old], right[theirs]), sides, widths[n])
+                own, kept[n] = self._joined(
+                    (own, other), (left[old], right[theirs]), sides, widths[n]
+                )
             messages = own.likelihoods @ tables[n].T
             totals = (messages @ self._substitution.frequencies).clip(1e-100)
             profiles[n] = Profile((messages / totals[:, None]).clip(1e-12), own.doubts)
@@ -89,9 +93,10 @@ class Progressive:
         if length not in self._models:
             frequencies = self._substitution.frequencies
             size = len(frequencies) + 1
-            below = {"M": np.eye(size), "I": [*frequencies, 1]}
+            below = {"M": np.eye(size), "I": np.append(frequencies, 1)}
             emissions = Emissions(
-                Alphabet(list(map(str, range(size)))), [{"I": [*frequencies, 0]}, below, below]
+                Alphabet(list(map(str, range(size)))),
+                [{"I": np.append(frequencies, 0)}, below, below],
             )
             ehmm = EHMM(Tree([-1, 0, 0]), [self._gaps.root(), branch, branch])
             self._models[length] = Model(ehmm, emissions)
@@ -106,7 +111,7 @@ class Progressive:
             return _likely_pairs(model, rows, None)
         frequencies, widening = self._substitution.frequencies, 1
         words = [(side.likelihoods * frequencies).argmax(axis=1) for side in (first, second)]
-        anchors = Anchors(*words, len(frequencies))
+        anchors = Anchors(words[0], words[1], len(frequencies))
         while True:
             band = anchors.band(widening)
             pairs = _likely_pairs(model, rows, {2: band})
