@@ -1,0 +1,131 @@
+"""Small fixed alignments, in the forms that the whole-family functions and the reference take."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from random import Random
+
+import numpy as np
+
+import fastehmm
+from fastehmm import reference
+from fastehmm.history.observed import Observed
+from fastehmm.reference.gaps import FixedAlignment, Substitutions
+from fastehmm.testing.cases import random_parents, random_transducer, random_types
+
+BUILT_IN = [
+    fastehmm.TKF91(0.4, 0.5),
+    fastehmm.TKF92(0.4, 0.5, 0.6),
+    fastehmm.H20(0.4, 0.5, 0.5, 0.6, root_length=4),
+    fastehmm.Affine(0.4, 0.5, 0.5, 0.6, root_length=4),
+]
+ONE_WAY = [[0, 3, 0.1, 1], [0.2, 0, 2, 0.5], [1, 0.3, 0, 2], [2, 0.1, 0.4, 0]]
+SUBSTITUTIONS = [
+    fastehmm.jc69(),
+    fastehmm.hky(3, [0.1, 0.2, 0.3, 0.4]).with_gamma(0.5, 2),
+    fastehmm.SubstitutionModel(fastehmm.DNA, ONE_WAY),
+]
+
+
+class Arbitrary(fastehmm.IndelModel):
+    """Several states of a type, exact zeros, and other states on each length of branch."""
+
+    name, ins_rate, del_rate = "arbitrary", 0.0, 0.0
+
+    def __init__(self, seed):
+        self.seed = seed
+
+    def root(self):
+        return self._drawn("root")
+
+    def _branch(self, length):
+        return self._drawn(length)
+
+    def _drawn(self, place):
+        rng = Random(f"{self.seed} {place}")
+        types = random_types(rng, rng.choice([1, 2]), place == "root")
+        return fastehmm.Transducer(*random_transducer(rng, types, rng.choice([0, 0.1, 0.3]), 1.0))
+
+
+@dataclass
+class Aligned:
+    tree: fastehmm.Tree
+    rows: dict
+    indel: fastehmm.IndelModel
+    subst: fastehmm.SubstitutionModel
+    missing_ends: bool = False
+
+    @property
+    def model(self):
+        return fastehmm.Parameters(indel=self.indel, subst=self.subst)
+
+    def call(self, function, **options):
+        named = {self.tree.names[n]: row for n, row in self.rows.items()}
+        return function(named, self.tree, self.model, missing_ends=self.missing_ends, **options)
+
+    @cached_property
+    def observed(self):
+        return Observed.from_rows(self.tree, fastehmm.DNA, self.rows, self.missing_ends)
+
+    @cached_property
+    def reference(self):
+        lengths = [0.0, *self.tree.labels[1:]]
+        transducers = [self.indel.root(), *map(self.indel.branch, lengths[1:])]
+        columns = [{} for _ in next(iter(self.rows.values()))]
+        for n, row in self.rows.items():
+            if self.missing_ends and not self.tree.children[n]:
+                row = row.lstrip("-?").rjust(len(row), "?").rstrip("-?").ljust(len(row), "?")
+            for column, letter in zip(columns, row, strict=True):
+                if letter != "?":
+                    column[n] = None if letter == "-" else profile(letter)
+        tables = [self.subst.transition_probabilities(length).tolist() for length in lengths]
+        return FixedAlignment(
+            reference.Tree(self.tree.parents),
+            [reference.Transducer(each.types, each.weights) for each in transducers],
+            Substitutions(self.subst.frequencies.tolist(), tables),
+            columns,
+        )
+
+
+def profile(letter):
+    return fastehmm.DNA.profiles[fastehmm.DNA.encode(letter)][0].tolist()
+
+
+def named_tree(parents, lengths):
+    return fastehmm.Tree(parents, [None, *lengths], [f"n{n}" for n in range(len(parents))])
+
+
+def random_alignment(seed, nodes=6, columns=4, indel=None, given=None, plain=False):
+    """`given` is the chance that an ancestor has a row. `plain` has no `?` and no zero length."""
+    rng = Random(seed)
+    parents = random_parents(rng, rng.randint(max(1, nodes - 5), nodes))
+    lengths = [0.05, 0.3, 0.3, 1.1] + [0.0] * (not plain and rng.random() < 0.3)
+    tree = named_tree(parents, rng.choices(lengths, k=len(parents) - 1))
+    given = rng.choice([0, 0, 0.4, 1]) if given is None else given
+    rows = {n: "" for n in range(len(tree)) if not tree.children[n] or rng.random() < given}
+    unknown = 0 if plain else rng.choice([0, 0, 0.2])
+    for _ in range(rng.randint(1, columns)):
+        holders = {rng.choice([0, rng.randrange(len(tree))])}
+        for n in range(1, len(tree)):
+            holders |= {n} if parents[n] in holders and rng.random() < 0.7 else set()
+        for n in rows:
+            letter = rng.choice("AAAAACGTRN") if n in holders else "-"
+            rows[n] += "?" if rng.random() < unknown else letter
+    indel = indel or rng.choice([*BUILT_IN, Arbitrary(seed), Arbitrary(seed)])
+    return Aligned(tree, rows, indel, rng.choice(SUBSTITUTIONS), not plain and rng.random() < 0.2)
+
+
+def patterns_of(present):
+    """From nodes x columns, as the reference takes a history."""
+    return {c: frozenset(np.flatnonzero(column).tolist()) for c, column in enumerate(present.T)}
+
+
+def random_tree(leaves, seed=0, mean=0.1):
+    """Binary, with lengths from a fifth of `mean` to nearly twice it."""
+    rng, parents, pending = Random(seed), [], [(-1, leaves)]
+    while pending:
+        parent, size = pending.pop()
+        parents.append(parent)
+        if size > 1:
+            left = rng.randint(1, size - 1)
+            pending += [(len(parents) - 1, left), (len(parents) - 1, size - left)]
+    return named_tree(parents, [mean * rng.uniform(0.2, 1.8) for _ in parents[1:]])
