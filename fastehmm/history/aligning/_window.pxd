@@ -1,6 +1,8 @@
+cimport cython
 from libc.stdint cimport int16_t, uint8_t, uint64_t
 
 from ...ehmm._buffer cimport Buffer
+from ._rows cimport MOST_RUNNING
 
 cdef enum:
     OWN = 8
@@ -12,11 +14,7 @@ cdef struct Row:  # the states that a row of the window can be in, and their val
     int size, arrived  # the first `arrived` states take a held column
 
 
-cdef struct Term:
-    int target, source
-    double weight
-
-
+@cython.final
 cdef class Window:
     cdef int size, free
     cdef const uint8_t[::1] columns
@@ -26,7 +24,10 @@ cdef class Window:
     cdef uint8_t[8][MOST] taking  # by held column; [0] takes none: the free residue, then null
     cdef int[8] counts
     cdef Buffer rows, states, values, terms
-    cdef int arrivals, joins, runs  # where each kind of term ends
+    cdef int stride
+    # The current row's plan: where each kind of term ends, and where its null states start.
+    cdef int arrivals, joins, count, running
+    cdef double[MOST_RUNNING * MOST_RUNNING] run
 
     cdef void load(self, const double* weights) noexcept nogil
     cdef void release(self, int neighbour) noexcept nogil
@@ -34,7 +35,12 @@ cdef class Window:
         self, int start, int end, const uint8_t* held, Py_ssize_t height, Py_ssize_t width,
         const float* odds, uint64_t* random, Buffer* path, Py_ssize_t at,
     ) except -2 nogil
-    cdef int _plan(self, Row* row, const Row* before, int held, Py_ssize_t stride) except -1 nogil
+    cdef int _plan(self, Row* row, const Row* before, int held) except -1 nogil
+    cdef void _add_runners(self, Row* row, uint8_t* own) noexcept nogil
+    cdef inline double _weight(self, int state, int source) noexcept nogil
+    cdef inline void _add(
+        self, int place, int state, const uint8_t* sources, int first, int last
+    ) noexcept nogil
     cdef void _fill(
         self, const Row* row, const Row* before, Py_ssize_t width, const float* odds
     ) noexcept nogil

@@ -124,7 +124,7 @@ def _first_alignment(leaves: Leaves, given: Parameters, progress: Progress) -> O
     rate = 0.04 if leaves.alphabet == DNA else 0.02
     gaps = Affine(rate, rate, 0.7, 0.7, max(length, 1))
     progressive = Progressive(model.substitution_model(leaves.alphabet), gaps)
-    return leaves.observed(*progressive.columns(leaves.tree, leaves.letters, progress))
+    return leaves.observed(*progressive.columns(leaves, progress))
 
 
 def _draws(

@@ -4,7 +4,6 @@ It is built from the leaves up. A clade's column is known by its tally: how many
 lie in each column of each sample.
 """
 
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,88 +12,58 @@ import numpy as np
 from ...ehmm import Tree
 from ...ehmm.arrays import Floats, Integers, summed_by
 from ._pairs import heaviest_chain
-from .merging import interleave
-from .progressive import columns_at_leaves
+from ._tallies import added, shared_pairs
+from .merging import interleave, merge_upwards
 from .sampler import Draw
 
-_WORTH_PAIRING = float(
-    os.environ.get("THETA", 0.4)
-)  # the share of samples; about half the F1 that is within reach
+# The share of samples that makes a pair worth its risk. About 0.4 would give the best F1, but
+# leaves so much unpaired that the ancestors come out short.
+_WORTH_PAIRING = 0.2
 
 
-class Tally(NamedTuple):
-    """Entries in the order of `keys`: a sample times the widest sample's width, plus a column."""
-
-    keys: Integers
-    columns: Integers
-    counts: Floats
+class Clade(NamedTuple):
+    tally: Integers
+    """Rows of a key, a column and a count. A key is a sample x the widest one + its column."""
     sizes: Floats
     """Residues, by column."""
+    positions: Floats
+    """The sum of where those lie in the samples."""
 
 
 class Consensus:
     """`columns[leaf]` is the column of each of its residues, of `width`."""
 
     def __init__(self, tree: Tree, draws: Sequence[Draw]) -> None:
-        self._count, self._stride = len(draws), max(draw.width for draw in draws)
-        tallies: dict[int, Tally] = {}
-        places: dict[int, Integers] = {}
-        for n in reversed(range(len(tree))):
-            children = tree.children[n]
-            tally = tallies.pop(children[0]) if children else self._leaf(draws, n)
-            if children:
-                places[children[0]] = np.arange(len(tally.sizes))
-            for count, child in enumerate(children[1:], 1):
-                tally, left, places[child] = self._merged(tally, tallies.pop(child))
-                places |= {earlier: left[places[earlier]] for earlier in children[:count]}
-            tallies[n] = tally
-        self._tally, self.width = tallies[0], len(tallies[0].sizes)
-        self.columns = columns_at_leaves(tree, places, self.width)
+        self._draws, self._stride = draws, max(draw.width for draw in draws)
+        self._root, self.columns, self.width = merge_upwards(tree, self._leaf, self._merged)
 
-    def _leaf(self, draws: Sequence[Draw], n: int) -> Tally:
-        columns = np.array([draw.columns([n])[n] for draw in draws])
-        keys = (columns + self._stride * np.arange(self._count)[:, None]).ravel()
-        residues = np.tile(np.arange(columns.shape[1]), self._count)
-        return Tally(keys, residues, np.ones(len(keys)), np.ones(columns.shape[1]))
+    def _leaf(self, n: int) -> tuple[Clade, int]:
+        columns = np.array([draw.columns([n])[n] for draw in self._draws])
+        tally = np.ones((*columns.shape, 3), np.int64)
+        tally[..., 0] = columns + self._stride * np.arange(len(columns))[:, None]
+        tally[..., 1] = np.arange(width := columns.shape[1])
+        return Clade(tally.reshape(-1, 3), np.ones(width), columns.mean(axis=0)), width
 
-    def _merged(self, first: Tally, second: Tally) -> tuple[Tally, Integers, Integers]:
-        starts = np.searchsorted(second.keys, first.keys)
-        matches = np.searchsorted(second.keys, first.keys, "right") - starts
-        own = np.repeat(np.arange(len(starts)), matches)
-        other = np.arange(len(own)) + np.repeat(starts - matches.cumsum() + matches, matches)
-        size = max(len(second.sizes), 1)
-        pairs, which = np.unique(
-            first.columns[own] * size + second.columns[other], return_inverse=True
-        )
-        shared = (
-            summed_by(which, first.counts[own] * second.counts[other], len(pairs)) / self._count
-        )
-        i, j = np.divmod(pairs, size)
-        chain = heaviest_chain(i, j, shared - _WORTH_PAIRING * first.sizes[i] * second.sizes[j])
-        left, right, width = interleave(
-            (i[chain], j[chain]), (self._positions(first), self._positions(second))
-        )
-        entries = [
-            first.keys * width + left[first.columns],
-            second.keys * width + right[second.columns],
-        ]
-        entries, which = np.unique(np.concatenate(entries), return_inverse=True)
-        counts = summed_by(which, np.concatenate([first.counts, second.counts]), len(entries))
-        sizes = summed_by(left, first.sizes, width) + summed_by(right, second.sizes, width)
-        return Tally(*np.divmod(entries, max(width, 1)), counts, sizes), left, right
-
-    def _positions(self, tally: Tally) -> Floats:
-        totals = summed_by(
-            tally.columns, tally.counts * (tally.keys % self._stride), len(tally.sizes)
-        )
-        return np.maximum.accumulate(totals / tally.sizes)
+    def _merged(self, first: Clade, second: Clade) -> tuple[Clade, Integers, Integers, int]:
+        i, j, shared = shared_pairs(first.tally, second.tally).T
+        gains = shared / len(self._draws) - _WORTH_PAIRING * first.sizes[i] * second.sizes[j]
+        chain = heaviest_chain(i, j, gains)
+        own, other = (np.maximum.accumulate(s.positions / s.sizes) for s in (first, second))
+        left, right, width = interleave((i[chain], j[chain]), (own, other))
+        sizes, positions = np.zeros((2, width))
+        for side, places in ((first, left), (second, right)):
+            side.tally[:, 1] = places[side.tally[:, 1]]
+            sizes[places] += side.sizes
+            positions[places] += side.positions
+        return Clade(added(first.tally, second.tally), sizes, positions), left, right, width
 
     def agreement(self) -> tuple[Floats, Floats]:
         """Samples x columns: whether the sample has the column, and the share of its pairs."""
-        keys, columns, counts, sizes = self._tally
-        own, theirs = sizes[columns], summed_by(keys, counts, self._count * self._stride)[keys]
-        places, size = keys // self._stride * self.width + columns, self._count * self.width
-        same = (counts == own) & (counts == theirs)
+        keys, columns, counts = self._root.tally.T
+        shape = len(self._draws), self.width
+        own = self._root.sizes[columns]
+        same = (counts == own) & (counts == summed_by(keys, counts * 1.0, 0)[keys])
         pairs = np.where(own > 1, counts * (counts - 1) / (own * (own - 1)).clip(1), same)
-        shape = self._count, self.width
-        return tuple(summed_by(places, each * 1.0, size).reshape(shape) for each in (same, pairs))
+        places, size = keys // self._stride * self.width + columns, shape[0] * shape[1]
+        whole, partly = (summed_by(places, each * 1.0, size) for each in (same, pairs))
+        return whole.reshape(shape), partly.reshape(shape)

@@ -1,8 +1,43 @@
-"""Two lists of columns, some of them paired, as one."""
+"""Alignments built from the leaves up: at each node, two lists of columns become one."""
+
+from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 
+from ...ehmm import Tree
 from ...ehmm.arrays import Floats, Integers
+
+Clade = TypeVar("Clade")
+
+
+def merge_upwards(
+    tree: Tree,
+    leaf: Callable[[int], tuple[Clade, int]],
+    merge: Callable[[Clade, Clade], tuple[Clade, Integers, Integers, int]],
+    lift: Callable[[Clade, int], Clade] = lambda clade, n: clade,
+) -> tuple[Clade, dict[int, Integers], int]:
+    """The root's clade, each leaf's columns, and the width.
+
+    `leaf` gives a clade and its width. `merge` gives a clade and what `interleave` does. `lift`
+    takes a node's clade to the top of its branch.
+    """
+    done: dict[int, tuple[Clade, int]] = {}
+    places: dict[int, Integers] = {}  # of a node's columns, among its parent's
+    for n in reversed(range(len(tree))):
+        children = tree.children[n]
+        clade, width = done.pop(children[0]) if children else leaf(n)
+        places[children[0] if children else n] = np.arange(width)
+        for count, child in enumerate(children[1:], 1):
+            clade, left, places[child], width = merge(clade, done.pop(child)[0])
+            places |= {earlier: left[places[earlier]] for earlier in children[:count]}
+        done[n] = lift(clade, n), width
+    places[0] = np.arange(width)
+    for n, children in enumerate(tree.children):
+        if children:
+            own = places.pop(n)
+            places |= {child: own[places[child]] for child in children}
+    return clade, places, width
 
 
 def interleave(

@@ -10,7 +10,7 @@ from ...errors import ModelError
 
 OWN = 8
 """A column is a set of bits: this for the node, and 1, 2 and 4 for its neighbours in preorder."""
-MOST_STATES = 255
+MOST_STATES, MOST_OF_A_KIND = 255, 64
 
 
 class Shape(NamedTuple):
@@ -65,7 +65,10 @@ def shape_of(transducers: list[Transducer], is_root: bool) -> Shape:
         legs,
     )
     ways = shape.sources * 16 + shape.columns[shape.targets]
-    if len(shape.columns) > MOST_STATES or len(np.unique(ways)) < len(ways):
+    is_large = (
+        len(shape.columns) > MOST_STATES or np.bincount(shape.columns & 7).max() > MOST_OF_A_KIND
+    )
+    if is_large or len(np.unique(ways)) < len(ways):
         raise ModelError(
             "align needs small transducers in which a branch's M, D and I steps determine its "
             "states, wait states included"
