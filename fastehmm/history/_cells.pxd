@@ -3,6 +3,7 @@ cdef enum:  # what is known of a node in a column
     PRESENT = 1
     OPEN = 2
     STATUS = 3  # the bits that hold those
+    LIKELY = 4  # beside OPEN, once screened: the column's best pattern has a residue here
 
 cdef enum:  # the types χ, as their letters
     MATCH = 77

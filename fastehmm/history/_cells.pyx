@@ -151,7 +151,8 @@ cdef bint settle(
                 if min(gain[0], gain[1]) > cutoff or max(gain[0], gain[1]) < -cutoff:
                     exact &= max(gain[0], -gain[0]) > NEVER / 2
                     cell = ABSENT if gain[0] > 0 else PRESENT
-            status[n, start + lane] = cell & STATUS
+            cell &= STATUS
+            status[n, start + lane] = cell | LIKELY if cell == OPEN and gain[0] < 0 else cell
     return exact
 
 

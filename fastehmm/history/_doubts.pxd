@@ -7,7 +7,9 @@ cdef enum:  # a step's flags, above the two bits of its own node's status
     ENDS = 64  # the step to End
     CLOSES = 128  # after it, the branch's state is certain
     HAS_CHILDREN = 256
-    OPENS = 9  # a shift to the state before it plus 1, if that is certain
+    AHEAD = 9  # a shift to the branch's likely event from this column on, as an index into MDIE
+    BEYOND = 11  # and to the one after this column
+    OPENS = 13  # a shift to the state before it plus 1, if that is certain
 
 
 cdef struct Step:

@@ -6,7 +6,9 @@ Steps in different groups share no open cell and no doubtful state, so each grou
 from libc.stdlib cimport free
 
 from ..ehmm._buffer cimport Buffer, heed_interrupt, reserved
-from ._cells cimport DELETE, END, INSERT, MATCH, OPEN, PRESENT, START, event, on_line
+from ._cells cimport (
+    DELETE, END, INSERT, LIKELY, MATCH, OPEN, PRESENT, START, STATUS, event, on_line,
+)
 
 import numpy as np
 
@@ -70,8 +72,8 @@ cdef class Walk:
         cdef Step* step
         self.first[n] = self.size
         for c in range(columns + 1):
-            own = status[n, c] if c < columns else 0
-            above = status[parent, c] if n and c < columns else 0
+            own = status[n, c] & STATUS if c < columns else 0
+            above = status[parent, c] & STATUS if n and c < columns else 0
             if not own | above and c < columns:
                 continue
             reach = self.successors[certain] if certain >= 0 else self.reach(possible)
@@ -102,7 +104,23 @@ cdef class Walk:
                     self.join(self.spans - 1, step[cursor].span)
                 self.size += 1
             possible, certain = after, i
+        self.look_ahead(status, n, parent)
         return -1
+
+    cdef void look_ahead(self, const uint8_t[:, ::1] status, Py_ssize_t n, Py_ssize_t parent):
+        cdef Py_ssize_t k
+        cdef Step* step
+        cdef int ahead = 3, letter
+        for k in range(self.size - 1, self.first[n] - 1, -1):
+            step = <Step*>self.steps.data + k
+            step.flags |= ahead << BEYOND
+            if not step.flags & ENDS:
+                letter = event(
+                    n and status[parent, step.column] & (PRESENT | LIKELY),
+                    status[n, step.column] & (PRESENT | LIKELY),
+                )
+                ahead = (letter == DELETE) + 2 * (letter == INSERT) if letter else ahead
+            step.flags |= ahead << AHEAD
 
     cdef uint64_t reach(self, uint64_t possible) noexcept:
         cdef uint64_t reach = 0

@@ -8,7 +8,9 @@ from libc.string cimport memcpy, memset
 from ..ehmm._buffer cimport Buffer, heed_interrupt, reserved
 from ..ehmm._random cimport mixed
 from ._cells cimport DELETE, END, INSERT, MATCH, OPEN, PRESENT, STATUS
-from ._doubts cimport ABOVE, CLOSES, ENDS, HAS_CHILDREN, LAST_CHILD, LINE, OPENS, Step
+from ._doubts cimport (
+    ABOVE, AHEAD, BEYOND, CLOSES, ENDS, HAS_CHILDREN, LAST_CHILD, LINE, OPENS, Step,
+)
 from ._trellis cimport IDLE, Edge, Trellis
 
 import numpy as np
@@ -21,13 +23,14 @@ cdef enum:
 
 cdef struct Candidate:
     uint64_t key  # a sum over the slots, so a step changes it in constant time
-    double weight
+    double weight, outlook, promise  # the last is the product of the others
     int32_t source, number
     uint8_t slot
 
 
 cdef struct Move:
     double weight
+    double outlook  # what it multiplies that by
     uint64_t key  # what it adds
     uint8_t before, after, slot
 
@@ -36,21 +39,24 @@ cdef struct Move:
 cdef class Search:
     """A state has a byte for each span that is under way. Equal states merge.
 
-    Each layer keeps at most `beam` states, and none below `floor` times the best.
+    Each layer keeps at most `beam` states, and none below `floor` times the best. They are
+    ranked by weight times outlook, which is the weight of each branch's next likely event:
+    a state that has opened gaps early may be about to extend them for nothing.
     """
 
     cdef readonly Trellis trellis
     cdef readonly bint exact
     cdef const uint8_t[:, ::1] types
-    cdef const double[:, :, ::1] weights
+    cdef const double[:, :, ::1] weights, prospects
     cdef Py_ssize_t beam, width, size
     cdef double floor
     cdef int32_t[::1] slot_of, width_from
-    cdef Buffer candidates, table, keys, slots, next_slots, moves
+    cdef Buffer candidates, table, keys, outlooks, slots, next_slots, moves
     cdef Py_ssize_t done, thinned
 
     def __cinit__(self, steps, types, weights, Py_ssize_t beam, double floor, bint exact):
         self.types, self.weights, self.beam, self.floor = types, weights, beam, floor
+        self.prospects = prospects_of(types, weights)
         self.trellis = Trellis(steps, *types.shape)
         self.exact, self.size = exact, 1
         self.slot_of = np.zeros(steps["span"].max(initial=0) + 1, np.int32)
@@ -62,6 +68,7 @@ cdef class Search:
         free(self.candidates.data)
         free(self.table.data)
         free(self.keys.data)
+        free(self.outlooks.data)
         free(self.slots.data)
         free(self.next_slots.data)
         free(self.moves.data)
@@ -126,14 +133,19 @@ cdef class Search:
             else:
                 allowed = status != 0 and letter == (MATCH if above else INSERT if line else -1)
             if allowed and self.weights[step.node, before, state] > 0:
-                moves[count] = Move(self.weights[step.node, before, state], 0, before, state, 0)
+                moves[count] = Move(self.weights[step.node, before, state], 1, 0, before, state, 0)
                 moves[count].slot = state + 1 | HOLDS * (letter != DELETE and is_read)
                 count += 1
         if not (above or status == PRESENT or step.flags & ENDS):
-            moves[count], count = Move(1, 0, before, IDLE, before + 1), count + 1
+            moves[count], count = Move(1, 1, 0, before, IDLE, before + 1), count + 1
         for state in range(count):
             if step.flags & CLOSES:
                 moves[state].slot = 0
+            else:
+                moves[state].outlook = self.prospects[
+                    step.node, (moves[state].slot & HOLDS - 1) - 1, step.flags >> BEYOND & 3
+                ]
+            moves[state].outlook /= self.prospects[step.node, before, step.flags >> AHEAD & 3]
             moves[state].key = key_of(slot, moves[state].slot) - key_of(slot, own)
         return count
 
@@ -144,6 +156,7 @@ cdef class Search:
             self.width = self.width_from[k]
             memset(reserved(&self.slots, self.width), 0, self.width)
             (<uint64_t*>reserved(&self.keys, 8))[0] = 0
+            (<double*>reserved(&self.outlooks, 8))[0] = 1
         cdef Py_ssize_t count = self._expand(k, step)
         if count:
             self._keep(k, step, count)
@@ -158,6 +171,7 @@ cdef class Search:
         cdef Py_ssize_t e = self.trellis.first_edge[k]
         cdef Edge* edges = <Edge*>reserved(&self.trellis.edges, (e + most) * sizeof(Edge))
         cdef const double* alpha = <double*>self.trellis.alphas.data + self.trellis.first_state[k]
+        cdef const double* outlook = <double*>self.outlooks.data
         cdef Py_ssize_t slot = self.slot_of[step.span]
         cdef Py_ssize_t parent = self.slot_of[step.span_above] if step.span_above >= 0 else -1
         cdef bint above = step.flags >> ABOVE & PRESENT
@@ -184,7 +198,7 @@ cdef class Search:
                 while table[place] >= 0 and found[table[place]].key != key:
                     place = (place + 1) & mask
                 if table[place] < 0:
-                    found[count] = Candidate(key, 0, i, -1, move[j].slot)
+                    found[count] = Candidate(key, 0, outlook[i] * move[j].outlook, 0, i, -1, move[j].slot)
                     table[place], count = count, count + 1
                 found[table[place]].weight += alpha[i] * move[j].weight
                 edges[e] = Edge(i, table[place], move[j].before, move[j].after)
@@ -196,9 +210,10 @@ cdef class Search:
     cdef int _keep(self, Py_ssize_t k, const Step* step, Py_ssize_t count) except -1 nogil:
         cdef Candidate* found = <Candidate*>self.candidates.data
         cdef Py_ssize_t i, size = 0, width = self.width, room = min(count, self.beam)
-        cdef double top = 1e-305
+        cdef double top = 1e-305, heaviest = 1e-305
         for i in range(count):
-            top = max(top, found[i].weight)
+            found[i].promise = found[i].weight * found[i].outlook
+            top, heaviest = max(top, found[i].promise), max(heaviest, found[i].weight)
         cdef double least = top * self.floor, sure = least
         cdef Py_ssize_t ties = 0
         if count > self.beam:
@@ -209,18 +224,20 @@ cdef class Search:
         cdef uint8_t* slots = <uint8_t*>reserved(&self.next_slots, room * width)
         cdef Py_ssize_t slot = self.slot_of[step.span]
         cdef bint clears = step.span_above >= 0 and (step.flags & LAST_CHILD) != 0
-        top = 1 / top
+        cdef double* outlook = <double*>reserved(&self.outlooks, 8 * room)
+        top, heaviest = heaviest / top, 1 / heaviest
         for i in range(count):
-            if found[i].weight < sure and found[i].weight >= least:
+            if found[i].promise < sure and found[i].promise >= least:
                 ties -= 1
-            if found[i].weight < (least if ties >= 0 else sure) or size == room:
+            if found[i].promise < (least if ties >= 0 else sure) or size == room:
                 self.exact = False
                 continue
             memcpy(slots, <uint8_t*>self.slots.data + found[i].source * width, width)
             slots[slot] = found[i].slot
             if clears:
                 slots[self.slot_of[step.span_above]] &= HOLDS - 1
-            alpha[size], keys[size], found[i].number = found[i].weight * top, found[i].key, size
+            alpha[size], keys[size] = found[i].weight * heaviest, found[i].key
+            outlook[size], found[i].number = min(max(found[i].outlook * top, 1e-100), 1e100), size
             slots, size = slots + width, size + 1
         self.slots, self.next_slots, self.size = self.next_slots, self.slots, size
         self.trellis.first_state[k + 2] = start + size
@@ -237,6 +254,13 @@ cdef class Search:
         return 0
 
 
+cdef prospects_of(types, weights):
+    """Node x state x M, D, I or E: the weight of doing that next. A guess rules nothing out."""
+    sums = weights @ (types[:, :, None] == list(b"MDIE"))
+    least = np.where(sums > 0, sums, 1).min(axis=1, keepdims=True)
+    return np.maximum(sums, least).clip(1e-12, 1e12)
+
+
 cdef inline uint64_t key_of(uint64_t slot, uint8_t content) noexcept nogil:
     return mixed(slot << 8 | content) if content else 0
 
@@ -251,8 +275,8 @@ cdef Py_ssize_t cut(
     cdef uint64_t best = bits_of(top) >> 49  # eight bins for each power of two
     memset(histogram, 0, sizeof(histogram))
     for i in range(count):
-        if found[i].weight >= least[0]:
-            histogram[min(best - (bits_of(found[i].weight) >> 49), BINS - 1)] += 1
+        if found[i].promise >= least[0]:
+            histogram[min(best - (bits_of(found[i].promise) >> 49), BINS - 1)] += 1
     for rank in range(BINS):
         if histogram[rank] > beam:
             sure[0] = double_of((best - rank + 1) << 49)

@@ -171,6 +171,43 @@ def test_a_wider_search_comes_closer(indel):
     assert scores[0] < scores[-1] < scores[-2] + 0.01
 
 
+@pytest.mark.parametrize("indel", BUILT_IN[1:], ids=lambda model: model.name)
+def test_gaps_that_open_early_and_pay_late_are_not_lost(indel):
+    """Column 3 needs six deletions, which may as well start in column 2."""
+    tree = named_tree(ladder(8), [0.02] * 14)
+    rows = dict.fromkeys(tree.leaves, "A--A") | {1: "A-AA", 14: "AAAA"}
+    case = Aligned(tree, rows, indel, SUBSTITUTIONS[0])
+    widest = case.call(fastehmm.score, beam=WIDE)
+    assert widest.exact
+    assert case.call(fastehmm.score, beam=20)[0] == pytest.approx(widest[0], abs=0.1)
+
+
+@pytest.mark.parametrize(("beam", "error"), [(1000, 1e-7), (99, 0.5)])
+def test_a_group_so_long_that_it_is_thinned_on_the_way(beam, error):
+    tree = named_tree(ladder(4), [0.3] * 6)
+    rows = {1: "A-" * 5, 3: "--" * 5, 5: "-C" * 5, 6: "--" * 5}
+    short = Aligned(tree, rows, BUILT_IN[2], SUBSTITUTIONS[0])
+    moves = short.reference.moves
+    states = sorted({last for each in moves.values() for move in each for last in move[::2]})
+    matrices = np.zeros((10, len(states), len(states)))
+    for c, each in moves.items():
+        for before, _, after, weight in each:
+            matrices[c, states.index(before), states.index(after)] += math.exp(weight)
+    assert {move[2] for move in moves[7]} == {move[2] for move in moves[9]}  # so 8 and 9 repeat
+    alpha, total = np.array([last == short.reference.start for last in states], float), 0.0
+    for c in range(2000):
+        alpha = alpha @ matrices[min(c, 8 + c % 2)]
+        alpha, total = alpha / alpha.sum(), total + math.log(alpha.sum())
+    total += math.log(alpha @ np.exp([short.reference.ending(last) for last in states]))
+
+    case = replace(short, rows={n: row * 200 for n, row in rows.items()})
+    gaps, logs = searched(case, beam)
+    found = gaps.log_likelihood(logs) + Residues(case.observed).log_likelihood(case.subst)
+    assert (len(gaps._trellis) > 2**19, gaps.exact) == (True, beam == 1000)
+    assert total - error < found < total + 1e-7
+    assert slopes_agree(gaps.counts, logs, 0)
+
+
 @every_model
 def test_columns_that_share_no_branch_may_change_places(indel):
     case = simulated(indel, 12, 60, mean=0.2)
