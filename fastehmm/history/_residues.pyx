@@ -70,7 +70,7 @@ cdef class Pruner:
     ):
         """Each column's log likelihood. The arguments are filled too, where given.
 
-        `slopes` gets the derivatives by the tables, and `origins` the symbols where columns start.
+        `slopes` gets the tables' derivatives, transposed, and `origins` the symbols that start columns.
         Each present ancestor gets a row of `posteriors` from its cursor on, and in `choices` the
         index of its likeliest symbol or, with a seed, of one from a joint draw.
         """

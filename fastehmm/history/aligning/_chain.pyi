@@ -1,10 +1,7 @@
-from typing import Any
-
 from ...ehmm.arrays import Bytes, Floats, Integers
 from .neighbourhood import Shape
 
 class Chain:
-    mover: Any
     def __init__(
         self,
         parents: Integers,

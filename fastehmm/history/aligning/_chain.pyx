@@ -33,7 +33,7 @@ cdef class Chain:
     cdef Buffer* above  # by depth: for each of the parent's residues, in terms of the node's symbol
     cdef Buffer product
     cdef list letters
-    cdef readonly Mover mover
+    cdef Mover mover
     cdef const float[:, :, :, ::1] tables, transposed
     cdef const double[::1] activity
     cdef list windows, weights
@@ -59,7 +59,8 @@ cdef class Chain:
             memcpy(reserved(&self.steps[n].buffer, len(path) + 1), <char*>path, len(path) + 1)
             self.steps[n].size = len(path)
         self.depths = np.array(depths, np.intp)
-        if (np.bincount(parents[1:], minlength=1) + (np.arange(parents.max() + 1).clip(0, 1))).max() > 3:
+        children = np.bincount(parents[1:], minlength=2)
+        if children[0] > 3 or children[1:].max() > 2:
             raise ValueError("a node has more than three neighbours")
 
     def __dealloc__(self):
@@ -96,7 +97,8 @@ cdef class Chain:
             product = <float*>reserved(&self.product, 4 * size * len(letters))
             for i in range(len(letters)):
                 for k in range(self.categories):
-                    memcpy(product + i * size + k * self.symbols, &seen[letters[i], 0], 4 * self.symbols)
+                    memcpy(product, &seen[letters[i], 0], 4 * self.symbols)
+                    product += self.symbols
             self._pass(n, len(letters), &self.below[n], True)
 
     def tour(self, bint exact):
@@ -172,13 +174,13 @@ cdef class Chain:
 
     cdef int _pass(self, Py_ssize_t n, Py_ssize_t count, Buffer* into, bint up) except -1 nogil:
         """Takes the products along branch n, and scales each to a likelihood of 1."""
-        cdef Py_ssize_t i, k, a, size = self.mover.symbols
+        cdef Py_ssize_t _, k, a, size = self.mover.symbols
         cdef float* out = <float*>reserved(into, 4 * size * count)
         cdef const float* product = <float*>self.product.data
         cdef const float* table = &self.transposed[n, 0, 0, 0] if up else &self.tables[n, 0, 0, 0]
         cdef const float* frequencies = &self.mover.frequencies[0]
         cdef float total
-        for i in range(count):
+        for _ in range(count):
             for k in range(self.categories):
                 a = k * self.symbols
                 times_matrix(self.symbols, product + a, table + a * self.symbols, out + a)

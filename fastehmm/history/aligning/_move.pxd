@@ -23,7 +23,6 @@ cdef class Mover:
     cdef const float[::1] frequencies
     cdef uint64_t random
     cdef bint exact
-    cdef public double scale
     cdef Run path, next_path
     cdef Buffer held, places, odds, product
 

@@ -17,13 +17,13 @@ from ._window cimport OWN
 
 cdef enum:
     MOST_CELLS = 1 << 17
+    SPAN = 11  # residues in the narrowest window; the widest has ten times as many
 
 
 @cython.final
 cdef class Mover:
     def __cinit__(self, uint64_t seed):
         self.random = seed
-        self.scale = 12
 
     def __dealloc__(self):
         release(self.path.buffer.data)
@@ -107,7 +107,7 @@ cdef class Mover:
 
         # Counting on one side only lets a window span a long gap in it.
         cdef int counted = others if uniform(&self.random) < 0.5 else 1 << free
-        cdef Py_ssize_t span = <Py_ssize_t>(self.scale / (0.01 + uniform(&self.random)) ** 0.5)
+        cdef Py_ssize_t span = <Py_ssize_t>(SPAN / (0.01 + uniform(&self.random)) ** 0.5)
         cdef Py_ssize_t left = <Py_ssize_t>(span * uniform(&self.random))
         cdef Py_ssize_t start = 0, stop, row = 0, residue = 0, height, width, size = 0, end
         cdef bint has_gap, is_even

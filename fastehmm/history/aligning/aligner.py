@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,9 +29,30 @@ from .sampler import Draw, Moves, Sampler
 from .working_tree import working_tree
 
 LONGEST_SEQUENCE = 200_000
-_REFITS, _TOURS_A_REFIT = 2, 5
-_KEPT, _TOURS_A_KEPT = 20, 2
-_CHAINS, _BURN_IN, _TOURS_A_SAMPLE = 4, 100, 5
+_REFITS, _CHAINS, _KEPT = 2, 4, 20
+_SMALL_FAMILY = 12_000  # residues; a smaller one gets up to three times the tours
+
+
+class Schedule(NamedTuple):
+    """Counts of tours. Without chains of their own, the draws come from the one that was fitted."""
+
+    before_a_refit: int
+    chains: int
+    burn_in: int
+    draws: int
+    between_draws: int
+
+    @classmethod
+    def of(cls, leaves: Leaves, samples: int) -> "Schedule":
+        if samples:
+            return cls(15, min(samples, _CHAINS), 100, samples, 5)
+        effort = min(max(_SMALL_FAMILY / leaves.residues, 1), 3)
+        return cls(round(7 * effort), 0, 0, _KEPT, round(1.8 * effort))
+
+    @property
+    def tours(self) -> int:
+        warming = _REFITS * self.before_a_refit + self.chains * self.burn_in
+        return warming + self.draws * self.between_draws
 
 
 def align(
@@ -53,13 +75,12 @@ def align(
     user = Leaves.of(tree, alphabet, sequences)
     _check_size(user, samples)
     leaves, places = _working(user)
-    tours = _REFITS * _TOURS_A_REFIT + _KEPT * _TOURS_A_KEPT
-    tours = min(samples, _CHAINS) * _BURN_IN + samples * _TOURS_A_SAMPLE if samples else tours
+    schedule = Schedule.of(user, samples)
     # In tours, the first alignment takes about 20 and the reconstruction 10.
-    clock = _Clock(report, 30 + tours)
+    clock = _Clock(report, 30 + schedule.tours)
     start = _first_alignment(leaves, given, clock.stage(20))
     given = with_gamma_if_plain([start], given)
-    chains = _draws(leaves, start, given, samples, seed, threads, clock)
+    chains = _draws(leaves, start, given, schedule, seed, threads, clock)
     draws = [draw for chain in chains for draw in chain]
     consensus = Consensus(leaves.tree, draws)
 
@@ -106,7 +127,7 @@ def _check_size(leaves: Leaves, samples: int) -> None:
                 f"{leaves.tree.names[n]!r} has {len(letters):,} residues, and align takes up to "
                 f"{LONGEST_SEQUENCE:,}. Split the sequences into homologous pieces."
             )
-    residues = sum(map(len, leaves.letters.values())) + 20 * len(leaves.letters)
+    residues = leaves.residues + 20 * len(leaves.letters)
     each = (200 + 16 * len(leaves.alphabet)) * (_CHAINS if samples else 1) + 30 * (samples or _KEPT)
     work = f"Aligning {residues:,} residues" + f" with {samples:,} samples" * bool(samples)
     require_memory(residues * each, work, "Draw fewer samples" if samples else "Split the family")
@@ -119,7 +140,7 @@ def _working(user: Leaves) -> tuple[Leaves, dict[int, int]]:
 
 
 def _first_alignment(leaves: Leaves, given: Parameters, progress: Progress) -> Observed:
-    length = float(np.mean([len(own) for own in leaves.letters.values()]))
+    length = leaves.residues / len(leaves.letters)
     model = starting_model(given, leaves.alphabet, length)
     rate = 0.04 if leaves.alphabet == DNA else 0.02
     gaps = Affine(rate, rate, 0.7, 0.7, max(length, 1))
@@ -131,7 +152,7 @@ def _draws(
     leaves: Leaves,
     start: Observed,
     given: Parameters,
-    samples: int,
+    schedule: Schedule,
     seed: int,
     threads: int,
     clock: _Clock,
@@ -147,24 +168,22 @@ def _draws(
             ordered_map(lambda sampler: sampler.tour(exact), samplers, threads)
             clock.stage(len(samplers))(1.0)
 
-    for _ in range(_REFITS * (3 if samples else 1)):
+    for _ in range(_REFITS):
         first.use(moves.under(fitter.model))
-        tour([first], _TOURS_A_REFIT, exact=False)
+        tour([first], schedule.before_a_refit, exact=False)
         draw = first.draw()
         fitter.families = [leaves.observed(draw.columns(range(len(leaves.tree))), draw.width)]
         fitter.fit_indels()
     settings = moves.under(fitter.model)
-    samplers, wanted, apart = [first], _KEPT, _TOURS_A_KEPT
-    if samples:
-        samplers = [Sampler(leaves, start, fitter.model, s) for s in seeds[1 : 1 + samples]]
-        wanted, apart = samples, _TOURS_A_SAMPLE
+    samplers = [Sampler(leaves, start, fitter.model, s) for s in seeds[1 : 1 + schedule.chains]]
+    samplers = samplers or [first]
     for sampler in samplers:
         sampler.use(settings)
-    tour(samplers, _BURN_IN * bool(samples), exact=False)
+    tour(samplers, schedule.burn_in, exact=False)
     chains: list[list[Draw]] = [[] for _ in samplers]
-    for drawn in range(0, wanted, len(samplers)):
-        active = samplers[: wanted - drawn]
-        tour(active, apart, exact=bool(samples))
+    for drawn in range(0, schedule.draws, len(samplers)):
+        active = samplers[: schedule.draws - drawn]
+        tour(active, schedule.between_draws, exact=schedule.chains > 0)
         for chain, sampler in zip(chains, active, strict=False):
             chain.append(sampler.draw())
     return chains

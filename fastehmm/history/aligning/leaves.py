@@ -33,6 +33,10 @@ class Leaves(NamedTuple):
         }
         return cls(tree, alphabet, letters)
 
+    @property
+    def residues(self) -> int:
+        return sum(map(len, self.letters.values()))
+
     def observed(
         self,
         columns: Mapping[int, Integers],

@@ -24,7 +24,7 @@ from .leaves import Leaves
 from .merging import interleave, merge_upwards
 
 _FULL_LATTICE = 1_000_000  # cells; a larger one gets a band
-_FORGOTTEN = 3e3  # odds of absence, above which a column leaves the profile
+_FORGOTTEN = 100.0  # odds of absence, above which a column leaves the profile
 _LEAST_PAIRING = 0.15  # posterior
 
 

@@ -1,6 +1,5 @@
 """The Markov chain over a family's histories."""
 
-import os
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -53,7 +52,7 @@ class Moves:
                     self._shapes[key] = shape_of(near, is_root=n == 0)
                 shapes[n], weights[n] = self._shapes[key], self._shapes[key].weights(near)
         # A stretch without a gap may hide two that cancel, but seldom on a short branch.
-        activity = (float(os.environ.get("ACT", 2)) * lengths).clip(0.03, 1)
+        activity = (1.5 * lengths).clip(0.03, 1)
         tables = substitution.transition_tables(lengths)
         return shapes, weights, tables, substitution.frequencies, profile_table(alphabet), activity
 
@@ -68,7 +67,6 @@ class Sampler:
         letters = [leaves.letters.get(n) for n in range(len(leaves.tree))]
         self._parents = start.parents
         self._chain = Chain(start.parents, start.ends, letters, steps, starts, seed)
-        self._chain.mover.scale = float(os.environ.get("SCALE", 12))
 
     def use(self, settings: tuple[Any, ...]) -> None:
         self._chain.set_model(*settings)
