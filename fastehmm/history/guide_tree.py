@@ -15,6 +15,7 @@ from .distances import likeliest_distances, word_distances
 SHORTEST_BRANCH = 1e-4
 MOST_LEAVES = 10_000  # joining takes cubic time: some minutes for this many
 MOST_COMPARISONS = 2e11  # pairs x residues, which is a quarter of an hour
+_FEW_LEAVES = 100
 _WAY_OUT = "Give a tree with --tree"
 
 Neighbours = list[dict[int, float]]
@@ -86,15 +87,29 @@ def _joined(names: Sequence[str], distances: Floats) -> Tree:
 
 
 def _edges(distances: Floats) -> list[tuple[int, int, float]]:
-    """Up to three leaves have one topology, which spares a slow import."""
-    leaves = len(distances)
-    if leaves == 2:
+    """Biopython joins a few leaves in less time than scikit-bio takes to import."""
+    if len(distances) == 2:
         return [(0, 1, distances[0, 1])]
-    if leaves == 3:
-        return [(n, 3, row.sum() - distances.sum() / 4) for n, row in enumerate(distances)]
+    return (_few_joined if len(distances) <= _FEW_LEAVES else _many_joined)(distances)
+
+
+def _few_joined(distances: Floats) -> list[tuple[int, int, float]]:
+    from Bio.Phylo.TreeConstruction import DistanceMatrix, DistanceTreeConstructor
+
+    leaves = len(distances)
+    lower = [row[: n + 1] for n, row in enumerate(distances.tolist())]
+    tree = DistanceTreeConstructor().nj(DistanceMatrix(list(map(str, range(leaves))), lower))
+    inner = tree.get_nonterminals()
+    number = {id(node): leaves + n for n, node in enumerate(inner)}
+    number |= {id(tip): int(tip.name) for tip in tree.get_terminals()}
+    return [(number[id(c)], number[id(node)], c.branch_length) for node in inner for c in node]
+
+
+def _many_joined(distances: Floats) -> list[tuple[int, int, float]]:
     from skbio import DistanceMatrix
     from skbio.tree import nj
 
+    leaves = len(distances)
     tree = nj(
         DistanceMatrix(distances, list(map(str, range(leaves))), validate=False), inplace=True
     )

@@ -117,6 +117,8 @@ class Progressive:
         anchors = Anchors(words[0], words[1], len(frequencies))
         while True:
             band = anchors.band(widening)
+            if (band[1] - band[0]).mean() > len(second.doubts) / 3:  # no quicker than all of it
+                return _likely_pairs(model, rows, None)
             pairs = _likely_pairs(model, rows, {2: band})
             if not anchors.is_near_edge(band, *pairs):
                 return pairs
