@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
 from .build import TreeLike, as_tree
 from .ehmm import Tree
-from .errors import InputError, ModelError
-from .history.gaps import DEFAULT_BEAM
+from .errors import EHMMError, InputError, ModelError
+from .history.gaps import DEFAULT_BEAM, check_beam
 from .history.observed import Observed
 from .history.results import Fit, Reconstruction, Score, Simulation
 from .inference.problem import Progress
@@ -21,6 +22,7 @@ from .models.parameters import Parameters
 Sequences = FilePath | Mapping[str, str]
 """A file, or rows by name."""
 Result = TypeVar("Result", Score, Fit, Reconstruction)
+_FIRST_GUESS = 0.1  # at a length that is missing, and is to be fitted
 
 
 def score(
@@ -61,7 +63,7 @@ def reconstruct(
     """The best history of an alignment, with posteriors, events and `samples` others."""
     from .history import reconstruction
 
-    model = _checked(model)
+    model = _checked(model, beam, progress)
     observed, notes = _observe(alignment, tree, model, prune, missing_ends, clamp_lengths)
     result = reconstruction.reconstruct(
         observed, model, samples=samples, seed=seed, beam=beam, progress=progress
@@ -86,7 +88,7 @@ def fit(
     """One model for an alignment or a list of them, on one tree or a tree each."""
     from .history import choice
 
-    model = _checked(model)
+    model = _checked(model, beam, progress)
     each: list[Any] = list(alignments) if isinstance(alignments, list | tuple) else [alignments]
     given: list[Any] = list(trees) if isinstance(trees, list | tuple) else [trees]
     if not each or len(given) not in (1, len(each)):
@@ -96,8 +98,16 @@ def fit(
     notes: list[str] = []
     for n, alignment in enumerate(each):
         tree = shared[n % len(shared)]
-        observed, own = _observe(alignment, tree, model, prune, missing_ends, clamp_lengths)
-        name = f"alignment {n + 1}" if isinstance(alignment, Mapping) else describe_path(alignment)
+        is_file = isinstance(alignment, str | PathLike)
+        name = describe_path(alignment) if is_file else f"alignment {n + 1}"
+        try:
+            observed, own = _observe(
+                alignment, tree, model, prune, missing_ends, clamp_lengths, fills_lengths=lengths
+            )
+        except EHMMError as error:
+            if len(each) == 1 or name in str(error):
+                raise
+            raise type(error)(f"{name}: {error}", error.branch) from None
         if families and observed.alphabet != families[0].alphabet:
             raise InputError(
                 f"{name} was read as {observed.alphabet.name}, and those before it as "
@@ -136,7 +146,7 @@ def align(
     """An alignment of unaligned sequences, reconstructed. Without a tree, one is estimated."""
     from .history.aligning import aligner
 
-    model, (contents, source) = _checked(model), as_sequences(sequences)
+    model, (contents, source) = _checked(model, beam, progress), as_sequences(sequences)
     is_estimated = tree is None and contents.tree_text is None
     if is_estimated:
         star = _family(contents, source, star_tree(contents), model, False, False, aligned=False)
@@ -177,7 +187,10 @@ def tree_of(tree: TreeLike) -> Tree:
     return found
 
 
-def _checked(model: object) -> Parameters:
+def _checked(model: object, beam: object = DEFAULT_BEAM, progress: object = None) -> Parameters:
+    check_beam(beam)
+    if progress is not None and not callable(progress):
+        raise EHMMError(f"progress must be a function of the share done, not {progress!r}")
     if model is not None and not isinstance(model, Parameters):
         raise ModelError(f"a model is Parameters(indel=..., subst=...), not {type(model).__name__}")
     return model or Parameters()
@@ -207,9 +220,14 @@ def _observe(
     prune: bool,
     missing_ends: bool,
     clamp_lengths: bool,
+    fills_lengths: bool = False,
 ) -> tuple[Observed, list[str]]:
     family = _family(*as_sequences(alignment), tree, model, prune, clamp_lengths, aligned=True)
-    observed = Observed.from_rows(family.tree, family.alphabet, family.sequences, missing_ends)
+    tree = family.tree
+    if fills_lengths:
+        labels = (_FIRST_GUESS if label is None else label for label in tree.labels)
+        tree = Tree(tree.parents, labels, tree.names)
+    observed = Observed.from_rows(tree, family.alphabet, family.sequences, missing_ends)
     return observed, family.notes
 
 

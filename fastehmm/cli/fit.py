@@ -37,6 +37,8 @@ def command(
 ) -> None:
     """Estimate a model from one alignment or many. What is given stays fixed."""
     shared = Shared(**options)
+    if output and lengths and Path(output).resolve() == Path(lengths).resolve():
+        raise click.ClickException("-o would overwrite --lengths: give two different files")
     for path in map(Path, filter(None, (output, lengths))):
         check_writable(path.parent, [path.name])
         if any(path.resolve() == Path(given).resolve() for given in (*alignments, *trees)):

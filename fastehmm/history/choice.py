@@ -12,7 +12,7 @@ from ..models.presets import INDEL_MODELS
 from ..threads import ordered_map
 from .coordinates import IndelCoordinates, SubstitutionCoordinates
 from .fitting import Fitter, with_gamma_if_plain
-from .gaps import DEFAULT_BEAM, ImpossibleError
+from .gaps import DEFAULT_BEAM
 from .lengths import fit_with_lengths
 from .observed import Observed
 from .results import Candidate, Fit
@@ -44,7 +44,7 @@ def fit(
         for choice in choices:
             try:
                 fits.append(_fit_one(families, replace(best, **choice), lengths, beam, threads))
-            except ImpossibleError as error:
+            except ModelError as error:
                 notes.append(f"{next(iter(choice.values()))} was not compared: {error}")
             if progress:
                 progress(len(fits) / (1 + sum(map(len, rounds))))

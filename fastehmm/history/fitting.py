@@ -10,6 +10,7 @@ import numpy as np
 from ..ehmm.arrays import Floats, log_of
 from ..models.alphabets import DNA, Alphabet
 from ..models.parameters import Parameters
+from ..models.presets import indel_model
 from ..models.substitution import SubstitutionModel
 from ..threads import ordered_map
 from .branches import Grid, Terms, terms_of
@@ -33,6 +34,11 @@ def starting_model(given: Parameters, alphabet: Alphabet, mean_length: float) ->
     if not given.subst and given.exchangeabilities is not None:
         subst = "gtr"
     start = replace(given, subst=subst, gamma=1.0 if given.gamma == "fit" else given.gamma)
+    if given.indel == "affine" and 0 in (given.ins_rate, given.del_rate):
+        # The open rate would follow the other to zero, where no gap is possible.
+        preset = indel_model("affine", dna=alphabet == DNA).del_rate
+        rates = (preset if rate is None else rate for rate in (given.ins_rate, given.del_rate))
+        start = replace(start, ins_rate=next(rates), del_rate=next(rates))
     return start.completed(alphabet, mean_length)
 
 

@@ -23,6 +23,11 @@ class ImpossibleError(ModelError):
     """The alignment has probability zero."""
 
 
+def check_beam(beam: object) -> None:
+    if not isinstance(beam, Integral) or not 1 <= int(beam) <= 10**7:
+        raise EHMMError(f"the beam must be a whole number from 1 to 10,000,000, not {beam!r}")
+
+
 class Doubts(NamedTuple):
     """Posteriors at the cells in doubt, and under them. A key is node x columns + column."""
 
@@ -39,8 +44,7 @@ class Gaps:
     """
 
     def __init__(self, observed: Observed, terms: Terms, beam: int = DEFAULT_BEAM) -> None:
-        if not isinstance(beam, Integral) or not 1 <= beam <= 10**7:
-            raise EHMMError(f"the beam must be a whole number from 1 to 10,000,000, not {beam!r}")
+        check_beam(beam)
         self._observed: Observed = observed
         self._types: Bytes = terms.types
         weights = np.exp(terms.logs)

@@ -19,7 +19,8 @@ _KINDS = (IndelCoordinates, SubstitutionCoordinates)
 
 def fit_with_lengths(fitter: Fitter) -> None:
     """The lengths and the model by turns."""
-    fitter.families = [f.with_lengths(f.lengths.clip(1e-3, LONGEST)) for f in fitter.families]
+    # A saturated branch has no slope to climb back by.
+    fitter.families = [f.with_lengths(f.lengths.clip(1e-3, 1)) for f in fitter.families]
     fitter.fit()
     for _ in range(20):
         gain = _improve_lengths(fitter)

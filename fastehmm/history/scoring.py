@@ -30,6 +30,7 @@ def made_possible(observed: Observed, model: Parameters) -> tuple[Observed, list
         return observed, []
     try:
         log_likelihood(observed, model, beam=10)
-    except ImpossibleError:
-        return observed.with_lengths(observed.lengths.clip(SHORTEST_BRANCH)), [RAISED_NOTE]
+    except ImpossibleError as error:
+        note = f"{RAISED_NOTE} (as given, {error})"
+        return observed.with_lengths(observed.lengths.clip(SHORTEST_BRANCH)), [note]
     return observed, []

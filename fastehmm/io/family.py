@@ -178,6 +178,8 @@ def _with_gaps_as(mark: str, row: str, alphabet: Alphabet) -> str:
 def _row(record: Record, tree: Tree, n: int, alphabet: Alphabet, aligned: bool) -> str:
     ungapped = _with_gaps_as("", record.row, alphabet)
     residues = ungapped if _STOP in alphabet else ungapped.rstrip(_STOP)
+    if aligned and tree.children[n] and not ungapped.strip("*?"):
+        residues = ""  # stars for residues that are not known, as Historian writes ancestors
     try:
         alphabet.encode(
             residues.replace("?", alphabet.symbols[0]) if aligned else residues, tree.names[n]

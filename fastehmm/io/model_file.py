@@ -44,6 +44,10 @@ def fit_summary(fit: "Fit") -> dict[str, Any]:
 
 def write_model(model: "Fit | Parameters", path: FilePath) -> None:
     """Save a fit, or any values, for `read_model` and `--model`."""
+    from ..history.results import Fit
+
+    if not isinstance(model, Fit | Parameters):
+        raise ModelError(f"write_model takes a Fit or Parameters, not {type(model).__name__}")
     parameters = model if isinstance(model, Parameters) else model.model
     for key in _NAMES:
         if not isinstance(value := getattr(parameters, key), str | None):

@@ -29,6 +29,11 @@ _SECONDS_TO_COPY = 2
 
 def save(result: Reconstruction | Simulation, directory: FilePath) -> None:
     """Write all of a result's files, or none. Other files in the directory are kept."""
+    if not isinstance(result, Reconstruction | Simulation):
+        raise InputError(
+            f"save takes a Reconstruction or a Simulation, not {type(result).__name__}; "
+            "write_model saves a Fit"
+        )
     history, figures = result.history, summary(result)
     writers: dict[str, Writer] = {
         "alignment.fa": partial(write_fasta, history, history.tree.leaves),

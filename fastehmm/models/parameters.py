@@ -58,6 +58,8 @@ class Parameters:
         for key in ("indel", "subst"):
             if isinstance(name := getattr(self, key), str):
                 object.__setattr__(self, key, name.lower())
+        if isinstance(self.gamma, bool):
+            raise ModelError(f'gamma is a shape, "fit" or None, not {self.gamma}')
         for key in LISTS:
             if isinstance(values := getattr(self, key), list | np.ndarray) and np.iterable(values):
                 object.__setattr__(self, key, tuple(values))

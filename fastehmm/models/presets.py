@@ -49,6 +49,8 @@ def indel_model(
         fragments = max(length, 1.0) * (1 - extension if name == "tkf92" else 1)
         rate, ratio = preset.tkf_rate, fragments / (1 + fragments)
     if del_rate is None:
+        if ins_rate is not None:
+            check_range("the insertion rate", ins_rate, positive=name != "affine")
         del_rate = rate if ins_rate is None else ins_rate / ratio
     if ins_rate is None:
         check_range("the deletion rate", del_rate, positive=name != "affine")

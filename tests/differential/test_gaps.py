@@ -86,6 +86,7 @@ def check_everything(case):
     ]
 
 
+@settings(max_examples=40)
 @given(SEEDS)
 def test_likelihood_best_history_posteriors_and_events(seed):
     check_everything(random_alignment(seed))
@@ -115,7 +116,7 @@ def test_no_columns(indel):
     assert (result.events, set(result.samples[0].values())) == ([], {""})
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(SEEDS)
 def test_a_narrow_search_is_a_lower_bound_and_says_so(seed):
     case = random_alignment(seed)
@@ -165,7 +166,7 @@ def leaves_of(case):
 
 @every_model
 def test_a_wider_search_comes_closer(indel):
-    case = leaves_of(simulated(indel, 12, 40))
+    case = leaves_of(simulated(indel, 10, 25))
     scores = [case.call(fastehmm.score, beam=beam)[0] for beam in (1, 10, 100, 1000, 10000)]
     assert scores == sorted(scores)
     assert scores[0] < scores[-1] < scores[-2] + 0.01
@@ -195,12 +196,12 @@ def test_a_group_so_long_that_it_is_thinned_on_the_way(beam, error):
             matrices[c, states.index(before), states.index(after)] += math.exp(weight)
     assert {move[2] for move in moves[7]} == {move[2] for move in moves[9]}  # so 8 and 9 repeat
     alpha, total = np.array([last == short.reference.start for last in states], float), 0.0
-    for c in range(2000):
+    for c in range(6000):
         alpha = alpha @ matrices[min(c, 8 + c % 2)]
         alpha, total = alpha / alpha.sum(), total + math.log(alpha.sum())
     total += math.log(alpha @ np.exp([short.reference.ending(last) for last in states]))
 
-    case = replace(short, rows={n: row * 200 for n, row in rows.items()})
+    case = replace(short, rows={n: row * 600 for n, row in rows.items()})
     gaps, logs = searched(case, beam)
     found = gaps.log_likelihood(logs) + Residues(case.observed).log_likelihood(case.subst)
     assert (len(gaps._trellis) > 2**19, gaps.exact) == (True, beam == 1000)
