@@ -23,7 +23,7 @@ cdef enum:
 
 cdef struct Candidate:
     uint64_t key  # a sum over the slots, so a step changes it in constant time
-    double weight, outlook, promise  # the last is the product of the others
+    double weight, outlook, promise  # the last is what it is ranked by
     int32_t source, number
     uint8_t slot
 
@@ -214,6 +214,10 @@ cdef class Search:
         for i in range(count):
             found[i].promise = found[i].weight * found[i].outlook
             top, heaviest = max(top, found[i].promise), max(heaviest, found[i].weight)
+        # The guess may be wrong, so a state that is heavy now is as good as a promising one.
+        cdef double scale = top / heaviest
+        for i in range(count):
+            found[i].promise = max(found[i].promise, min(found[i].weight * scale, top))
         cdef double least = top * self.floor, sure = least
         cdef Py_ssize_t ties = 0
         if count > self.beam:
@@ -225,7 +229,7 @@ cdef class Search:
         cdef Py_ssize_t slot = self.slot_of[step.span]
         cdef bint clears = step.span_above >= 0 and (step.flags & LAST_CHILD) != 0
         cdef double* outlook = <double*>reserved(&self.outlooks, 8 * room)
-        top, heaviest = heaviest / top, 1 / heaviest
+        top, scale = 1 / heaviest, 1 / scale
         for i in range(count):
             if found[i].promise < sure and found[i].promise >= least:
                 ties -= 1
@@ -236,8 +240,8 @@ cdef class Search:
             slots[slot] = found[i].slot
             if clears:
                 slots[self.slot_of[step.span_above]] &= HOLDS - 1
-            alpha[size], keys[size] = found[i].weight * heaviest, found[i].key
-            outlook[size], found[i].number = min(max(found[i].outlook * top, 1e-100), 1e100), size
+            alpha[size], keys[size], found[i].number = found[i].weight * top, found[i].key, size
+            outlook[size] = min(max(found[i].outlook * scale, 1e-100), 1e100)
             slots, size = slots + width, size + 1
         self.slots, self.next_slots, self.size = self.next_slots, self.slots, size
         self.trellis.first_state[k + 2] = start + size
