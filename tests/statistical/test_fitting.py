@@ -1,0 +1,191 @@
+"""Fitting and reconstructing simulated families gives back what was planted."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+import pytest
+
+import fastehmm
+from fastehmm import Parameters
+from support.alignments import BUILT_IN, SUBSTITUTIONS, Aligned, named_tree, random_tree
+
+GEOMETRIC = {"ins_rate": 0.03, "del_rate": 0.06, "ins_extension": 0.4, "del_extension": 0.7}
+PLANTED = {
+    "tkf91": {"ins_rate": 0.0999, "del_rate": 0.1},
+    "tkf92": {"ins_rate": 0.0997, "del_rate": 0.1, "extension": 0.6},
+    "h20": GEOMETRIC,
+    "affine": GEOMETRIC,
+}
+TREE = random_tree(12)
+PAIR = "((a:0.1,b:0.1):0.1,c:0.2);"
+
+
+def simulated(indel, length=1000, tree=TREE, seed=0, **values):
+    model = Parameters(**{"indel": indel, "subst": "jc69", **PLANTED[indel], **values})
+    return fastehmm.simulate(tree, model, seed=seed, length=length).history
+
+
+def errors_in_deviations(fit, truth):
+    """With an interval taken as 1.96 deviations each side, in logs."""
+    for name, value in truth.items():
+        found, low, high = fit.estimates[name]
+        assert high / low < 3, name
+        yield 3.92 * abs(math.log(found / value)) / math.log(high / low)
+
+
+@pytest.mark.parametrize("indel", PLANTED)
+def test_the_fit_is_a_maximum_near_the_planted_values(indel):
+    values = {"kappa": 3, "gamma": 0.7}
+    rows = simulated(indel, subst="hky", frequencies=[0.1, 0.2, 0.3, 0.4], **values).leaves()
+    fit = fastehmm.fit(rows, TREE, Parameters(indel=indel))
+    truth = PLANTED[indel] | values | {"share_A": 0.1, "share_T": 0.4}
+    assert max(errors_in_deviations(fit, truth)) < 3.3
+    assert fastehmm.score(rows, TREE, fit.model)[0] == pytest.approx(fit.log_likelihood)
+    rates = [["ins_rate", "del_rate"]] if "tkf" in indel else [["ins_rate"], ["del_rate"]]
+    others = [[name] for name in PLANTED[indel] | values if "rate" not in name]
+    for names in rates + others:
+        for factor in (0.99, 1.01):
+            moved = replace(fit.model, **{key: getattr(fit.model, key) * factor for key in names})
+            assert fastehmm.score(rows, TREE, moved)[0] < fit.log_likelihood, names
+
+
+def test_intervals_cover_the_truth():
+    tree, deviations = random_tree(5, mean=0.2), []
+    for seed in range(20):
+        rows = simulated("affine", 600, tree, seed).leaves()
+        fit = fastehmm.fit(rows, tree, Parameters(indel="affine", subst="jc69"), beam=30)
+        deviations += [
+            (value - found) / ((high if value > found else low) - found)
+            for name, value in GEOMETRIC.items()
+            for found, low, high in [fit.estimates[name]]
+        ]
+    assert 0.88 < np.mean(np.array(deviations) < 1)
+    assert 0.55 < np.mean(np.array(deviations) < 0.5) < 0.8  # so they are not too wide
+
+
+def test_many_families_narrow_the_intervals():
+    trees = [random_tree(4 + seed, seed) for seed in range(6)]
+    rows = [simulated("tkf92", 800, tree, seed).leaves() for seed, tree in enumerate(trees)]
+    model = Parameters(subst="jc69")
+    one, many = fastehmm.fit(rows[3], trees[3], model), fastehmm.fit(rows, trees, model, threads=2)
+    assert max(errors_in_deviations(many, PLANTED["tkf92"])) < 3
+    widths = [math.log(e.high / e.low) for e in (f.estimates["del_rate"] for f in (one, many))]
+    assert 1.7 < widths[0] / widths[1] < 4
+    scores = [fastehmm.score(*family, many.model)[0] for family in zip(rows, trees, strict=True)]
+    assert many.log_likelihood == pytest.approx(sum(scores))
+    assert many.estimates == fastehmm.fit(rows, trees, model).estimates
+
+
+@pytest.mark.parametrize(
+    ("indel", "fixed"),
+    [
+        ("tkf92", "ins_rate"),
+        ("tkf92", "del_rate"),
+        ("tkf92", "extension"),
+        ("h20", "del_rate"),
+        ("affine", "ins_extension"),
+    ],
+)
+def test_what_is_given_stays(indel, fixed):
+    truth = dict(PLANTED[indel])
+    value = truth.pop(fixed)
+    model = Parameters(indel=indel, subst="jc69", **{fixed: value})
+    fit = fastehmm.fit(simulated(indel, seed=1).leaves(), TREE, model)
+    assert (getattr(fit.model, fixed), fixed in fit.estimates) == (value, False)
+    assert max(errors_in_deviations(fit, truth)) < 3
+
+
+def test_one_rate_fixed_at_zero():
+    rows = simulated("affine", ins_rate=0).leaves()
+    fit = fastehmm.fit(rows, TREE, Parameters(indel="affine", subst="jc69", ins_rate=0))
+    assert max(errors_in_deviations(fit, {"del_rate": 0.06})) < 3
+
+
+@pytest.mark.parametrize("indel", PLANTED)
+def test_a_family_with_no_gap(indel):
+    model = Parameters(indel=indel, subst="jc69")
+    fit = fastehmm.fit(dict.fromkeys("abc", "ACGT" * 100), PAIR, model)
+    value, low, high = fit.estimates["deletions_per_site"]
+    exposure = 400 * 0.5 * (2 if "tkf" in indel else 1)  # TKF ties insertions to deletions
+    assert low == 0 <= value < high / 50
+    assert high == pytest.approx(1.92 / exposure, rel=0.15)
+
+
+def test_fragments_bias_neither_rate():
+    tree, rng, model = random_tree(24), Random(0), Parameters(indel="h20", subst="jc69")
+    whole, cut = simulated("h20", 1000, tree, 1).leaves(), {}
+    for name, row in whole.items():
+        kept = rng.randrange(len(row) // 3, len(row))
+        cut[name] = rng.choice([row[:kept].ljust(len(row), "-"), row[-kept:].rjust(len(row), "-")])
+    fit = fastehmm.fit(cut, tree, model, missing_ends=True, beam=30)
+    assert max(errors_in_deviations(fit, GEOMETRIC)) < 3
+    assert fastehmm.fit(cut, tree, model, beam=30).estimates["del_extension"].low > 0.9
+
+
+@pytest.mark.parametrize("start", [None, 500.0])
+def test_branch_lengths(start):
+    parents, lengths = [-1, 0, 1, 1, 0, 0], [0.1, 0.05, 0.3, 0.6, 0.15]
+    rows = simulated("tkf92", 4000, named_tree(parents, lengths)).leaves()
+    tree, model = named_tree(parents, [start] * 5), Parameters(subst="jc69")
+    fit = fastehmm.fit(rows, tree, model, lengths=True)
+    assert fit.trees[0].labels[1:] == pytest.approx(lengths, rel=0.1, abs=0.015)
+    assert fastehmm.score(rows, fit.trees[0], fit.model)[0] == pytest.approx(fit.log_likelihood)
+    assert fit.free_parameters == 3 + 5
+
+
+@pytest.mark.parametrize(
+    ("indel", "values"),
+    [("tkf91", {"subst": "hky", "kappa": 5}), ("h20", {"subst": "jc69", "gamma": 0.5})],
+)
+def test_comparing_finds_the_planted_models(indel, values):
+    tree = named_tree([-1, 0, 0, 0], [0.8] * 3)  # H20 and affine differ only on long branches
+    rates = {"ins_rate": 0.3, "del_rate": 0.2} if indel == "h20" else {}
+    fit = fastehmm.fit(simulated(indel, 1000, tree, 2, **values, **rates), tree, compare=True)
+    assert fit.candidates[0][:3] == (indel, values["subst"], "gamma" in values)
+    assert [each.aic for each in fit.candidates] == sorted(each.aic for each in fit.candidates)
+    assert fit.aic == fit.candidates[0].aic
+
+
+def test_a_model_out_of_its_range_is_left_out_of_the_comparison():
+    rows, model = {"a": "ACGT", "b": "A-GT"}, Parameters(subst="jc69", gamma=1)
+    fit = fastehmm.fit(rows, "(a:500,b:500);", model, compare=True)
+    assert any(note.startswith("h20 was not compared") for note in fit.notes)
+
+
+def test_samples_come_in_proportion_to_their_weights():
+    tree = named_tree([-1, 0, 1, 1, 0], [0.5, 0.6, 0.9, 0.7])
+    case = Aligned(tree, {2: "A-C", 3: "-?T", 4: "RG-"}, BUILT_IN[1], SUBSTITUTIONS[1])
+    count, total = 1000, case.reference.log_likelihood()
+    drawn = Counter(
+        (rows["n0"], rows["n1"]) for rows in case.call(fastehmm.reconstruct, samples=count).samples
+    )
+
+    def is_near(seen, share):
+        return abs(seen - count * share) < 4 * math.sqrt(count * share * (1 - share)) + 1
+
+    for (root, inner), seen in drawn.most_common(10):
+        given = replace(case, rows=case.rows | {0: root, 1: inner})
+        assert is_near(seen, math.exp(given.reference.log_likelihood() - total))
+    for n, c, x in np.ndindex(2, 3, 4):
+        seen = sum(times for rows, times in drawn.items() if rows[n][c] == "ACGT"[x])
+        assert is_near(seen, case.reference.residue_probability(n, c, x))
+
+
+def test_probabilities_are_calibrated():
+    tree = random_tree(8, mean=0.5)
+    truth = simulated("tkf91", 6000, tree)
+    model = Parameters(indel="tkf91", subst="jc69", **PLANTED["tkf91"])
+    result = fastehmm.reconstruct(truth.leaves(), tree, model, beam=100)
+    inner = [n for n, children in enumerate(tree.children) if children]
+    reaches_a_leaf = (truth.letters[list(tree.leaves)] != ord("-")).any(axis=0)
+    letters = truth.letters[inner][:, reaches_a_leaf]
+    presence = np.array([result.presence(f"n{n}")[reaches_a_leaf] for n in inner])
+    adenine = np.array([result.residues(f"n{n}")[reaches_a_leaf, 0] for n in inner]) * presence
+    for given, right in ((presence, letters != ord("-")), (adenine, letters == ord("A"))):
+        for low, high in ((0.01, 0.2), (0.2, 0.9)):
+            cells = (low < given) & (given < high)
+            assert cells.sum() > 50
+            assert right[cells].mean() == pytest.approx(given[cells].mean(), abs=0.04)
