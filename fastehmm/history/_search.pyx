@@ -198,7 +198,8 @@ cdef class Search:
                 while table[place] >= 0 and found[table[place]].key != key:
                     place = (place + 1) & mask
                 if table[place] < 0:
-                    found[count] = Candidate(key, 0, outlook[i] * move[j].outlook, 0, i, -1, move[j].slot)
+                    found[count] = Candidate(key, 0, outlook[i], 0, i, -1, move[j].slot)
+                    found[count].outlook *= move[j].outlook
                     table[place], count = count, count + 1
                 found[table[place]].weight += alpha[i] * move[j].weight
                 edges[e] = Edge(i, table[place], move[j].before, move[j].after)
@@ -242,6 +243,7 @@ cdef class Search:
                 slots[self.slot_of[step.span_above]] &= HOLDS - 1
             alpha[size], keys[size], found[i].number = found[i].weight * top, found[i].key, size
             outlook[size] = min(max(found[i].outlook * scale, 1e-100), 1e100)
+            self.exact &= found[i].weight > 1e-290  # or it is lost to underflow
             slots, size = slots + width, size + 1
         self.slots, self.next_slots, self.size = self.next_slots, self.slots, size
         self.trellis.first_state[k + 2] = start + size

@@ -183,6 +183,17 @@ def test_gaps_that_open_early_and_pay_late_are_not_lost(indel):
     assert case.call(fastehmm.score, beam=20)[0] == pytest.approx(widest[0], abs=0.1)
 
 
+@pytest.mark.parametrize("leaves", [100, 300])
+def test_a_pattern_lost_to_underflow_is_not_called_exact(leaves):
+    tree = named_tree(star(leaves), [0.1] * leaves)
+    rows = dict.fromkeys(tree.leaves, "A--A") | {1: "ACGA", leaves: "A-GA"}
+    case = Aligned(tree, rows, fastehmm.Affine(0.09, 0.1, 0.99, 0.99), SUBSTITUTIONS[0])
+    histories = (replace(case, rows=rows | {0: root}) for root in ("ANNA", "A-NA"))
+    total = log_sum(each.call(fastehmm.score)[0] for each in histories)
+    found = case.call(fastehmm.score)
+    assert found.exact == (found.log_likelihood == pytest.approx(total, **TIGHT))
+
+
 @pytest.mark.parametrize(("beam", "error"), [(1000, 1e-7), (99, 0.5)])
 def test_a_group_so_long_that_it_is_thinned_on_the_way(beam, error):
     tree = named_tree(ladder(4), [0.3] * 6)

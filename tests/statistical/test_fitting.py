@@ -62,7 +62,7 @@ def test_intervals_cover_the_truth():
             for name, value in GEOMETRIC.items()
             for found, low, high in [fit.estimates[name]]
         ]
-    assert 0.88 < np.mean(np.array(deviations) < 1)
+    assert np.mean(np.array(deviations) < 1) > 0.88
     assert 0.55 < np.mean(np.array(deviations) < 0.5) < 0.8  # so they are not too wide
 
 
