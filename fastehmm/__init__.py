@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from .io.phylocomposer.reader import read_phylocomposer
     from .io.results import save
     from .io.trees import newick, parse_tree, read_tree
+    from .many import Outcome, align_many
     from .models.alphabets import DNA, PROTEIN, Alphabet
     from .models.emissions import Emissions
     from .models.geometric import H20, Affine
@@ -64,6 +65,7 @@ __all__ = [
     "InputError",
     "Model",
     "ModelError",
+    "Outcome",
     "Parameters",
     "Posteriors",
     "Reconstruction",
@@ -77,6 +79,7 @@ __all__ = [
     "Tree",
     "TreeError",
     "align",
+    "align_many",
     "compose",
     "export",
     "fit",
@@ -108,6 +111,7 @@ _LAZY = {
     ".history.results": ("Estimate", "Event", "Fit", "Reconstruction", "Score", "Simulation"),
     ".io.model_file": ("read_model", "write_model"),
     ".io.results": ("save",),
+    ".many": ("Outcome", "align_many"),
     ".models.parameters": ("Parameters",),
     ".inference.history": ("History",),
     ".inference.alignment": ("Alignment",),

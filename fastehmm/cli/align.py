@@ -1,18 +1,38 @@
 """`fastehmm align`."""
 
-from typing import Any
+import os
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..blas import one_blas_thread
+from ..errors import InputError
 from ..families import align
+from ..io.collection import TreeFinder, family_names, is_tree_rule
 from ..io.results import check_directory, save, summary
-from .options import Shared, family_options, notes, shared_options, tree_file
+from ..io.table import field
+from .options import Shared, family_options, note, notes, shared_options, tree_file
 from .progress import progress_bar
+
+if TYPE_CHECKING:
+    from ..many import Outcome
 
 
 @click.command("align")
-@click.argument("sequences", metavar="SEQS")
-@click.option("--tree", metavar="FILE", help="Newick or Nexus. [default: estimated]")
+@click.argument("sequences", metavar="SEQS...", nargs=-1, required=True)
+@click.option(
+    "--tree",
+    "trees",
+    metavar="FILE",
+    multiple=True,
+    help="Newick or Nexus: one for all SEQS or one for each, a directory of trees named like "
+    "them, or a pattern such as '{dir}/{stem}.nwk'. [default: estimated]",
+)
 @click.option("-o", "--output", metavar="DIR", required=True, help="Where the results go.")
 @click.option(
     "--samples",
@@ -20,13 +40,36 @@ from .progress import progress_bar
     default=0,
     help="Draw so many alignments by MCMC, for their consensus and its confidence.",
 )
+@click.option("--scheduler", metavar="ADDRESS", help="Run the families on this Dask cluster.")
 @family_options
 @shared_options
-def command(sequences: str, tree: str | None, output: str, samples: int, **options: Any) -> None:
-    """Align sequences, with their ancestors, indel events and a fitted model."""
-    shared = Shared(**options)
+def command(
+    sequences: Sequence[str],
+    trees: Sequence[str],
+    output: str,
+    samples: int,
+    scheduler: str | None,
+    **options: Any,
+) -> None:
+    """Align sequences, with their ancestors, indel events and a fitted model.
+
+    Several files, or a directory of them, are a family each and go to DIR/NAME. A rerun skips
+    those that are done.
+    """
+    shared, first = Shared(**options), sequences[0]
+    if len(sequences) == 1 and scheduler is None and (first == "-" or not os.path.isdir(first)):
+        _align_one(first, trees[-1] if trees else None, output, samples, shared)
+    else:
+        outcomes = _align_many(sequences, trees, output, samples, scheduler, shared)
+        _report(outcomes, shared)
+
+
+def _align_one(sequences: str, tree: str | None, output: str, samples: int, shared: Shared) -> None:
+    if tree is not None and is_tree_rule(tree):
+        path = Path(sequences)
+        tree = str(TreeFinder([path]).find(tree, path, *family_names([path])))
     check_directory(output, [sequences, tree, shared.model_file], samples=samples > 0)
-    with progress_bar("align") as progress:
+    with progress_bar("align") as progress, one_blas_thread():
         result = align(
             sequences,
             tree_file(tree, sequences),
@@ -40,3 +83,54 @@ def command(sequences: str, tree: str | None, output: str, samples: int, **optio
     notes(result.notes)
     save(result, output)
     shared.report(summary(result))
+
+
+def _align_many(
+    sequences: Sequence[str],
+    trees: Sequence[str],
+    output: str,
+    samples: int,
+    scheduler: str | None,
+    shared: Shared,
+) -> list["Outcome"]:
+    from ..executors import dask_cluster
+    from ..many import ASSUMED_WORKERS, align_many
+
+    if len(trees) not in (0, 1, len(sequences)):
+        raise InputError(f"{len(trees)} trees for {len(sequences)} inputs: give one, or one each")
+    with ExitStack() as stack:
+        executor, workers = None, shared.threads
+        if scheduler is not None:
+            executor, threads = stack.enter_context(dask_cluster(scheduler))
+            workers = workers or max(threads, ASSUMED_WORKERS)
+            if not threads:
+                note("the scheduler has no workers yet: waiting for one")
+        return align_many(
+            list(zip(sequences, map(Path, trees), strict=True)) if len(trees) > 1 else sequences,
+            output,
+            shared.model,
+            tree=Path(trees[0]) if len(trees) == 1 else None,
+            executor=executor,
+            workers=workers,
+            samples=samples,
+            seed=shared.seed,
+            progress=stack.enter_context(progress_bar("align")),
+            on_outcome=_tell_failure,
+            **shared.family,
+        )
+
+
+def _tell_failure(outcome: "Outcome") -> None:
+    if outcome.status == "failed":
+        from tqdm import tqdm
+
+        tqdm.write(f"{outcome.name!r} failed: {outcome.message}", file=sys.stderr)
+
+
+def _report(outcomes: Sequence["Outcome"], shared: Shared) -> None:
+    cell = str if shared.as_json else field
+    rows = [{key: cell(str(value)) for key, value in each._asdict().items()} for each in outcomes]
+    counts = Counter(outcome.status for outcome in outcomes)
+    shared.report({"families": rows, **{key: counts[key] for key in ("done", "skipped", "failed")}})
+    if counts["failed"]:
+        raise click.ClickException(f"{counts['failed']:,} of {len(outcomes):,} families failed")

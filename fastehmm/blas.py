@@ -1,0 +1,27 @@
+"""Holding BLAS to one thread: its sums, and so a fit's last digits, depend on how many it has."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+_lock, _limit, _holders = threading.Lock(), ExitStack(), 0
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The limit is the whole process's, so the last thread to leave lifts it."""
+    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded first.
+    from threadpoolctl import threadpool_limits
+
+    global _holders
+    with _lock:
+        if not _holders:
+            _limit.enter_context(threadpool_limits(1, "blas"))
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if not _holders:
+                _limit.close()
