@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
 
 _lock, _limit, _holders = threading.Lock(), ExitStack(), 0
 
@@ -10,13 +12,10 @@ _lock, _limit, _holders = threading.Lock(), ExitStack(), 0
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """The limit is the whole process's, so the last thread to leave lifts it."""
-    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded first.
-    from threadpoolctl import threadpool_limits
-
     global _holders
     with _lock:
         if not _holders:
-            _limit.enter_context(threadpool_limits(1, "blas"))
+            _limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
         _holders += 1
     try:
         yield
@@ -25,3 +24,11 @@ def one_blas_thread() -> Iterator[None]:
             _holders -= 1
             if not _holders:
                 _limit.close()
+
+
+@cache
+def _libraries() -> Any:
+    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded first.
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -7,9 +7,9 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Executor, Future, InvalidStateError
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from .errors import InputError
@@ -87,16 +87,59 @@ def _allow_open_files(count: int) -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < count else count, hard))
 
 
-@contextmanager
-def dask_cluster(address: str) -> Iterator[tuple[Executor, int]]:
-    """Yields an executor for the scheduler at `address`, and the threads that it has now."""
-    require_extra("dask", "distributed")
-    from distributed import Client
+class Cluster(Executor):
+    """The Dask scheduler at `address`. Shutting down drops the calls in progress.
 
-    try:
-        client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
-    except (OSError, ValueError, RuntimeError) as error:
-        cause = " ".join(str(error).split()) or "it does not answer"
-        raise InputError(f"cannot reach a Dask scheduler at {address!r}: {cause}") from None
-    with client:
-        yield client.get_executor(pure=False), sum(client.nthreads().values())
+    Dask's own executor never ends a call whose result it is fetching when the scheduler goes.
+    """
+
+    def __init__(self, address: str) -> None:
+        require_extra("dask", "distributed")
+        from distributed import Client
+
+        try:
+            _greet(address)
+            self._client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+        except Exception as error:  # Whatever listens there may send anything.
+            cause = " ".join(str(error).split()) or "it does not answer"
+            raise InputError(f"cannot reach a Dask scheduler at {address!r}: {cause}") from None
+        self.threads: int = sum(self._client.nthreads().values())
+        self._executor: Executor = self._client.get_executor(pure=False)
+        self._pending: set[Future[Any]] = set()
+        self._lost = ConnectionError(f"lost the scheduler at {address}")
+        self._is_shut = threading.Event()
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+        if self._client.status == "closed":
+            raise self._lost
+        future = self._executor.submit(fn, *args, **kwargs)
+        self._pending.add(future)
+        future.add_done_callback(self._pending.discard)
+        return future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._is_shut.set()
+        self._client.close()
+
+    def _watch(self) -> None:
+        was_closed = False  # a turn's delay lets Dask end the calls that it can
+        while not self._is_shut.wait(0.5):
+            for future in self._pending.copy() if was_closed else ():
+                with suppress(InvalidStateError):
+                    future.set_exception(self._lost)
+            was_closed = self._client.status == "closed"
+
+
+def _greet(address: str) -> None:
+    """A `Client` would wait for ever on a port that is open but silent."""
+    import asyncio
+
+    from distributed import Security
+    from distributed.comm import connect
+
+    async def shake_hands() -> None:
+        arguments = Security().get_connection_args("client")
+        await (await connect(address, **arguments)).close()
+
+    asyncio.run(asyncio.wait_for(shake_hands(), SECONDS_TO_CONNECT))

@@ -93,7 +93,7 @@ def _align_many(
     scheduler: str | None,
     shared: Shared,
 ) -> list["Outcome"]:
-    from ..executors import dask_cluster
+    from ..executors import Cluster
     from ..many import ASSUMED_WORKERS, align_many
 
     if len(trees) not in (0, 1, len(sequences)):
@@ -101,9 +101,9 @@ def _align_many(
     with ExitStack() as stack:
         executor, workers = None, shared.threads
         if scheduler is not None:
-            executor, threads = stack.enter_context(dask_cluster(scheduler))
-            workers = workers or max(threads, ASSUMED_WORKERS)
-            if not threads:
+            executor = stack.enter_context(Cluster(scheduler))
+            workers = workers or max(executor.threads, ASSUMED_WORKERS)
+            if not executor.threads:
                 note("the scheduler has no workers yet: waiting for one")
         return align_many(
             list(zip(sequences, map(Path, trees), strict=True)) if len(trees) > 1 else sequences,

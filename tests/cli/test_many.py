@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import fastehmm
 from fastehmm import InputError, Parameters, align_many
 from fastehmm.blas import one_blas_thread
+from fastehmm.executors import Cluster
 from fastehmm.io.collection import family_names
 from support.command import refusal_of, result_of, run
 
@@ -27,6 +29,8 @@ TREE = "((a:0.1,b:0.1):0.1,c:0.2);"
 VALUES = {"indel": "tkf91", "ins_rate": 0.04, "del_rate": 0.05, "subst": "jc69"}
 MODEL = Parameters(**VALUES)
 OPTIONS = [f"--{key.replace('_', '-')}={value}" for key, value in VALUES.items()]
+LOCAL = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+LOCAL["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # its health page, on any port
 
 
 def simulated(path, length=20):
@@ -302,8 +306,22 @@ def test_without_dask_or_a_scheduler(monkeypatch):
         unused.bind(("127.0.0.1", 0))
         arguments = "align", "x.fa", "-o", "out", f"--scheduler=127.0.0.1:{unused.getsockname()[1]}"
         assert "cannot reach a Dask scheduler at '127.0.0.1:" in refusal_of(*arguments)
+        unused.listen()
+        assert "it does not answer" in refusal_of(*arguments)
         monkeypatch.setitem(sys.modules, "distributed", None)
         assert "pip install 'fastehmm[dask]'" in refusal_of(*arguments)
+
+
+def test_calls_end_when_the_scheduler_is_lost(monkeypatch):
+    from distributed import LocalCluster
+
+    monkeypatch.setattr("distributed.cfexecutor._cascade_future", lambda *futures: None)  # stuck
+    with LocalCluster(n_workers=0, **LOCAL) as cluster, Cluster(cluster.scheduler_address) as pool:
+        future = pool.submit(abs, 1)
+        pool._client.close()  # as it does on failing to reconnect
+        assert "lost the scheduler" in str(future.exception(30))
+        (outcome,) = align_many([simulated("x.fa")], "out", executor=pool)
+    assert "lost the scheduler" in outcome.message
 
 
 def test_a_dask_cluster_that_loses_a_worker_in_each_run(tmp_path, monkeypatch):
@@ -318,11 +336,8 @@ def test_a_dask_cluster_that_loses_a_worker_in_each_run(tmp_path, monkeypatch):
         def save(result, folder):
             calls.append(folder)
             if len(calls) == 2:
-                try:
+                with suppress(FileExistsError):
                     os.mkdir(mark)
-                except FileExistsError:
-                    pass
-                else:
                     os.kill(os.getpid(), signal.SIGKILL)
             fastehmm.save(result, folder)
 
@@ -333,11 +348,8 @@ def test_a_dask_cluster_that_loses_a_worker_in_each_run(tmp_path, monkeypatch):
         LocalCluster(
             n_workers=2,
             threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # its health page, on any port
             local_directory=str(tmp_path / "dask"),
-            silence_logs=50,
+            **LOCAL,
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
