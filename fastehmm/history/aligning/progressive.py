@@ -24,7 +24,7 @@ from .leaves import Leaves
 from .merging import interleave, merge_upwards
 
 _FULL_LATTICE = 1_000_000  # cells; a larger one gets a band
-_FORGOTTEN = 3e3  # odds of absence, above which a column leaves the profile
+_FORGOTTEN = 100.0  # odds of absence, above which a column leaves the profile
 _LEAST_PAIRING = 0.15  # posterior
 
 
@@ -117,6 +117,8 @@ class Progressive:
         anchors = Anchors(words[0], words[1], len(frequencies))
         while True:
             band = anchors.band(widening)
+            if (band[1] - band[0]).mean() > len(second.doubts) / 3:  # no quicker than all of it
+                return _likely_pairs(model, rows, None)
             pairs = _likely_pairs(model, rows, {2: band})
             if not anchors.is_near_edge(band, *pairs):
                 return pairs
