@@ -1,5 +1,6 @@
 """Builds the Cython kernels. Everything else is in pyproject.toml."""
 
+import hashlib
 import os
 import sys
 import sysconfig
@@ -10,11 +11,24 @@ from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 
 CHECKED = os.environ.get("FASTEHMM_CHECKED_BUILD") == "1"
-BUILD = Path("build", "checked" if CHECKED else "fast")
+WORKERS = os.cpu_count() or 1
 
+# Cython's memoryview and function code, which would otherwise be most of every module.
+RUNTIME = "fastehmm._cython_runtime"
+
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": CHECKED,
+    "initializedcheck": CHECKED,
+    "wraparound": False,
+    "cdivision": True,
+    "auto_pickle": False,
+    "freethreading_compatible": True,
+}
+
+FLAGS = ["-O1", "-g1"] if CHECKED else ["-O3", "-g0"]
 # Without contraction into fused multiply-adds, every processor gives the same bits.
-FLAGS = ["-O3", "-g0", "-fno-wrapv", "-ffp-contract=off", "-fno-trapping-math"]
-
+FLAGS += ["-fno-wrapv", "-ffp-contract=off", "-fno-trapping-math"]
 
 # Only these modules get a processor's flags, and each is imported only where it can run.
 VECTOR_FLAGS = {
@@ -33,6 +47,7 @@ def flags(module: str) -> list[str]:
 
 
 def extensions() -> Iterator[Extension]:
+    yield Extension(RUNTIME, [RUNTIME.replace(".", "/") + ".c"], extra_compile_args=flags(RUNTIME))
     for source in sorted(Path("fastehmm").rglob("*.pyx")):
         if IS_X86 or source.stem not in VECTOR_FLAGS:
             yield Extension(
@@ -42,26 +57,28 @@ def extensions() -> Iterator[Extension]:
             )
 
 
-setup(
-    packages=[*find_packages(include=["fastehmm*"]), "fastehmm.reference"],
-    package_dir={"fastehmm.reference": "reference"},
-    package_data={"": ["py.typed", "*.pyi", "*.pxd"]},
-    include_package_data=False,
-    ext_modules=cythonize(  # type: ignore[no-untyped-call]
-        list(extensions()),
-        build_dir=str(BUILD),
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": CHECKED,
-            "initializedcheck": CHECKED,
-            "wraparound": False,
-            "cdivision": True,
-            "auto_pickle": False,
-            "freethreading_compatible": True,
+def build_folder(kind: str, *settings: object) -> str:
+    """The tools go by dates alone, so they would reuse files that other settings made."""
+    return f"build/{kind}-{hashlib.sha256(repr(settings).encode()).hexdigest()[:8]}"
+
+
+if __name__ == "__main__":  # Cython's worker processes may import this file
+    compiler = [os.environ.get(name) for name in ("CC", "CFLAGS", "CPPFLAGS", "LDFLAGS")]
+    every_flag = flags("_steps_"), VECTOR_FLAGS
+    setup(
+        packages=[*find_packages(include=["fastehmm*"]), "fastehmm.reference"],
+        package_dir={"fastehmm.reference": "reference"},
+        package_data={"": ["py.typed", "*.pyi", "*.pxd"]},
+        include_package_data=False,
+        ext_modules=cythonize(  # type: ignore[no-untyped-call]
+            list(extensions()),
+            build_dir=build_folder("c", DIRECTIVES),
+            compiler_directives=DIRECTIVES,
+            shared_utility_qualified_name=RUNTIME,
+            nthreads=WORKERS,
+        ),
+        options={
+            "build": {"build_base": build_folder("objects", DIRECTIVES, every_flag, compiler)},
+            "build_ext": {"parallel": str(WORKERS)},
         },
-    ),
-    options={
-        "build": {"build_base": str(BUILD)},
-        "build_ext": {"parallel": str(os.cpu_count() or 1)},
-    },
-)
+    )

@@ -1,19 +1,6 @@
-from typing import Any
-
-import numpy as np
-
-from ..ehmm.arrays import Integers
+from ._guide import Guide
 from ._lattice import Lattice
-
-class Seams:
-    def __init__(self, lattice: Lattice, count: int, empty: bool = False) -> None: ...
-    def make_room(self, lattice: Lattice, k: int) -> None: ...
-    def shrink(self, lattice: Lattice, k: int) -> int: ...
-
-class Guide:
-    def __init__(
-        self, lattice: Lattice, exponents: np.ndarray[Any, np.dtype[np.float32]], ranges: Integers
-    ) -> None: ...
+from ._seams import Seams
 
 class Sweep:
     lattice: Lattice

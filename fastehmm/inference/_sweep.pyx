@@ -6,14 +6,15 @@ is skipped: so a band or a posterior region costs only its own cells.
 
 cimport cython
 from cpython.pythread cimport (
-    WAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock,
-    PyThread_release_lock, PyThread_type_lock,
+    WAIT_LOCK, PyThread_acquire_lock, PyThread_release_lock, PyThread_type_lock,
 )
 from libc.math cimport INFINITY, log2
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from ..ehmm._memory cimport PREFETCH, allocate
+from ._guide cimport Guide, guide_row
 from ._lattice cimport Lattice, last_lane
+from ._seams cimport Seams
 from ._steps cimport (
     BLOCK, CELL, HISTORY, LANE, MARGIN, TIME, Code, at, larger, no_exponent, ratio, steepest,
 )
@@ -37,82 +38,6 @@ cdef enum:
 
 cdef double ALARM = 2.0 ** -150  # for a stand-in value, beside the largest in its cell
 cdef Py_ssize_t NEVER = <Py_ssize_t>1 << 60
-
-
-@cython.final
-cdef class Seams:
-    """Strip k reads seam k and writes seam k + 1, counted round a ring.
-
-    A ring with a seam for every strip starts empty: `make_room` and `shrink` tend it.
-    """
-
-    def __cinit__(self, Lattice lattice not None, Py_ssize_t count, bint empty=False):
-        cdef Py_ssize_t k
-        self._owner = [None] * (count + 1)
-        self.count = count
-        self.seam = <Seam*>allocate(self._owner, count * sizeof(Seam))
-        for k in range(count):
-            self.seam[k] = Seam(NULL, NULL, 0, -1, 0, 0)
-            if not empty:
-                self._owner[k] = furnish(&self.seam[k], lattice, lattice.last_time + 1)
-        self.lock, self.never = PyThread_allocate_lock(), PyThread_allocate_lock()
-        if self.lock == NULL or self.never == NULL:
-            raise MemoryError
-        PyThread_acquire_lock(self.never, WAIT_LOCK)
-
-    def __dealloc__(self):
-        if self.lock != NULL:
-            PyThread_free_lock(self.lock)
-        if self.never != NULL:
-            PyThread_release_lock(self.never)
-            PyThread_free_lock(self.never)
-
-    def make_room(self, Lattice lattice not None, Py_ssize_t k):
-        """Lend seam k the space for a whole lane, which every seam takes in turn."""
-        self._owner[self.count] = furnish(
-            &self.seam[k], lattice, lattice.last_time + 1, self._owner[self.count]
-        )
-
-    def shrink(self, Lattice lattice not None, Py_ssize_t k):
-        """Move seam k into space of its own, and return the bytes that it takes."""
-        cdef Seam* seam = &self.seam[k]
-        cdef Seam lent = seam[0]
-        self._owner[k] = furnish(seam, lattice, lent.size)
-        memcpy(seam.time, lent.time, lent.size * sizeof(Py_ssize_t))
-        memcpy(seam.values, lent.values, 8 * lent.size * lattice.crossing_rows)
-        return 8 * lent.size * (lattice.crossing_rows + 1)
-
-
-cdef tuple furnish(Seam* seam, Lattice lattice, Py_ssize_t capacity, tuple memory=None):
-    cdef list owner = []
-    if memory is None:
-        memory = owner, <size_t>allocate(owner, 8 * capacity * (lattice.crossing_rows + 1))
-    seam.values = <double*><size_t>memory[1]
-    seam.time = <Py_ssize_t*>(seam.values + capacity * lattice.crossing_rows)
-    return memory
-
-
-@cython.final
-cdef class Guide:
-    """The size of the forward values, for a backward sweep to tell which cells matter.
-
-    `ranges` gives each strip's first step, one past its last, and its first row of `exponents`.
-    A row has the largest exponent in each run of `lanes` lanes.
-    """
-
-    def __cinit__(
-        self, Lattice lattice not None, float[:, ::1] exponents, const Py_ssize_t[:, ::1] ranges
-    ):
-        self.exponents, self.ranges, self._array = &exponents[0, 0], ranges, exponents
-        self.width, self.lanes = lattice.width, lattice.width // exponents.shape[1]
-        self.last_lane = lattice.strips * lattice.width - 1
-
-
-cdef inline float* guide_row(Guide guide, Py_ssize_t strip, Py_ssize_t step) noexcept nogil:
-    if not guide.ranges[strip, 0] <= step < guide.ranges[strip, 1]:
-        return NULL
-    step += guide.ranges[strip, 2] - guide.ranges[strip, 0]
-    return guide.exponents + step * (guide.width // guide.lanes)
 
 
 @cython.final

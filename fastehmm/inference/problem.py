@@ -11,8 +11,10 @@ from ..ehmm.arrays import Floats
 from ..errors import ModelError
 from ..threads import checked_threads, processors, together
 from . import instruction_sets
+from ._guide import Guide
 from ._lattice import Lattice
-from ._sweep import Guide, Seams, Sweep, finish_all
+from ._seams import Seams
+from ._sweep import Sweep, finish_all
 from .columns import BEYOND_RANGE
 from .layout import Job
 from .machine import Machine

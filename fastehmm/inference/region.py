@@ -13,7 +13,8 @@ import numpy as np
 from ..errors import ModelError
 from ..limits import memory_limit
 from ._lattice import Lattice
-from ._sweep import Seams, Sweep
+from ._seams import Seams
+from ._sweep import Sweep
 from .columns import BEYOND_RANGE
 from .problem import FORWARD_SHARE, Problem, budget
 from .size import check_memory
