@@ -21,6 +21,11 @@ jobs:
         environment: [py]
         include:
           - { os: ubuntu-latest, python: "3.13", environment: lint }
+          - { os: ubuntu-latest, python: "3.13", environment: checked }
+          - { os: ubuntu-latest, python: "3.13", environment: sanitized }
+          - { os: ubuntu-latest, python: "3.13", environment: clang }
+          - { os: ubuntu-latest, python: "3.13", environment: installed }
+          - { os: ubuntu-latest, python: "3.14t", environment: freethreaded }
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
@@ -30,4 +35,4 @@ jobs:
         if: runner.os == 'Linux' && matrix.environment == 'py'
         run: sudo apt-get update && sudo apt-get install -y graphviz libfst-tools
       - run: python -m pip install tox
-      - run: tox -e ${{ matrix.environment }}
+      - run: tox --skip-missing-interpreters false -e ${{ matrix.environment }}

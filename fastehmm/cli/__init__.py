@@ -1,9 +1,12 @@
 """The `fastehmm` command."""
 
 import io
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -25,18 +28,61 @@ class _Commands(click.Group):
         command: click.Command = import_module(f".{cmd_name}", __name__).command
         return command
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def main(self, *arguments: Any, **options: Any) -> Any:
         try:
-            return super().invoke(ctx)
+            with _unwinding_on_sigterm(), _whole_output():
+                return super().main(*arguments, **options)
         except BrokenPipeError:
-            raise  # click ends quietly
+            sys.exit(1)  # the reader has all it wants
+        except _Terminated:
+            _fail("stopped by SIGTERM", 128 + signal.SIGTERM)
         except EHMMError as error:
-            raise click.ClickException(str(error)) from None
+            _fail(str(error))
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
-            raise click.ClickException(f"{place}{error.strerror or error}") from None
+            _fail(f"{place}{error.strerror or error}")
         except MemoryError:
-            raise click.ClickException("the machine ran out of memory") from None
+            _fail("the machine ran out of memory")
+
+
+class _Terminated(BaseException):
+    """SIGTERM's counterpart to `KeyboardInterrupt`."""
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """Lets partial files be removed, as on Ctrl-C. A second signal ends the process at once."""
+
+    def unwind(*_: object) -> NoReturn:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        raise _Terminated
+
+    with ExitStack() as stack:
+        with suppress(ValueError):  # only the main thread can handle signals
+            stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, unwind))
+        yield
+
+
+@contextmanager
+def _whole_output() -> Iterator[None]:
+    """Flushes standard output now: at exit, Python would report a failure with a traceback."""
+    if sys.stdout is None:
+        raise OSError("standard output is closed")
+    try:
+        yield
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError as error:
+            with suppress(OSError):
+                sys.stdout.close()
+            error.filename = "standard output"
+            raise
+
+
+def _fail(message: str, status: int = 1) -> NoReturn:
+    click.ClickException(message).show()
+    sys.exit(status)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

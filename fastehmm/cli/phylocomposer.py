@@ -105,4 +105,3 @@ def command(files: tuple[str, ...], seed_from_clock: bool, warn: bool, **options
     for note in notes if warn else ():
         click.echo(f"note: {note}", err=True)
     sys.stdout.writelines(text)
-    sys.stdout.flush()

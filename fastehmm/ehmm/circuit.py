@@ -18,8 +18,10 @@ class Circuit:
 
     A row of `wires` is (source gate, target gate, index into `weights`), in an order fit for
     evaluation. `weights` is each branch's τ, flattened, end to end. The last gate has no wire.
+    Gate i starts from row i of `states`.
     """
 
+    states: Integers
     gates: int
     wires: Integers
     outputs: Integers
@@ -55,4 +57,6 @@ def build_circuit(
     if len(wires):
         _circuit.wire(space, states, order, outputs, wires, ups)
     leading = np.where(outputs < 0, gates, outputs).astype(np.intp)
-    return Circuit(gates + 1, read_only(wires), read_only(leading), read_only(weights))
+    return Circuit(
+        read_only(states), gates + 1, read_only(wires), read_only(leading), read_only(weights)
+    )

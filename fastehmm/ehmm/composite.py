@@ -14,7 +14,7 @@ from ._rule import Rule
 from ._states import TOO_MANY, StateSpace
 from .arrays import Booleans, Floats, Integers
 from .frozen import Frozen
-from .null_states import Reduced, eliminate
+from .null_states import Reduced, eliminate, require_room
 from .transducer import Transducer
 from .tree import Tree, describe_branch
 
@@ -139,22 +139,21 @@ class EHMM(Frozen, Rule):
 
     def types(self, states: Integers) -> np.ndarray[Any, np.dtype[np.str_]]:
         """The type letter of each entry of an array of states."""
-        self.emitter(states)
-        letters = np.array(list("".join(transducer.types for transducer in self.transducers)))
-        starts = np.cumsum([0, *map(len, self.transducers[:-1])])
-        return np.asarray(letters[np.asarray(states, np.intp) + starts])
+        self.emitter(states)  # checks them
+        return self._letters(states)
 
     def column(self, states: Integers) -> Booleans:
         """For each entry of an array of states, whether the state puts a residue at that node."""
-        types = self.types(states)
         from_emitter = np.arange(len(self.tree)) >= np.expand_dims(self.emitter(states), -1)
+        types = self._letters(states)
         present: Booleans = from_emitter & ((types == "M") | (types == "I"))
         return present
 
     def reads_input(self, states: Integers) -> Booleans:
         """Whether each state absorbs a symbol of a conditional root's input."""
-        root = self.types(states)[..., 0]
-        absorbs: Booleans = (self.emitter(states) == 0) & ((root == "M") | (root == "D"))
+        at_root = self.emitter(states) == 0
+        absorbing = self.transducers[0].states_of("MD")
+        absorbs: Booleans = at_root & np.isin(np.asarray(states)[..., 0], absorbing)
         return absorbs
 
     def eliminate_null_states(self, observed: Iterable[int | str] | None = None) -> Reduced:
@@ -167,11 +166,7 @@ class EHMM(Frozen, Rule):
         states = self.state_array()
         keep = self.column(states)[:, nodes].any(axis=1) | self.reads_input(states)
         keep[[0, -1]] = True
-        require_memory(
-            3 * self._matrix_bytes + 36 * int(keep.sum()) ** 2,
-            f"Eliminating the null states among {len(states):,}",
-            _SMALLER,
-        )
+        require_room(len(states), self.count_transitions(), int(keep.sum()))
         return eliminate(self.transition_matrix(), keep)
 
     def node(self, node: int | str) -> int:
@@ -245,6 +240,11 @@ class EHMM(Frozen, Rule):
         require_memory(count * bytes_a_state, work, _SMALLER)
         if count >= limit:
             raise TooLargeError(f"{work} is past the limit of {limit:,}. {_SMALLER}.")
+
+    def _letters(self, states: Integers) -> np.ndarray[Any, np.dtype[np.str_]]:
+        letters = np.array(list("".join(transducer.types for transducer in self.transducers)))
+        starts = np.cumsum([0, *map(len, self.transducers[:-1])])
+        return np.asarray(letters[np.asarray(states, np.intp) + starts])
 
     def _listed(self, space: StateSpace) -> Integers:
         states = np.empty((space.size, len(self.tree)), self._dtype)

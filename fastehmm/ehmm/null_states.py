@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..errors import ModelError
+from ..limits import require_memory
 from .arrays import Booleans, Integers
+from .reach import between
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -21,13 +23,23 @@ class Reduced(NamedTuple):
     kept: Integers
 
 
+def require_room(states: int, transitions: int, kept: int) -> None:
+    """Refuse an `eliminate` that would not fit: it copies the matrix, and its result is dense."""
+    require_memory(
+        48 * (states + transitions) + 36 * kept**2,
+        f"Eliminating the null states among {states:,}",
+        "Use fewer leaves or a transducer with fewer states",
+    )
+
+
 def eliminate(matrix: "csr_array", keep: Booleans) -> Reduced:
     """T_kk + T_kn (1 - T_nn)^-1 T_nk, where k are the kept states and n the rest."""
     from scipy import sparse
     from scipy.sparse.linalg import splu
 
-    kept, null = np.flatnonzero(keep), np.flatnonzero(~keep)
-    null = null[_between_kept_states(matrix, keep, null)]
+    # Only a cycle on some path between kept states can make a sum diverge.
+    kept = np.flatnonzero(keep)
+    null = np.flatnonzero(between(len(keep), *matrix.nonzero(), kept, kept) & ~keep)
     from_kept, from_null = matrix[kept], matrix[null]
     if not len(null):
         return Reduced(from_kept[:, kept], kept)
@@ -47,14 +59,3 @@ def eliminate(matrix: "csr_array", keep: Booleans) -> Reduced:
         for j in range(0, len(kept), _COLUMNS_AT_ONCE)
     ]
     return Reduced(from_kept[:, kept] + sparse.hstack(blocks, format="csr"), kept)
-
-
-def _between_kept_states(matrix: "csr_array", keep: Booleans, null: Integers) -> Booleans:
-    """The null states on some path between kept ones: no other cycle can make a sum diverge."""
-    useful = np.ones(len(null), bool)
-    for step in (matrix, matrix.T):
-        reached = keep
-        while (further := reached | (step @ reached > 0)).sum() > reached.sum():
-            reached = further
-        useful &= reached[null]
-    return useful

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..ehmm.arrays import Floats
+from ..ehmm import EHMM
+from ..ehmm.arrays import Booleans, Floats, Integers
 from ..errors import ModelError
 from ..limits import require_memory
 from ..models.emissions import Tables
@@ -108,3 +109,22 @@ class Column:
 def _outer(first: Floats, second: Floats) -> Floats:
     product = first[:, :, None] * second[:, None]
     return product.reshape(len(product), -1, product.shape[-1])
+
+
+def steps_of(ehmm: EHMM, states: Integers) -> Integers:
+    """For each state, the M, D or I state that each branch enters, or -1."""
+    moving = np.isin(ehmm.types(states), list("MDI"))
+    moving &= np.arange(len(ehmm.tree)) >= ehmm.emitter(states)[:, None]
+    return np.where(moving, states.astype(np.intp), -1)
+
+
+def columns_of(
+    tables: Tables, steps: Integers, used: Booleans, axes: Sequence[int]
+) -> tuple[list[Column], Integers]:
+    """The kinds of column that the used states emit, and each state's kind or -1."""
+    emitting = used & (steps >= 0).any(axis=1)
+    kinds, inverse = np.unique(steps[emitting], axis=0, return_inverse=True)
+    column_of = np.full(len(steps), -1)
+    column_of[emitting] = inverse.ravel()
+    each = (tuple((n, s) for n, s in enumerate(kind) if s >= 0) for kind in kinds.tolist())
+    return [Column(tables, kind, axes) for kind in each], column_of

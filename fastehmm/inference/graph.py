@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..ehmm.arrays import Booleans, Floats, Integers
+from ..ehmm.reach import between
 
 SILENT = -1
 
@@ -36,15 +37,8 @@ class Graph:
     def trimmed(self) -> "Graph":
         """Without the edges that lie on no path of weight above zero."""
         graph = self.keeping(self.logs > -np.inf)
-        useful = graph._reached() & graph.reversed()._reached()
+        useful = between(self.nodes, graph.sources, graph.targets, [self.start], [self.end])
         return graph.keeping(useful[graph.sources] & useful[graph.targets])
-
-    def _reached(self) -> Booleans:
-        reached = np.zeros(self.nodes, bool)
-        reached[self.start] = True
-        while (fresh := reached[self.sources] & ~reached[self.targets]).any():
-            reached[self.targets[fresh]] = True
-        return reached
 
     def merged(self) -> "Graph":
         """With one node for each class of nodes that have equal futures.

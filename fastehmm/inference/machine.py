@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from ..ehmm.arrays import Floats, Integers, log_of, summed_by
+from ..ehmm.reach import sources_of
 from ..models.emissions import Tables
-from .columns import Column
+from .columns import Column, columns_of, steps_of
 from .graph import SILENT, Graph
 from .layout import Job, Label, Layout
 from .network import Network
@@ -22,14 +23,9 @@ class Machine:
     def __init__(self, tables: Tables, axes: tuple[int, ...]) -> None:
         self.tables, self.axes = tables, axes
         self._programs: dict[Job, tuple[Program, Graph]] = {}
-        ehmm = tables.ehmm
-        self._circuit, self._states = ehmm.circuit(), ehmm.state_array()
-        moving = np.isin(ehmm.types(self._states), list("MDI"))
-        moving &= np.arange(len(ehmm.tree)) >= ehmm.emitter(self._states)[:, None]
-        self.steps: Integers = np.where(moving, self._states.astype(np.intp), -1)
-        """For each state, the M, D or I state that each branch enters, or -1."""
-
-        circuit = self._circuit
+        self._circuit = circuit = tables.ehmm.circuit()
+        self._states = circuit.states
+        self.steps = steps_of(tables.ehmm, self._states)
         logs = log_of(circuit.weights)[circuit.wires[:, 2]]
         sources, targets = circuit.wires[:, :2].T
         self._graph = self._joined(circuit.gates, sources, targets, logs, circuit.outputs)
@@ -54,15 +50,8 @@ class Machine:
 
     def _find_columns(self) -> None:
         """The kinds of column that some path can emit, and which are multiples of one another."""
-        used = self._graph.origins[self._graph.origins < len(self._states)]
-        used = used[(self.steps[used] >= 0).any(axis=1)]
-        kinds, inverse = np.unique(self.steps[used], axis=0, return_inverse=True)
-        self._column_of = np.full(len(self._states), -1)
-        self._column_of[used] = inverse.ravel()
-        self.columns = [
-            Column(self.tables, tuple((n, s) for n, s in enumerate(kind) if s >= 0), self.axes)
-            for kind in kinds.tolist()
-        ]
+        used = np.isin(np.arange(len(self._states)), self._graph.origins)
+        self.columns, self._column_of = columns_of(self.tables, self.steps, used, self.axes)
         self._emissions: list[Label] = []
         self._logs, self._emission_of = [], []
         for column in self.columns:
@@ -91,7 +80,7 @@ class Machine:
         if all((np.count_nonzero(each, axis=1) <= 1).all() for each in waits):
             return self._graph
         matrix, size = ehmm.transition_matrix(), len(self._states)
-        sources = np.repeat(np.arange(size), np.diff(matrix.indptr))
+        sources = sources_of(matrix.indptr)
         logs = ehmm.log_probability(self._states[sources], self._states[matrix.indices])
         return self._joined(2 * size, sources, size + matrix.indices, logs, size + np.arange(size))
 

@@ -21,7 +21,8 @@ from .band import Band, band_limits
 from .folding import Folding
 from .history import History
 from .machine import Machine
-from .observations import Observation, Sequences, observe
+from .null_free import NullFree, without_null_states
+from .observations import INPUT, Observation, Sequences, observe
 from .pairwise import FixedPath
 from .posteriors import Posteriors
 from .problem import Options, Problem, Progress, forward_all
@@ -176,6 +177,12 @@ class Model(Frozen):
     def fold(self, sequences: Sequences, paths: Mapping[Any, FixedPath]) -> Folding:
         """The smaller problem that `paths=` solves, with the fixed branches as profiles."""
         return Folding(self._tables, observe(self.ehmm, self.alphabet, sequences), paths)
+
+    def without_null_states(self, nodes: Iterable[int]) -> NullFree:
+        """The HMM that emits to these branch indices alone. Bit d of a move is `nodes[d]`."""
+        return without_null_states(
+            self._tables, tuple(n if n == INPUT else self.ehmm.node(n) for n in nodes)
+        )
 
     def _prepare(
         self,

@@ -5,13 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..ehmm.null_states import eliminate
 from ..errors import ModelError
 from ..inference.columns import Column
-from ..inference.machine import Machine
 from ..inference.model import Model
 from ..inference.observations import INPUT, node_name
-from ..limits import require_memory
 from .table import state_labels
 
 
@@ -33,34 +30,14 @@ class TwoTapes:
     """
 
     def __init__(self, model: Model, observed: Iterable[int | str] | None = None) -> None:
-        from scipy.sparse import diags_array
-
         ehmm, nodes = model.ehmm, _nodes(model, observed)
         self.symbols = model.alphabet.symbols
         self.input_name = node_name(ehmm, nodes[0]) if len(nodes) == 2 else None
         self.output_name = node_name(ehmm, nodes[-1])
-        ehmm.check_matrix_fits()
-        needed = 60 * ehmm.count_transitions() + 36 * ehmm.count_states() ** 2
-        require_memory(needed, "Summing out the null states", "Use a smaller tree")
-
-        machine = Machine(model._tables, nodes[::-1])  # so a tensor is input x output
-        used = {column.steps: column for column in machine.columns}
-        steps = [tuple(s for s in enumerate(row) if s[1] >= 0) for row in machine.steps.tolist()]
-        columns = [used.get(each) for each in steps]
-        keep = np.array([bool(column and column.move) for column in columns])
-        keep[[0, -1]] = True
-        # A column that no tape sees still has a weight. One that no path uses has none.
-        unseen = [
-            (1.0 if column.move else float(column.tensor)) if column else float(not each)
-            for column, each in zip(columns, steps, strict=True)
-        ]
-        self._matrix, kept = eliminate(ehmm.transition_matrix() @ diags_array(unseen), keep)
-        if not np.isfinite(self._matrix.data).all():
-            raise ModelError("a transition's weight is beyond the range of a double")
-        self._matrix.sort_indices()
+        # Reversed, so that a tensor is input x output.
+        self._matrix, kept, self._columns = model.without_null_states(nodes[::-1])
         labels = state_labels(ehmm)
         self._labels = [labels[state] for state in kept]
-        self._columns = [column for state in kept[1:-1] if (column := columns[state])]
         self.end = 2 * len(self._columns) + 1
 
     def states(self) -> Iterator[tuple[str, list[Arc]]]:

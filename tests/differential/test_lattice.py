@@ -116,6 +116,8 @@ def test_shared_exponents_lose_nothing_on_long_random_problems(seed, monkeypatch
     """The careful programs, which the test above holds to the reference, are the oracle."""
     problem = random_problem(seed, longest=900, most_observed=2, scale=0.3 if seed % 3 else 0.01)
     model, profiles = problem.model, problem.profiles
+    names = instruction_sets.available()
+    monkeypatch.setenv(instruction_sets.OVERRIDE_VARIABLE, names[seed // 3 % len(names)])
 
     def results():
         total = model.log_likelihood(profiles)

@@ -7,7 +7,7 @@ import sys
 from .syntax import Form
 
 INFINITE = "infinite"
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _MOST_BITS = -math.log2(sys.float_info.min)
 
 

@@ -1,15 +1,16 @@
 """`(branch ...)`: the tree, and what is known on it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...ehmm.arrays import Floats
+from ...limits import require_memory
 from .bits import read_number, read_weight
 from .syntax import Fields, Form
 from .transducers import SUBSCRIPTS, LabelledTransducer
-from .values import check_token
+from .values import Tokens, check_token
 
 DEFAULT_INPUT = "$0"
 _PROFILES = ("sequence", "profile", "bit-profile")
@@ -38,7 +39,7 @@ class Branch:
 
 
 def read_branches(
-    root: Form, transducers: Mapping[str, LabelledTransducer], tokens: Sequence[str]
+    root: Form, transducers: Mapping[str, LabelledTransducer], tokens: Tokens
 ) -> tuple[Branch, ...]:
     """In preorder."""
     branches: list[Branch] = []
@@ -85,13 +86,15 @@ def _read_path(form: Form, transducer: LabelledTransducer) -> tuple[int, ...]:
     )
 
 
-def _read_profile(form: Form, tokens: Sequence[str]) -> Floats:
+def _read_profile(form: Form, tokens: Tokens) -> Floats:
     positions = form.inner().items
+    work = f"A sequence of {len(positions):,} positions and {len(tokens):,} tokens"
+    require_memory(64 * len(positions) * len(tokens), work, "Use fewer tokens")
     profile = np.zeros((len(positions), len(tokens)))
     for row, position in zip(profile, positions, strict=True):
         if isinstance(position, str):
             check_token(position, tokens, form)
-            row[tokens.index(position)] = 1
+            row[tokens[position]] = 1
         elif form.tag == "sequence":
             raise form.error("a sequence holds only tokens; weights need profile or bit-profile")
         else:
@@ -100,7 +103,7 @@ def _read_profile(form: Form, tokens: Sequence[str]) -> Floats:
     return profile
 
 
-def _read_position(form: Form, tokens: Sequence[str], in_bits: bool) -> dict[str, float]:
+def _read_position(form: Form, tokens: Tokens, in_bits: bool) -> dict[str, float]:
     weights: dict[str, float] = {}
     for pair in form.items:
         if isinstance(pair, str) or len(pair.items) != 2 or not pair.tag:

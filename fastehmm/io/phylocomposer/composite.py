@@ -7,7 +7,8 @@ from typing import Any, BinaryIO, TypeAlias
 import numpy as np
 
 from ...ehmm import EHMM
-from ...ehmm.arrays import Booleans, Floats, Integers
+from ...ehmm.arrays import Floats, Integers
+from ...ehmm.reach import between, sources_of
 from ...limits import format_count, require_memory
 from ..diagram import dot_text
 from .bits import INFINITE
@@ -27,9 +28,8 @@ class _Listing:
         self, composition: Composition, states: Integers, pointers: Integers, targets: Integers
     ) -> None:
         self._states, self._targets = states, targets
-        self._sources = np.repeat(np.arange(len(states), dtype=np.int32), np.diff(pointers))
-        self._useful = _reached(self._sources, targets, len(states), 0)
-        self._useful &= _reached(targets, self._sources, len(states), -1)
+        self._sources = sources_of(pointers)
+        self._useful = between(len(states), self._sources, targets, [0], [-1])
         self._useful[[0, -1]] = True
         self._texts = describe_states(composition, states)
 
@@ -135,14 +135,6 @@ def _require_room(ehmm: EHMM, way_out: str) -> None:
     transitions = ehmm.count_transitions()
     work += f" and {format_count(transitions)} transitions"
     require_memory(for_states + 24 * transitions, work, way_out)
-
-
-def _reached(sources: Integers, targets: Integers, states: int, origin: int) -> Booleans:
-    reached = np.zeros(states, bool)
-    reached[origin] = True
-    while len(fresh := targets[reached[sources] & ~reached[targets]]):
-        reached[fresh] = True
-    return reached
 
 
 def _in_bits(log_weights: Floats, pattern: str) -> Texts:

@@ -1,6 +1,6 @@
 """What a phylocomposer file declares, as the engine's objects."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,6 +10,7 @@ import numpy as np
 from ...ehmm import EHMM, Tree
 from ...ehmm.arrays import Booleans, Floats
 from ...errors import InputError
+from ...limits import require_memory
 from .branches import Branch
 from .transducers import SUBSCRIPTS, LabelledTransducer
 from .values import Parameter, parameters_of
@@ -62,6 +63,9 @@ class Composition:
 
         if not self.tokens:
             raise InputError("inference and simulation need an alphabet, as in (token (A C G T))")
+        states = (state for transducer in self._used.values() for state in transducer.states)
+        of_alphabet = SUBSCRIPTS["M"]  # it keeps a profile for each token
+        self._require_room([of_alphabet, *(SUBSCRIPTS.get(state.type, 0) for state in states)])
         tables = {
             name: {
                 i: self._table(state.label, SUBSCRIPTS[state.type])
@@ -113,11 +117,17 @@ class Composition:
         for _, transducer in sorted(self.transducers.items()):
             labels |= {s.label: SUBSCRIPTS[s.type] for s in transducer.states if s.label}
             labels |= {label: 0 for _, _, label in transducer.ranked_transitions() if label}
+        self._require_room(labels.values())
         return [p for item in labels.items() for p in parameters_of(*item, self.tokens)]
 
     @cached_property
     def _used(self) -> dict[str, LabelledTransducer]:
         return {branch.transducer.name: branch.transducer for branch in self.branches}
+
+    def _require_room(self, subscripts: Iterable[int]) -> None:
+        weights = sum(len(self.tokens) ** each for each in subscripts)
+        work = f"Listing {weights:,} weights over {len(self.tokens):,} tokens"
+        require_memory(200 * weights, work, "Use fewer tokens")
 
     def _table(self, label: str, subscripts: int) -> Floats:
         weights = [self.values.get(p, 1.0) for p in parameters_of(label, subscripts, self.tokens)]

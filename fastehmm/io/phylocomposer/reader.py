@@ -51,7 +51,7 @@ def read_sources(*sources: Source) -> Composition:
     assignments = [*fields.all("bit-value"), *fields.all("value")]
     values = read_values(assignments, tokens, subscripts, notes)
     passed_on = tuple(form.text for tag in _PASSED_ON for form in fields.all(tag))
-    composition = Composition(tokens, transducers, values, branches, passed_on)
+    composition = Composition(tuple(tokens), transducers, values, branches, passed_on)
     return replace(composition, notes=(*notes, *_unvalued(composition)))
 
 

@@ -5,18 +5,25 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...ehmm import Tree
+from ...errors import InputError
 from ...inference.alignment import GAP
+from ..trees import newick
 from .composition import Composition
 from .constraints import fixed_history
 from .transducers import LabelledTransducer, State
 
 _WILDCARD = "*"
+_ZERO_OUTSIDE_QUOTES = re.compile(r"('[^']*')|:0\.0")
 _TYPES = "SEMDI"
 _ANY_STEPS = LabelledTransducer("any", tuple(State(letter, letter) for letter in _TYPES), {})
 
 
 def stockholm(composition: Composition) -> str:
     """A branch without a path aligns nothing, and a node without a sequence has wildcards."""
+    for branch in composition.branches:
+        if branch.tape.startswith(("#", "//")):
+            raise InputError(f"Stockholm would read the tape {branch.tape} as markup: rename it")
     steps = _steps(composition)
     branches = tuple(
         replace(branch, transducer=_ANY_STEPS, path=tuple(map(_TYPES.index, letters)))
@@ -53,12 +60,7 @@ def _steps(composition: Composition) -> list[str]:
 
 
 def _newick(composition: Composition) -> str:
-    """Branches have no lengths, so each is given 0."""
-    tree, texts = composition.tree, dict[int, str]()
-    for n, branch in reversed(list(enumerate(composition.branches))):
-        name = branch.tape
-        if re.search(r"[][,:']", name):
-            name = "'" + name.replace("'", "''") + "'"
-        below = ",".join(texts.pop(child) + ":0.0000000000" for child in tree.children[n])
-        texts[n] = f"({below}){name}" if below else name
-    return texts[0] + ";"
+    """Branches have no lengths, so each is given 0, with DART's digits."""
+    tree = composition.tree
+    text = newick(Tree(tree.parents, [None] + [0.0] * (len(tree) - 1), tree.names))
+    return _ZERO_OUTSIDE_QUOTES.sub(lambda match: match[1] or ":0.0000000000", text)

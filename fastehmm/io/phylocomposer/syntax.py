@@ -5,8 +5,10 @@ backslashes and square brackets a meaning, and they recurse, so they cannot read
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from ...errors import InputError
 
@@ -14,13 +16,17 @@ _TOKEN = re.compile(r";[^\r\n]*|[()]|[^\s();]+")
 _QUOTED_CHARACTERS = 70
 
 
-class Source(NamedTuple):
+@dataclass(frozen=True)
+class Source:
     name: str
     text: str
 
     def place(self, offset: int) -> str:
-        line = self.text.count("\n", 0, offset) + 1
-        return f"{self.name}, line {line}"
+        return f"{self.name}, line {bisect_left(self._line_ends, offset) + 1}"
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [match.start() for match in re.finditer("\n", self.text)]
 
 
 class Form:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ...ehmm import Transducer
 from ...ehmm.transducer import MAY_GO_TO
+from ...limits import require_memory
 from .syntax import Fields, Form
 
 TYPE_WORDS = {"S": "start", "E": "end", "W": "wait", "M": "match", "D": "delete", "I": "insert"}
@@ -32,6 +33,8 @@ class LabelledTransducer:
     transitions: Mapping[tuple[int, int], str]
 
     def weighted(self, weight_of: Callable[[str], float]) -> Transducer:
+        work = f"The transducer {self.name} of {len(self.states):,} states"
+        require_memory(100 * len(self.states) ** 2, work, "Use fewer states")
         weights = [[0.0] * len(self.states) for _ in self.states]
         for (source, target), label in self.transitions.items():
             weights[source][target] = weight_of(label)

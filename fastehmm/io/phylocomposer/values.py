@@ -9,21 +9,23 @@ from .syntax import Form
 Parameter = tuple[str, ...]
 """A label and its subscripts: `("beta",)`, `("pi", "A")` or `("Q", "A", "G")`."""
 
+Tokens = Mapping[str, int]
+"""Each token's place in the alphabet."""
 
-def read_tokens(form: Form | None) -> tuple[str, ...]:
+
+def read_tokens(form: Form | None) -> Tokens:
     if form is None:
-        return ()
+        return {}
     nested = any(isinstance(item, Form) for item in form.items)
-    tokens = form.inner().atoms() if nested else form.atoms()[1:]
-    seen = set()
-    for token in tokens:
-        if token in seen:
+    tokens: dict[str, int] = {}
+    for token in form.inner().atoms() if nested else form.atoms()[1:]:
+        if token in tokens:
             raise form.error(f"the token {token} is listed twice")
-        seen.add(token)
-    return tuple(tokens)
+        tokens[token] = len(tokens)
+    return tokens
 
 
-def check_token(token: str, tokens: Sequence[str], form: Form) -> None:
+def check_token(token: str, tokens: Tokens, form: Form) -> None:
     if token not in tokens:
         cause = f"is not in (token ({' '.join(tokens)}))" if tokens else "needs a (token ...) form"
         raise form.error(f"the token {token!r} {cause}")
@@ -38,7 +40,7 @@ def spell(parameter: Parameter) -> str:
 
 
 def read_values(
-    forms: Iterable[Form], tokens: Sequence[str], subscripts: Mapping[str, int], notes: list[str]
+    forms: Iterable[Form], tokens: Tokens, subscripts: Mapping[str, int], notes: list[str]
 ) -> dict[Parameter, float]:
     values: dict[Parameter, float] = {}
     for form in forms:
