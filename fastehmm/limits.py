@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from decimal import Decimal
 
 LIMIT_VARIABLE = "FASTEHMM_MAX_MEMORY"
+SMALLER = "Use fewer leaves or a transducer with fewer states"
 _UNITS = {"": 1, "K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12}
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 

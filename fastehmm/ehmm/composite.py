@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 import numpy as np
 
 from ..errors import TooLargeError, TreeError
-from ..limits import format_count, memory_limit, require_memory
+from ..limits import SMALLER, format_count, memory_limit, require_memory
 from . import _counts, _matrix
 from ._rule import Rule
 from ._states import TOO_MANY, StateSpace
@@ -32,7 +32,6 @@ StateLike = Iterable[SupportsIndex]
 
 _MOST_INDEXED = 2**31  # states
 _QUICKLY_COUNTED = 3000  # branches
-_SMALLER = "Use fewer leaves or a transducer with fewer states"
 
 
 class EHMM(Frozen, Rule):
@@ -84,7 +83,7 @@ class EHMM(Frozen, Rule):
         space = StateSpace(self, source)
         count = format_count(space.size) + (" or more" if space.size >= TOO_MANY else "")
         needed = space.size * (250 + 17 * len(self.tree))
-        require_memory(needed, f"Listing {count} successors", _SMALLER)
+        require_memory(needed, f"Listing {count} successors", SMALLER)
         states = self._listed(space)
         weights = self.probability(source, states)
         return list(zip(map(tuple, states.tolist()), weights.tolist(), strict=True))
@@ -237,9 +236,9 @@ class EHMM(Frozen, Rule):
     def _require(self, work: str, bytes_a_state: int, limit: int = TOO_MANY) -> None:
         count = self.rough_state_count()
         work = f"{work} {format_count(count)} states"
-        require_memory(count * bytes_a_state, work, _SMALLER)
+        require_memory(count * bytes_a_state, work, SMALLER)
         if count >= limit:
-            raise TooLargeError(f"{work} is past the limit of {limit:,}. {_SMALLER}.")
+            raise TooLargeError(f"{work} is past the limit of {limit:,}. {SMALLER}.")
 
     def _letters(self, states: Integers) -> np.ndarray[Any, np.dtype[np.str_]]:
         letters = np.array(list("".join(transducer.types for transducer in self.transducers)))

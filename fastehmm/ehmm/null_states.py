@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..errors import ModelError
-from ..limits import require_memory
+from ..limits import SMALLER, require_memory
 from .arrays import Booleans, Integers
 from .reach import between
 
@@ -28,7 +28,7 @@ def require_room(states: int, transitions: int, kept: int) -> None:
     require_memory(
         48 * (states + transitions) + 36 * kept**2,
         f"Eliminating the null states among {states:,}",
-        "Use fewer leaves or a transducer with fewer states",
+        SMALLER,
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..ehmm import EHMM
 from ..ehmm.arrays import Booleans, Floats, Integers
 from ..errors import ModelError
-from ..limits import require_memory
+from ..limits import SMALLER, require_memory
 from ..models.emissions import Tables
 from .observations import INPUT
 
@@ -124,6 +124,7 @@ def columns_of(
     """The kinds of column that the used states emit, and each state's kind or -1."""
     emitting = used & (steps >= 0).any(axis=1)
     kinds, inverse = np.unique(steps[emitting], axis=0, return_inverse=True)
+    require_memory(700 * kinds.size, f"Listing {len(kinds):,} kinds of column", SMALLER)
     column_of = np.full(len(steps), -1)
     column_of[emitting] = inverse.ravel()
     each = (tuple((n, s) for n, s in enumerate(kind) if s >= 0) for kind in kinds.tolist())

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..ehmm.arrays import Floats, Integers, log_of, summed_by
 from ..ehmm.reach import sources_of
+from ..limits import SMALLER, require_memory
 from ..models.emissions import Tables
 from .columns import Column, columns_of, steps_of
 from .graph import SILENT, Graph
@@ -25,6 +26,8 @@ class Machine:
         self._programs: dict[Job, tuple[Program, Graph]] = {}
         self._circuit = circuit = tables.ehmm.circuit()
         self._states = circuit.states
+        work = f"The program for {len(self._states):,} states"
+        require_memory(400 * len(circuit.wires), work, SMALLER)
         self.steps = steps_of(tables.ehmm, self._states)
         logs = log_of(circuit.weights)[circuit.wires[:, 2]]
         sources, targets = circuit.wires[:, :2].T

@@ -38,6 +38,9 @@ def test_a_page(page, tmp_path):
     text = page.read_text(encoding="utf-8")
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
         assert (page.parent / target).exists(), target
+    for names, target in re.findall(r"\[(`\w+`[^]]*)\]\(([^)]+\.(?:py|pyx|pxd))\)", text):
+        words = re.findall(r"\w+", (page.parent / target).read_text(encoding="utf-8"))
+        assert set(re.findall(r"`(\w+)`", names)) <= set(words), target
     blocks = re.findall(r"^```(python|console)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
     if program := "\n".join(code for language, code in blocks if language == "python"):
         (tmp_path / "page.py").write_text(program, encoding="utf-8")

@@ -135,6 +135,13 @@ def test_three_sequences_and_bands_on_threads(monkeypatch):
         assert model.log_likelihood(sequences, band=band, threads=3) == alone
 
 
+@pytest.mark.parametrize(("limit", "work"), [("3M", "The program for"), ("8M", "kinds of column")])
+def test_a_program_that_would_not_fit_is_refused(limit, work, monkeypatch):
+    monkeypatch.setenv("FASTEHMM_MAX_MEMORY", limit)
+    with pytest.raises(fastehmm.TooLargeError, match=work):
+        Model(built(star(11)), HKY).log_likelihood({1: "A"})
+
+
 def test_many_small_problems():
     model = pair_model()
     families = [dict(zip("ab", relatives(n, 2), strict=True)) for n in range(0, 200, 7)]
