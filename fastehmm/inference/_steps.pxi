@@ -12,7 +12,8 @@ from ._steps cimport (
 
 cdef extern from *:
     """
-    #if defined(__GNUC__)
+    /* Instrumenting every inlined copy would take minutes. */
+    #if defined(__GNUC__) && !defined(__SANITIZE_ADDRESS__)
     #undef CYTHON_INLINE
     #define CYTHON_INLINE inline __attribute__((always_inline))
     #endif
