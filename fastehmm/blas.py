@@ -6,6 +6,8 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+"""For the environment of a process that has yet to import NumPy."""
 _lock, _limit, _holders = threading.Lock(), ExitStack(), 0
 
 
@@ -28,7 +30,6 @@ def one_blas_thread() -> Iterator[None]:
 
 @cache
 def _libraries() -> Any:
-    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded first.
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

@@ -1,5 +1,7 @@
 """The errors that bad input raises. All are `ValueError`s."""
 
+from numbers import Integral
+
 
 class EHMMError(ValueError):
     """Bad input. `branch` is the branch at fault, where there is one."""
@@ -35,3 +37,9 @@ class TooLargeError(EHMMError):
 
 class MissingExtraError(EHMMError, ImportError):
     """A library that this feature needs is not installed."""
+
+
+def check_counts(**counts: object) -> None:
+    for name, value in counts.items():
+        if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 0:
+            raise EHMMError(f"{name} must be a whole number from 0 up, not {value!r}")

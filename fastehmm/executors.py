@@ -12,13 +12,13 @@ from concurrent.futures import BrokenExecutor, Executor, Future, InvalidStateErr
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from .blas import ONE_THREAD
 from .errors import InputError
 from .extras import require_extra
 
 Result = TypeVar("Result")
 
 SECONDS_TO_CONNECT = 5
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _FILES_A_PROCESS, _OTHER_FILES = 8, 256
 
 
@@ -57,7 +57,7 @@ class Processes(Executor):
         from loky import ProcessPoolExecutor
 
         # A large family after a small one is no leak.
-        settings = {**_ONE_THREAD, "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
+        settings = {**ONE_THREAD, "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
         arguments = os.getpid(), self._scratch
         return ProcessPoolExecutor(1, initializer=_serve, initargs=arguments, env=settings)
 

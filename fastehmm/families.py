@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
+from .blas import one_blas_thread
 from .build import TreeLike, as_tree
 from .ehmm import Tree
 from .errors import EHMMError, InputError, ModelError
@@ -25,6 +26,7 @@ Result = TypeVar("Result", Score, Fit, Reconstruction)
 _FIRST_GUESS = 0.1  # at a length that is missing, and is to be fitted
 
 
+@one_blas_thread()
 def score(
     alignment: Sequences,
     tree: TreeLike | None = None,
@@ -42,11 +44,12 @@ def score(
     """
     from .history import scoring
 
-    model = _checked(model)
+    model = checked_model(model)
     observed, notes = _observe(alignment, tree, model, prune, missing_ends, clamp_lengths)
     return _with_notes(scoring.score(observed, model, beam), notes)
 
 
+@one_blas_thread()
 def reconstruct(
     alignment: Sequences,
     tree: TreeLike | None = None,
@@ -63,7 +66,7 @@ def reconstruct(
     """The best history of an alignment, with posteriors, events and `samples` others."""
     from .history import reconstruction
 
-    model = _checked(model, beam, progress)
+    model = checked_model(model, beam, progress)
     observed, notes = _observe(alignment, tree, model, prune, missing_ends, clamp_lengths)
     result = reconstruction.reconstruct(
         observed, model, samples=samples, seed=seed, beam=beam, progress=progress
@@ -71,6 +74,7 @@ def reconstruct(
     return _with_notes(result, notes)
 
 
+@one_blas_thread()
 def fit(
     alignments: Sequences | Sequence[Sequences],
     trees: TreeLike | Sequence[TreeLike] | None = None,
@@ -88,7 +92,7 @@ def fit(
     """One model for an alignment or a list of them, on one tree or a tree each."""
     from .history import choice
 
-    model = _checked(model, beam, progress)
+    model = checked_model(model, beam, progress)
     each: list[Any] = list(alignments) if isinstance(alignments, list | tuple) else [alignments]
     given: list[Any] = list(trees) if isinstance(trees, list | tuple) else [trees]
     if not each or len(given) not in (1, len(each)):
@@ -129,6 +133,7 @@ def fit(
     return _with_notes(result, notes)
 
 
+@one_blas_thread()
 def align(
     sequences: Sequences,
     tree: TreeLike | None = None,
@@ -146,7 +151,7 @@ def align(
     """An alignment of unaligned sequences, reconstructed. Without a tree, one is estimated."""
     from .history.aligning import aligner
 
-    model, (contents, source) = _checked(model, beam, progress), as_sequences(sequences)
+    model, (contents, source) = checked_model(model, beam, progress), as_sequences(sequences)
     is_estimated = tree is None and contents.tree_text is None
     if is_estimated:
         star = _family(contents, source, star_tree(contents), model, False, False, aligned=False)
@@ -175,7 +180,7 @@ def simulate(
     """A history drawn from the model. `length` fixes the root's."""
     from .history import simulation
 
-    return simulation.simulate(tree_of(tree), _checked(model), seed=seed, length=length)
+    return simulation.simulate(tree_of(tree), checked_model(model), seed=seed, length=length)
 
 
 def tree_of(tree: TreeLike) -> Tree:
@@ -187,7 +192,9 @@ def tree_of(tree: TreeLike) -> Tree:
     return found
 
 
-def _checked(model: object, beam: object = DEFAULT_BEAM, progress: object = None) -> Parameters:
+def checked_model(
+    model: object, beam: object = DEFAULT_BEAM, progress: object = None
+) -> Parameters:
     check_beam(beam)
     if progress is not None and not callable(progress):
         raise EHMMError(f"progress must be a function of the share done, not {progress!r}")

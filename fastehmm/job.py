@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from . import __version__
-from .blas import one_blas_thread
 from .ehmm import Tree
 from .errors import EHMMError
 from .families import align
 from .io.output import replace_files
-from .io.results import _ALWAYS, _RECONSTRUCTED, SUMMARY, _earlier_files, save
+from .io.results import SUMMARY, earlier_files, is_whole, save, saved_summary
 from .models.indels import IndelModel
 from .models.parameters import Parameters
 from .models.substitution import SubstitutionModel
@@ -45,8 +44,7 @@ class Job:
             sequences, folder = Path(scratch, "sequences"), Path(scratch, "result")
             try:
                 sequences.write_bytes(self.text.encode())
-                with one_blas_thread():
-                    result = align(sequences, self.tree, **self.options)
+                result = align(sequences, self.tree, **self.options)
                 facts = {**result.facts, "fingerprint": self.fingerprint}
                 save(replace(result, facts=facts), folder)
             except Exception as error:
@@ -56,21 +54,13 @@ class Job:
             return {name: (folder / name).read_bytes() for name in names}
 
     def is_saved_in(self, folder: Path) -> bool:
-        try:
-            earlier = json.loads((folder / SUMMARY).read_bytes())
-        except (OSError, ValueError, RecursionError):
-            return False
-        if not isinstance(earlier, dict) or earlier.get("fingerprint") != self.fingerprint:
-            return False
-        samples: int = self.options["samples"]
-        expected = len(_ALWAYS) + len(_RECONSTRUCTED) + (samples and samples + 1)
-        return len(_earlier_files(folder)) == expected
+        return saved_summary(folder).get("fingerprint") == self.fingerprint and is_whole(folder)
 
 
 def write_files(files: Files, folder: Path) -> None:
     """As `save` would have."""
     writers = {name: methodcaller("write", data) for name, data in files.items()}
-    replace_files(folder, writers, stale=_earlier_files(folder))
+    replace_files(folder, writers, stale=earlier_files(folder))
 
 
 def fingerprint_of_settings(model: Parameters, options: Mapping[str, int]) -> str:

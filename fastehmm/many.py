@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from .build import TreeLike
-from .errors import EHMMError, InputError
+from .errors import EHMMError, InputError, check_counts
 from .executors import Processes
-from .families import _checked, tree_of
+from .families import checked_model, tree_of
 from .history.gaps import DEFAULT_BEAM
-from .history.reconstruction import check_counts
 from .inference.problem import Progress
 from .io.collection import TreeFinder, family_names, is_tree_rule, sequence_files
 from .io.results import check_directory
@@ -71,7 +70,7 @@ def align_many(
     such as "{dir}/{stem}.nwk". `workers` is the number of processes to start, or the number
     that `executor` has. Only the caller reads the inputs and writes the results.
     """
-    model = _checked(model)
+    model = checked_model(model)
     check_counts(samples=samples, seed=seed, beam=beam, workers=workers or 0)
     if workers == 0:
         raise EHMMError("workers must be a whole number from 1 up, not 0")

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..blas import one_blas_thread
 from ..errors import InputError
 from ..families import align
 from ..io.collection import TreeFinder, family_names, is_tree_rule
@@ -69,7 +68,7 @@ def _align_one(sequences: str, tree: str | None, output: str, samples: int, shar
         path = Path(sequences)
         tree = str(TreeFinder([path]).find(tree, path, *family_names([path])))
     check_directory(output, [sequences, tree, shared.model_file], samples=samples > 0)
-    with progress_bar("align") as progress, one_blas_thread():
+    with progress_bar("align") as progress:
         result = align(
             sequences,
             tree_file(tree, sequences),

@@ -70,9 +70,9 @@ cdef class Pruner:
     ):
         """Each column's log likelihood. The arguments are filled too, where given.
 
-        `slopes` gets the tables' derivatives, transposed, and `origins` the symbols that start columns.
-        Each present ancestor gets a row of `posteriors` from its cursor on, and in `choices` the
-        index of its likeliest symbol or, with a seed, of one from a joint draw.
+        `slopes` gets the tables' derivatives, transposed, and `origins` the symbols that start
+        columns. Each present ancestor gets a row of `posteriors` from its cursor on, and in
+        `choices` the index of its likeliest symbol or, with a seed, of one from a joint draw.
         """
         cdef Py_ssize_t columns = self.letters.shape[1], n, block = 0
         cdef double[::1] logs = np.zeros(columns)

@@ -11,7 +11,7 @@ from ._cells cimport DELETE, END, INSERT, MATCH, OPEN, PRESENT, STATUS
 from ._doubts cimport (
     ABOVE, AHEAD, BEYOND, CLOSES, ENDS, HAS_CHILDREN, LAST_CHILD, LINE, OPENS, Step,
 )
-from ._trellis cimport IDLE, Edge, Trellis
+from ._trellis cimport IDLE, Edge, Trellis, raised
 
 import numpy as np
 
@@ -24,7 +24,7 @@ cdef enum:
 cdef struct Candidate:
     uint64_t key  # a sum over the slots, so a step changes it in constant time
     double weight, outlook, promise  # the last is what it is ranked by
-    int32_t source, number
+    int32_t source, number, tier
     uint8_t slot
 
 
@@ -51,8 +51,9 @@ cdef class Search:
     cdef Py_ssize_t beam, width, size
     cdef double floor
     cdef int32_t[::1] slot_of, width_from
-    cdef Buffer candidates, table, keys, outlooks, slots, next_slots, moves
+    cdef Buffer candidates, table, keys, outlooks, tiers, slots, next_slots, moves
     cdef Py_ssize_t done, thinned
+    cdef bint has_tiers  # in this group
 
     def __cinit__(self, steps, types, weights, Py_ssize_t beam, double floor, bint exact):
         self.types, self.weights, self.beam, self.floor = types, weights, beam, floor
@@ -69,6 +70,7 @@ cdef class Search:
         free(self.table.data)
         free(self.keys.data)
         free(self.outlooks.data)
+        free(self.tiers.data)
         free(self.slots.data)
         free(self.next_slots.data)
         free(self.moves.data)
@@ -157,9 +159,12 @@ cdef class Search:
             memset(reserved(&self.slots, self.width), 0, self.width)
             (<uint64_t*>reserved(&self.keys, 8))[0] = 0
             (<double*>reserved(&self.outlooks, 8))[0] = 1
+            (<int32_t*>reserved(&self.tiers, 4))[0] = self.has_tiers = 0
         cdef Py_ssize_t count = self._expand(k, step)
         if count:
             self._keep(k, step, count)
+            if self.width_from[k + 1] or k + 1 == self.trellis.steps.shape[0]:
+                self.trellis.tiers += (<int32_t*>self.tiers.data)[0]
         return count > 0
 
     cdef Py_ssize_t _expand(self, Py_ssize_t k, const Step* step) except -1 nogil:
@@ -172,6 +177,8 @@ cdef class Search:
         cdef Edge* edges = <Edge*>reserved(&self.trellis.edges, (e + most) * sizeof(Edge))
         cdef const double* alpha = <double*>self.trellis.alphas.data + self.trellis.first_state[k]
         cdef const double* outlook = <double*>self.outlooks.data
+        cdef const int32_t* tier = <int32_t*>self.tiers.data
+        cdef Candidate* target
         cdef Py_ssize_t slot = self.slot_of[step.span]
         cdef Py_ssize_t parent = self.slot_of[step.span_above] if step.span_above >= 0 else -1
         cdef bint above = step.flags >> ABOVE & PRESENT
@@ -198,11 +205,15 @@ cdef class Search:
                 while table[place] >= 0 and found[table[place]].key != key:
                     place = (place + 1) & mask
                 if table[place] < 0:
-                    found[count] = Candidate(key, 0, outlook[i], 0, i, -1, move[j].slot)
+                    found[count] = Candidate(key, 0, outlook[i], 0, i, -1, tier[i], move[j].slot)
                     found[count].outlook *= move[j].outlook
                     table[place], count = count, count + 1
-                found[table[place]].weight += alpha[i] * move[j].weight
-                edges[e] = Edge(i, table[place], move[j].before, move[j].after)
+                target = &found[table[place]]
+                if tier[i] < target.tier:
+                    target.weight = raised(target.weight, tier[i] - target.tier)
+                    target.outlook, target.tier = outlook[i] * move[j].outlook, tier[i]
+                target.weight += raised(alpha[i] * move[j].weight, target.tier - tier[i])
+                edges[e] = Edge(i, table[place], move[j].before, move[j].after, 0)
                 e += 1
             slots += self.width
         self.trellis.first_edge[k + 1] = e
@@ -215,6 +226,7 @@ cdef class Search:
         for i in range(count):
             found[i].promise = found[i].weight * found[i].outlook
             top, heaviest = max(top, found[i].promise), max(heaviest, found[i].weight)
+        self._raise_light_states(k, count, top, heaviest)
         # The guess may be wrong, so a state that is heavy now is as good as a promising one.
         cdef double scale = top / heaviest
         for i in range(count):
@@ -230,6 +242,7 @@ cdef class Search:
         cdef Py_ssize_t slot = self.slot_of[step.span]
         cdef bint clears = step.span_above >= 0 and (step.flags & LAST_CHILD) != 0
         cdef double* outlook = <double*>reserved(&self.outlooks, 8 * room)
+        cdef int32_t* tier = <int32_t*>reserved(&self.tiers, 4 * room)
         top, scale = 1 / heaviest, 1 / scale
         for i in range(count):
             if found[i].promise < sure and found[i].promise >= least:
@@ -242,7 +255,8 @@ cdef class Search:
             if clears:
                 slots[self.slot_of[step.span_above]] &= HOLDS - 1
             alpha[size], keys[size], found[i].number = found[i].weight * top, found[i].key, size
-            outlook[size] = min(max(found[i].outlook * scale, 1e-100), 1e100)
+            outlook[size] = min(max(found[i].outlook * scale, 1e-150), 1e150)
+            tier[size] = found[i].tier
             self.exact &= found[i].weight > 1e-290  # or it is lost to underflow
             slots, size = slots + width, size + 1
         self.slots, self.next_slots, self.size = self.next_slots, self.slots, size
@@ -258,6 +272,24 @@ cdef class Search:
                 kept += edges[kept].target >= 0
             self.trellis.first_edge[k + 1] = kept
         return 0
+
+    cdef void _raise_light_states(
+        self, Py_ssize_t k, Py_ssize_t count, double top, double heaviest
+    ) noexcept nogil:
+        """Hundreds of gaps that open in one column would take a state out of range."""
+        cdef Candidate* found = <Candidate*>self.candidates.data
+        cdef Edge* edges = <Edge*>self.trellis.edges.data
+        cdef const int32_t* tier = <int32_t*>self.tiers.data
+        cdef Py_ssize_t i
+        for i in range(count):
+            if found[i].weight < 1e-90 * heaviest and found[i].promise > 1e-30 * top:
+                found[i].weight = raised(found[i].weight, 1)
+                found[i].outlook = raised(found[i].outlook, -1)
+                found[i].tier += 1
+                self.has_tiers = True
+        if self.has_tiers:
+            for i in range(self.trellis.first_edge[k], self.trellis.first_edge[k + 1]):
+                edges[i].rise = max(found[edges[i].target].tier - tier[edges[i].source], -100)
 
 
 cdef prospects_of(types, weights):
@@ -282,7 +314,8 @@ cdef Py_ssize_t cut(
     memset(histogram, 0, sizeof(histogram))
     for i in range(count):
         if found[i].promise >= least[0]:
-            histogram[min(best - (bits_of(found[i].promise) >> 49), BINS - 1)] += 1
+            rank = best - (bits_of(found[i].promise) >> 49)
+            histogram[min(rank, BINS - 1)] += 1
     for rank in range(BINS):
         if histogram[rank] > beam:
             sure[0] = double_of((best - rank + 1) << 49)

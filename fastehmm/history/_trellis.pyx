@@ -75,7 +75,7 @@ cdef class Trellis:
                         scale *= top
                     else:
                         log_scale, scale = log_scale + log(scale) + log(top), 1
-        return log_scale + log(scale)
+        return log_scale + log(scale) - self.tiers * TIER_BITS * log(2)
 
     def counts(self, const double[:, :, ::1] weights):
         """The expected uses of each weight."""

@@ -1,11 +1,9 @@
 """Ancestors, events and their probabilities for a fixed alignment."""
 
-from numbers import Integral
-
 import numpy as np
 
 from ..ehmm.arrays import Bytes, Floats, Integers
-from ..errors import EHMMError
+from ..errors import check_counts
 from ..inference.problem import Progress
 from ..limits import require_memory
 from ..models.alphabets import DNA
@@ -22,12 +20,6 @@ from .rows import GAP, MISSING, Rows, with_unique_names
 from .scoring import made_possible
 
 LEAST_PRESENCE = 5e-5  # below which a cell is not listed
-
-
-def check_counts(**counts: object) -> None:
-    for name, value in counts.items():
-        if not isinstance(value, Integral) or int(value) < 0:
-            raise EHMMError(f"{name} must be a whole number from 0 up, not {value!r}")
 
 
 def reconstruct(

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from numbers import Integral
 
 import numpy as np
 
 from ..ehmm import Transducer, Tree
 from ..ehmm.arrays import Bytes, Integers
-from ..errors import EHMMError, ModelError
+from ..errors import ModelError, check_counts
 from ..inference._order import column_order
 from ..limits import format_count, memory_limit, require_memory
 from ..models.alphabets import Alphabet
@@ -36,9 +35,7 @@ def simulate(
     >>> rows["b"] == rows["root"], len(rows["root"].replace("-", ""))
     (True, 20)
     """
-    for name, value in (("seed", seed), ("length", 0 if length is None else length)):
-        if not isinstance(value, Integral) or isinstance(value, bool) or value < 0:
-            raise EHMMError(f"{name} must be a whole number from 0 up, not {value!r}")
+    check_counts(seed=seed, length=0 if length is None else length)
     if length is not None:
         length = int(length)
         _require_room(

@@ -5,6 +5,7 @@ from libc.math cimport exp
 from libc.stdint cimport int32_t, uint64_t
 from libc.stdlib cimport calloc, free, realloc
 
+from ..ehmm._random cimport uniform
 from ._lattice cimport last_lane
 from ._steps cimport EMITTED, PLAIN, TERMS, Instruction, at, ratio
 from ._sweep cimport Sweep
@@ -21,7 +22,7 @@ cdef struct Stack:
 cdef struct Path:
     Stack states
     Py_ssize_t node, step, lane
-    uint64_t seed
+    uint64_t seed  # each path has its own stream, so none depends on how many are drawn
 
 
 cdef inline int push(Stack* stack, int32_t item) except -1 nogil:
@@ -34,15 +35,6 @@ cdef inline int push(Stack* stack, int32_t item) except -1 nogil:
     stack.items[stack.size] = item
     stack.size += 1
     return 0
-
-
-cdef inline double uniform(Path* path) noexcept nogil:
-    """SplitMix64. Each path has its own stream, so none depends on how many are drawn."""
-    path.seed += 0x9E3779B97F4A7C15ULL
-    cdef uint64_t z = path.seed
-    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9ULL
-    z = (z ^ z >> 27) * 0x94D049BB133111EBULL
-    return ((z ^ z >> 31) >> 11) / 9007199254740992.0
 
 
 @cython.final
@@ -131,7 +123,7 @@ cdef class Tracer:
                         total, chosen = value, n * TERMS + k
                 elif value > 0:
                     total += value
-                    if chosen < 0 or uniform(path) * total < value:
+                    if chosen < 0 or uniform(&path.seed) * total < value:
                         chosen = n * TERMS + k
         if chosen < 0:
             raise FloatingPointError("a path reached a cell without weight")
@@ -153,8 +145,9 @@ cdef class Tracer:
                 push(&self.pending, a)
                 push(&self.pending, b)
             elif self.tape[edge, 0] == CHOICE:
-                push(&self.pending, a if uniform(path) < exp(self.logs[a] - self.logs[edge]) else b)
-            elif uniform(path) < exp(self.logs[a]):
+                share = exp(self.logs[a] - self.logs[edge])
+                push(&self.pending, a if uniform(&path.seed) < share else b)
+            elif uniform(&path.seed) < exp(self.logs[a]):
                 push(&self.pending, edge)
                 push(&self.pending, a)
         return 0

@@ -3,9 +3,10 @@
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
 from ..history.results import Reconstruction, Simulation
@@ -16,7 +17,7 @@ from .summary import FORMAT_VERSION, PROGRAM, summary
 from .text import FilePath
 from .trees import newick
 
-__all__ = ["check_directory", "save", "summary"]
+__all__ = ["check_directory", "earlier_files", "is_whole", "save", "saved_summary", "summary"]
 
 SUMMARY = "summary.json"
 _ALWAYS = ("alignment.fa", "history.fa", "tree.nwk", SUMMARY)
@@ -51,7 +52,7 @@ def save(result: Reconstruction | Simulation, directory: FilePath) -> None:
             writers[name] = partial(write_fasta, rows, range(len(rows)))
     writers[SUMMARY] = _line(json.dumps(figures, indent=2, allow_nan=False))
     folder = Path(directory)
-    replace_files(folder, writers, stale=_earlier_files(folder))
+    replace_files(folder, writers, stale=earlier_files(folder))
 
 
 def check_directory(
@@ -66,7 +67,7 @@ def check_directory(
             check_writable(folder / _SAMPLES, ())
     except OSError as error:
         raise InputError(f"cannot save results in {error.filename}: {error.strerror}") from None
-    ours = {name for name in _earlier_files(folder) if not _edited(folder, name)}
+    ours = {name for name in earlier_files(folder) if not _edited(folder, name)}
     foreign = {*names, *_sample_files(folder)} - ours
     at_risk = [folder / name for name in foreign if (folder / name).exists()]
     for path in inputs:
@@ -96,22 +97,36 @@ def _sample_files(folder: Path) -> dict[str, int]:
     return {f"{_SAMPLES}/{p.name}": int(p.stem) for p in paths if re.fullmatch("[0-9]+", p.stem)}
 
 
-def _earlier_files(folder: Path) -> set[str]:
-    """The files that the folder's summary shows to be from an earlier `save`."""
+def saved_summary(folder: Path) -> dict[str, Any]:
+    """Empty unless it is from an earlier `save`."""
     try:
         earlier = json.loads((folder / SUMMARY).read_bytes())
     except (OSError, ValueError, RecursionError):
-        return set()
+        return {}
     mark = {"program": PROGRAM, "format_version": FORMAT_VERSION}
-    if not isinstance(earlier, dict) or any(earlier.get(key) != mark[key] for key in mark):
-        return set()
-    names = set(_ALWAYS)
-    if earlier.get("result") == "reconstruction":
-        names.update(_RECONSTRUCTED)
-        if "confidence_samples" in earlier:
-            names.add(_COLUMNS)
-        if isinstance(count := earlier.get("samples"), int):
-            for name, number in _sample_files(folder).items():
-                if 0 < number <= count and name == _sample_name(number, count):
-                    names.add(name)
+    is_ours = isinstance(earlier, dict) and all(earlier.get(key) == mark[key] for key in mark)
+    return earlier if is_ours else {}
+
+
+def earlier_files(folder: Path) -> set[str]:
+    """The files that the folder's summary shows to be from an earlier `save`."""
+    earlier = saved_summary(folder)
+    names = _main_files(earlier)
+    if isinstance(count := earlier.get("samples"), int):
+        for name, number in _sample_files(folder).items():
+            if 0 < number <= count and name == _sample_name(number, count):
+                names.add(name)
     return {name for name in names if (folder / name).is_file()}
+
+
+def is_whole(folder: Path) -> bool:
+    earlier = saved_summary(folder)
+    samples = len(earlier_files(folder)) - len(_main_files(earlier))
+    return bool(earlier) and samples == earlier.get("samples", 0)
+
+
+def _main_files(figures: Mapping[str, Any]) -> set[str]:
+    names = set(_ALWAYS if figures else ())
+    if figures.get("result") == "reconstruction":
+        names.update(_RECONSTRUCTED, [_COLUMNS] * ("confidence_samples" in figures))
+    return names

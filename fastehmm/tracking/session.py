@@ -14,12 +14,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from ..blas import ONE_THREAD
 from ..errors import InputError
 from .verdicts import Timings
 
 SLICE_SECONDS = 0.003
 PAIRS = 20
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 class Build(NamedTuple):
@@ -64,7 +64,7 @@ def _started(build: Build, project: Path, arguments: Sequence[str]) -> Iterator[
             cwd=project,
             # Under an outer pytest-xdist, its variables would turn the benchmarks off.
             env={k: v for k, v in os.environ.items() if not k.startswith("PYTEST_XDIST")}
-            | _ONE_THREAD,
+            | ONE_THREAD,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,

@@ -183,15 +183,17 @@ def test_gaps_that_open_early_and_pay_late_are_not_lost(indel):
     assert case.call(fastehmm.score, beam=20)[0] == pytest.approx(widest[0], abs=0.1)
 
 
-@pytest.mark.parametrize("leaves", [100, 300])
-def test_a_pattern_lost_to_underflow_is_not_called_exact(leaves):
+@pytest.mark.parametrize("leaves", [100, 300, 3000])
+def test_hundreds_of_gaps_that_open_at_once_do_not_underflow(leaves):
     tree = named_tree(star(leaves), [0.1] * leaves)
     rows = dict.fromkeys(tree.leaves, "A--A") | {1: "ACGA", leaves: "A-GA"}
     case = Aligned(tree, rows, fastehmm.Affine(0.09, 0.1, 0.99, 0.99), SUBSTITUTIONS[0])
     histories = (replace(case, rows=rows | {0: root}) for root in ("ANNA", "A-NA"))
     total = log_sum(each.call(fastehmm.score)[0] for each in histories)
     found = case.call(fastehmm.score)
-    assert found.exact == (found.log_likelihood == pytest.approx(total, **TIGHT))
+    assert found.log_likelihood == pytest.approx(total, **TIGHT)
+    share = math.exp(replace(case, rows=rows | {0: "ANNA"}).call(fastehmm.score)[0] - total)
+    assert case.call(fastehmm.reconstruct).presence(tree.names[0])[1] == pytest.approx(share)
 
 
 @pytest.mark.parametrize(("beam", "error"), [(1000, 1e-7), (99, 0.5)])
@@ -215,7 +217,8 @@ def test_a_group_so_long_that_it_is_thinned_on_the_way(beam, error):
     case = replace(short, rows={n: row * 600 for n, row in rows.items()})
     gaps, logs = searched(case, beam)
     found = gaps.log_likelihood(logs) + Residues(case.observed).log_likelihood(case.subst)
-    assert (len(gaps._trellis) > 2**19, gaps.exact) == (True, beam == 1000)
+    assert len(gaps._trellis) > 2**19
+    assert not gaps.exact  # the pattern in which the root stays empty falls out of range
     assert total - error < found < total + 1e-7
     assert slopes_agree(gaps.counts, logs, 0)
 

@@ -14,6 +14,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 PYTHON = [sys.executable, "-Im"]
 MISSING_EXTRAS = {
+    "dask": "fastehmm align examples/seqs.fa -o many --scheduler tcp://127.0.0.1:1",
     "testing": "python -c 'import fastehmm.testing.strategies'",
     "tracking": "fastehmm benchmarks compare examples/tracked_project/speed.py",
     "plot": "python -c 'from fastehmm.tracking.plot import Path, plot; plot([], Path(\"a.svg\"))'",

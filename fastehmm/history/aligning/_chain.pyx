@@ -87,7 +87,7 @@ cdef class Chain:
         self.mover.frequencies, self.activity = spread.astype(np.float32), activity
         cdef const float[:, ::1] seen = profiles.astype(np.float32)
         cdef const uint8_t[::1] letters
-        cdef Py_ssize_t n, i, k, size = self.mover.symbols
+        cdef Py_ssize_t _, n, i, size = self.mover.symbols
         cdef float* product
         for n in range(self.nodes - 1, 0, -1):
             if self.ends[n] > n + 1:
@@ -96,7 +96,7 @@ cdef class Chain:
             letters = self.letters[n]
             product = <float*>reserved(&self.product, 4 * size * len(letters))
             for i in range(len(letters)):
-                for k in range(self.categories):
+                for _ in range(self.categories):
                     memcpy(product, &seen[letters[i], 0], 4 * self.symbols)
                     product += self.symbols
             self._pass(n, len(letters), &self.below[n], True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...ehmm import Tree
 from ...ehmm.arrays import Bytes
-from ...errors import TooLargeError
+from ...errors import TooLargeError, check_counts
 from ...inference.problem import Progress
 from ...limits import require_memory
 from ...models.alphabets import DNA, Alphabet
@@ -18,7 +18,7 @@ from ...threads import checked_threads, ordered_map
 from ..fitting import WEAK_PRIOR, Fitter, starting_model, with_gamma_if_plain
 from ..gaps import DEFAULT_BEAM
 from ..observed import Observed, check_alphabet
-from ..reconstruction import check_counts, reconstruct
+from ..reconstruction import reconstruct
 from ..results import Reconstruction
 from ..rows import Rows
 from .consensus import Consensus

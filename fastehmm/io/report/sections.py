@@ -23,7 +23,7 @@ _TITLES = {
 _COUNTS = ("leaves", "columns", "insertions", "deletions")
 _SHOWN_ELSEWHERE = {
     *_COUNTS,
-    *("format_version", "program", "result", "alphabet"),
+    *("format_version", "program", "result", "alphabet", "fingerprint"),
     *("intervals", "log_likelihood", "exact", "notes"),
 }
 
