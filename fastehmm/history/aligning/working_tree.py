@@ -3,9 +3,10 @@
 from statistics import median
 
 from ...ehmm import Tree
-from ...models.lengths import branch_lengths
+from ...models.lengths import SHORTEST_BRANCH, branch_lengths
 
-SHORTEST, LONGEST = 1e-4, 10.0
+# No move changes two inner nodes at once, so a shorter branch between them would freeze both.
+SHORTEST_INNER, LONGEST = 1e-4, 10.0
 _SHARE_OF_A_NEW_BRANCH = 0.1
 
 
@@ -24,7 +25,7 @@ def working_tree(tree: Tree) -> tuple[Tree, dict[int, int]]:
         else:
             length = _SHARE_OF_A_NEW_BRANCH * median(given[n] for n in nodes)
         parents.append(parent)
-        lengths.append(min(max(length, SHORTEST), LONGEST))
+        lengths.append(min(max(length, SHORTEST_INNER if nodes else SHORTEST_BRANCH), LONGEST))
         parts = min(len(nodes), 2 if place else 3)
         for k in reversed(range(parts)):
             pending.append((nodes[k * len(nodes) // parts : (k + 1) * len(nodes) // parts], place))

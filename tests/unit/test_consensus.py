@@ -1,0 +1,53 @@
+"""The pieces that turn sampled alignments into one."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fastehmm import Tree
+from fastehmm.history.aligning._pairs import heaviest_chain
+from fastehmm.history.aligning.consensus import Consensus
+from fastehmm.history.aligning.sampled import split_r_hat
+from fastehmm.history.aligning.sampler import Draw
+
+PLACES = st.integers(0, 4)
+
+
+def is_chain(pairs):
+    return all(a[0] < b[0] and a[1] < b[1] for a, b in itertools.pairwise(pairs))
+
+
+@given(st.lists(st.tuples(PLACES, PLACES, st.integers(-2, 9)), max_size=8))
+def test_the_heaviest_chain_is_the_best_of_all(pairs):
+    subsets = (s for size in range(9) for s in itertools.combinations(sorted(pairs), size))
+    best = max(sum(pair[2] for pair in subset) for subset in subsets if is_chain(subset))
+    chosen = [pairs[k] for k in heaviest_chain(*np.array(pairs, np.intp).reshape(-1, 3).T)]
+    assert is_chain(chosen)
+    assert sum(pair[2] for pair in chosen) == best
+
+
+def draw_of(*rows):
+    places = [c for row in rows for c, letter in enumerate(row) if letter != "-"]
+    starts = np.cumsum([0, 0, *(row.count("x") for row in rows)])
+    return Draw(np.array(places), starts, len(rows[0]), 0)
+
+
+def test_the_consensus_follows_the_majority_and_says_how_large_it_was():
+    draws = [draw_of("xxx", "xxx", "x-x")] * 3 + [draw_of("xxx", "xxx", "xx-")]
+    consensus = Consensus(Tree([-1, 0, 0, 0]), draws)
+    assert [consensus.columns[n].tolist() for n in (1, 2, 3)] == [[0, 1, 2], [0, 1, 2], [0, 2]]
+    same, pairs = consensus.agreement()
+    assert same.mean(axis=0) == pytest.approx([1, 3 / 4, 3 / 4])
+    assert pairs.mean(axis=0) == pytest.approx([1, 1, 3 / 4 + 1 / 12])
+
+
+def test_r_hat_tells_mixed_chains_from_stuck_and_drifting_ones():
+    noise = np.random.default_rng(0).normal(size=(4, 400))
+    assert split_r_hat(noise) == pytest.approx(1, abs=0.01)
+    assert split_r_hat(noise + np.arange(4)[:, None]) > 1.4
+    assert split_r_hat(noise + np.linspace(0, 5, 400)) > 1.3
+    assert math.isnan(split_r_hat([[1, 2, 3]]))
