@@ -30,6 +30,15 @@ class Clade(NamedTuple):
     """The sum of where those lie in the samples."""
 
 
+def _run_positions(clade: Clade, paired: Integers) -> Floats:
+    """A run of unpaired columns shares one position, so that it stays one gap."""
+    runs = np.searchsorted(paired, np.arange(len(clade.sizes)))
+    alone = np.ones(len(runs))
+    alone[paired] = 0
+    totals, sizes = (summed_by(runs, alone * each, 0) for each in (clade.positions, clade.sizes))
+    return (totals / sizes.clip(1))[runs]
+
+
 class Consensus:
     """`columns[leaf]` is the column of each of its residues, of `width`."""
 
@@ -48,7 +57,7 @@ class Consensus:
         i, j, shared = shared_pairs(first.tally, second.tally).T
         gains = shared / len(self._draws) - _WORTH_PAIRING * first.sizes[i] * second.sizes[j]
         chain = heaviest_chain(i, j, gains)
-        own, other = (np.maximum.accumulate(s.positions / s.sizes) for s in (first, second))
+        own, other = _run_positions(first, i[chain]), _run_positions(second, j[chain])
         left, right, width = interleave((i[chain], j[chain]), (own, other))
         sizes, positions = np.zeros((2, width))
         for side, places in ((first, left), (second, right)):
