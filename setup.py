@@ -26,7 +26,7 @@ DIRECTIVES = {
     "freethreading_compatible": True,
 }
 
-FLAGS = ["-O1", "-g1"] if CHECKED else ["-O3", "-g0"]
+FLAGS = ["-O1", "-g1", "-DNO_CLONES"] if CHECKED else ["-O3", "-g0"]
 # Without contraction into fused multiply-adds, every processor gives the same bits.
 FLAGS += ["-fno-wrapv", "-ffp-contract=off", "-fno-trapping-math"]
 

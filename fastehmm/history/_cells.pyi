@@ -1,11 +1,6 @@
-from ..ehmm.arrays import Bytes, Floats, Integers
-
-FORBIDDEN: float
+from ..ehmm.arrays import Bytes, Integers
 
 def connect(parents: Integers, status: Bytes) -> tuple[Integers, tuple[int, int] | None]: ...
-def screen(
-    parents: Integers, ends: Integers, top: Integers, costs: Floats, cutoff: float, status: Bytes
-) -> bool: ...
 def branch_steps(
     parents: Integers, present: Bytes, matches: bool
 ) -> tuple[Bytes, Integers, Integers]: ...

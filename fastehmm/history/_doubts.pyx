@@ -7,7 +7,7 @@ from libc.stdlib cimport free
 
 from ..ehmm._buffer cimport Buffer, heed_interrupt, reserved
 from ._cells cimport (
-    DELETE, END, INSERT, LIKELY, MATCH, OPEN, PRESENT, START, STATUS, event, on_line,
+    DELETE, END, INSERT, LIKELY, MATCH, OPEN, PRESENT, START, STATUS, event, next_cell, on_line,
 )
 
 import numpy as np
@@ -67,14 +67,20 @@ cdef class Walk:
         """Follows the set of states that the branch may be in. Returns where it empties, or -1."""
         cdef Py_ssize_t c, i, columns = status.shape[1], parent = max(parents[n], 0)
         cdef Py_ssize_t certain = self.start, cursor = self.first[parent]
+        cdef Py_ssize_t steady = -1  # a state that a match is known to leave as it is
         cdef uint64_t possible = 1ULL << certain, reach, after
         cdef int own, above, flags
         cdef Step* step
         self.first[n] = self.size
-        for c in range(columns + 1):
-            own = status[n, c] & STATUS if c < columns else 0
-            above = status[parent, c] & STATUS if n and c < columns else 0
-            if not own | above and c < columns:
+        cdef const uint8_t* row = &status[n, 0] if columns else NULL
+        cdef const uint8_t* over = &status[parent, 0] if columns else NULL
+        c = -1
+        while c < columns:
+            c = next_cell(row, over, STATUS, c + 1, columns)
+            own = row[c] & STATUS if c < columns else 0
+            above = over[c] & STATUS if n and c < columns else 0
+            if own == above == PRESENT and certain == steady >= 0:
+                self.counts[n, certain, certain] += 1
                 continue
             reach = self.successors[certain] if certain >= 0 else self.reach(possible)
             if c == columns:
@@ -89,6 +95,7 @@ cdef class Walk:
             i = -1 if (own | above) & OPEN or after & (after - 1) else lowest(after)
             if certain >= 0 and i >= 0:
                 self.counts[n, certain, i] += 1
+                steady = i if i == certain and own == above else steady
             else:
                 if certain >= 0:
                     self.new_span()

@@ -19,6 +19,6 @@ class Pruner:
         origins: Floats | None = None,
         posteriors: NDArray[np.float32] | None = None,
         cursors: Integers | None = None,
-        choices: Bytes | None = None,
+        chooses: bool = False,
         seed: int | None = None,
     ) -> Floats: ...

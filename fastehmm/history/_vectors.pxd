@@ -13,9 +13,8 @@ cdef inline void mix_rows(
     for j in range(size):
         total[j] = 0
     for i in range(size):
-        if shares[i] != 0:  # a leaf has one symbol
-            for j in range(size):
-                total[j] += shares[i] * matrix[i * size + j]
+        for j in range(size):
+            total[j] += shares[i] * matrix[i * size + j]
     for j in range(size):
         out[j] = total[j]
 

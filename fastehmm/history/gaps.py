@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import accumulate
 from numbers import Integral
 from typing import NamedTuple
 
@@ -10,7 +11,8 @@ import numpy as np
 from ..ehmm.arrays import Bytes, Floats, Integers
 from ..errors import EHMMError, ModelError
 from ..limits import require_memory
-from . import _cells, _doubts
+from . import _doubts
+from ._screen import FORBIDDEN, screen
 from ._search import Search
 from .branches import NO_WEIGHT, Terms
 from .observed import OPEN, PRESENT, Observed
@@ -55,7 +57,7 @@ class Gaps:
                 break
         if stuck is not None:
             node, column = stuck
-            place = "the end" if column == self.status.shape[1] else f"column {column + 1}"
+            place = "the end" if column == observed.status.shape[1] else f"column {column + 1}"
             raise ImpossibleError(
                 f"the alignment has probability zero under this indel model: at {place}, "
                 f"the branch to {observed.name(node)!r} has no way on",
@@ -65,15 +67,19 @@ class Gaps:
     def _search(self, weights: Floats, costs: Floats, beam: int) -> tuple[int, int] | None:
         seen = self._observed
         ancestors = len(seen.tree) - len(seen.tree.leaves)
-        open_cells = sum(np.count_nonzero(row & OPEN) for row in seen.status)
-        is_small = open_cells <= beam // 4 or (ancestors <= _FEW_ANCESTORS and beam >= 100)
+        open_cells = accumulate(np.count_nonzero(row & OPEN) for row in seen.status)
+        is_small = all(count <= beam // 4 for count in open_cells)
+        is_small |= ancestors <= _FEW_ANCESTORS and beam >= 100
         floor = 0.0 if is_small else 1 / (2 + beam) ** 3
-        cutoff = -math.log(floor) if floor else _cells.FORBIDDEN / 2
-        self.status: Bytes = seen.status.copy()
-        self.exact = _cells.screen(seen.parents, seen.ends, seen.top, costs, cutoff, self.status)
+        cutoff = -math.log(floor) if floor else FORBIDDEN / 2
+        status = seen.status.copy()
+        self.exact = screen(seen.parents, seen.ends, seen.top, costs, cutoff, status)
         self._certain, self._steps, stuck = _doubts.part(
-            seen.parents, seen.ends, seen.top, self.status, self._types, weights
+            seen.parents, seen.ends, seen.top, status, self._types, weights
         )
+        status &= PRESENT
+        self._present: Bytes = np.packbits(status, axis=1)
+        del status
         search, done = Search(self._steps, self._types, weights, beam, floor, self.exact), -1
         while stuck is None and done < len(self._steps):
             done, edges, is_stuck = search.advance(floor)
@@ -98,10 +104,11 @@ class Gaps:
         self._trellis.forward(weights)
         nodes, columns = self._steps["node"].astype(np.int64), self._steps["column"]
         order = np.lexsort((columns, nodes))
-        order = order[columns[order] < self.status.shape[1]]
+        width = self._observed.status.shape[1]
+        order = order[columns[order] < width]
         entered, types = self._trellis.posteriors(weights)[order], self._types[nodes[order]]
         match, delete, insert = ((entered * (types == letter)).sum(axis=1) for letter in b"MDI")
-        keys = (nodes * self.status.shape[1] + columns)[order]
+        keys = (nodes * width + columns)[order]
         return Doubts(keys, *(shares.clip(0, 1) for shares in (match + insert, delete, insert)))
 
     def tracer(self, logs: Floats, best: bool) -> Callable[[int], Bytes]:
@@ -117,7 +124,7 @@ class Gaps:
         def presence(seed: int) -> Bytes:
             states = self._trellis.trace(weights, best, seed)[is_open]
             acts = states < self._types.shape[1]
-            present = self.status & np.uint8(PRESENT)
+            present = np.unpackbits(self._present, axis=1, count=self._observed.status.shape[1])
             present[nodes, columns] = acts & (self._types[nodes, states * acts] != ord("D"))
             return present
 
@@ -136,10 +143,10 @@ def _costs(terms: Terms) -> Floats:
             :, None
         ]
         best = np.where(pairs, logs, NO_WEIGHT).max(axis=(1, 2))
-        return np.where(best > NO_WEIGHT, -best, _cells.FORBIDDEN)
+        return np.where(best > NO_WEIGHT, -best, FORBIDDEN)
 
     usual = np.stack([cost(b"SM", target) for target in "MDI"], axis=1)
     # The root extends, and a transducer may reach some type only by way of another.
     least = np.stack([cost(b"SMDI", target) for target in "MDI"], axis=1)
     usual[0] = least[0]
-    return np.column_stack([np.where(usual < _cells.FORBIDDEN, usual, least), cost(b"D", "I")])
+    return np.column_stack([np.where(usual < FORBIDDEN, usual, least), cost(b"D", "I")])

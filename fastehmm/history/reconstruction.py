@@ -16,7 +16,7 @@ from .gaps import DEFAULT_BEAM, Doubts, Gaps
 from .observed import STAR, Observed
 from .residues import Residues, checked_total
 from .results import Cells, Event, Reconstruction
-from .rows import GAP, MISSING, Rows, with_unique_names
+from .rows import MISSING, Rows, with_unique_names
 from .scoring import made_possible
 
 LEAST_PRESENCE = 5e-5  # below which a cell is not listed
@@ -52,15 +52,18 @@ def reconstruct(
     events = _events(observed, tree.names, present, doubts)
 
     substitution, symbols = model.substitution_model(observed.alphabet), _symbols(observed)
-    cells, listed = _cells_of(observed, present, doubts)
-    choices = np.zeros_like(present)
+    # Cells that the best history leaves empty have residue posteriors too.
+    extra = doubts.keys[(doubts.present >= LEAST_PRESENCE) & (present.take(doubts.keys) == 0)]
+    present.put(extra, 1)
+    cells = _cells_of(observed, present, doubts)
     logs = (
         Residues(observed)
-        .pruner(substitution, listed)
-        .sweep(posteriors=cells.residues, cursors=cells.starts.copy(), choices=choices)
+        .pruner(substitution, present)
+        .sweep(posteriors=cells.residues, cursors=cells.starts.copy(), chooses=True)
     )
     total += checked_total(logs)
-    history = Rows(tree, _spelt(observed, present, choices, symbols))
+    present.put(extra, 0)
+    history = Rows(tree, _spelt(observed, present, symbols))
     report(0.9)
 
     drawn: list[Rows] = []
@@ -91,10 +94,9 @@ def reconstruct(
 def drawn_letters(
     observed: Observed, present: Bytes, substitution: SubstitutionModel, symbols: str, seed: int
 ) -> Bytes:
-    """A history with these gaps, and the ancestors' residues drawn jointly."""
-    choices = np.zeros_like(present)
-    Residues(observed).pruner(substitution, present).sweep(choices=choices, seed=seed)
-    return _spelt(observed, present, choices, symbols)
+    """A history with these gaps, and the ancestors' residues drawn jointly. Reuses `present`."""
+    Residues(observed).pruner(substitution, present).sweep(chooses=True, seed=seed)
+    return _spelt(observed, present, symbols)
 
 
 def _symbols(observed: Observed) -> str:
@@ -106,21 +108,19 @@ def _symbols(observed: Observed) -> str:
     return symbols
 
 
-def _spelt(observed: Observed, present: Bytes, choices: Bytes, symbols: str) -> Bytes:
+def _spelt(observed: Observed, choices: Bytes, symbols: str) -> Bytes:
     """The user's letters, and the chosen symbols where an ancestor had none. Reuses `choices`."""
-    spelling = np.frombuffer(symbols.encode(), np.uint8)
+    spelling = "".join(f"-{symbol}" for symbol in symbols).ljust(256, "-").encode()
     for n, given in enumerate(observed.letters):
         if observed.tree.children[n]:
-            chosen = np.where(present[n], spelling.take(choices[n]), np.uint8(GAP))
+            chosen = np.frombuffer(choices[n].tobytes().translate(spelling), np.uint8)
             given = np.where((given == MISSING) | (given == STAR), chosen, given)
         choices[n] = given
     return choices
 
 
-def _cells_of(observed: Observed, present: Bytes, doubts: Doubts) -> tuple[Cells, Bytes]:
-    """The ancestors' cells with their presence filled in, and those cells with the leaves'."""
-    listed = present.copy()
-    listed.ravel()[doubts.keys[doubts.present >= LEAST_PRESENCE]] = 1
+def _cells_of(observed: Observed, listed: Bytes, doubts: Doubts) -> Cells:
+    """The ancestors' listed cells, with their presence filled in."""
     columns = [
         np.flatnonzero(row.view(bool)).astype(np.int32) if children else np.empty(0, np.int32)
         for row, children in zip(listed, observed.tree.children, strict=True)
@@ -132,7 +132,7 @@ def _cells_of(observed: Observed, present: Bytes, doubts: Doubts) -> tuple[Cells
     starts, flat = np.cumsum([0, *sizes], dtype=np.intp), np.concatenate(columns)
     keys = np.repeat(np.arange(len(sizes)) * listed.shape[1], sizes) + flat
     presence = _looked_up(doubts.keys, doubts.present, keys).astype(np.float32)
-    return Cells(starts, flat, presence, np.empty((len(flat), symbols), np.float32)), listed
+    return Cells(starts, flat, presence, np.empty((len(flat), symbols), np.float32))
 
 
 def _looked_up(keys: Integers, values: Floats, wanted: Integers) -> Floats:

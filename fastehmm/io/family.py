@@ -169,10 +169,8 @@ def _leaves_without_records(
 
 
 def _with_gaps_as(mark: str, row: str, alphabet: Alphabet) -> str:
-    for gap in _GAPS:
-        if gap not in alphabet:
-            row = row.replace(gap, mark)
-    return row
+    gaps = {ord(gap): mark or None for gap in _GAPS if gap != mark and gap not in alphabet}
+    return row.translate(gaps) if any(chr(gap) in row for gap in gaps) else row
 
 
 def _row(record: Record, tree: Tree, n: int, alphabet: Alphabet, aligned: bool) -> str:

@@ -84,7 +84,7 @@ def _fasta(lines: list[str]) -> tuple[Record, ...]:
 
     return tuple(
         Record(_split_name(title)[0], title.strip(), "".join(row.split()))
-        for title, row in SimpleFastaParser(_stream(lines))
+        for title, row in SimpleFastaParser(filter(None, lines))
     )
 
 
@@ -186,13 +186,9 @@ def _alignment(
     reader: Callable[[io.StringIO], Iterator[Any]], lines: list[str]
 ) -> tuple[Record, ...]:
     try:
-        alignment = next(reader(_stream(lines)))
+        alignment = next(reader(io.StringIO("\n".join(lines) + "\n")))
     except ValueError as error:
         raise InputError(" ".join(str(error).split())) from None
     except (AssertionError, IndexError):
         raise InputError("the rows of a block differ in number or in width") from None
     return tuple(Record(record.id, record.id, str(record.seq)) for record in alignment)
-
-
-def _stream(lines: list[str]) -> io.StringIO:
-    return io.StringIO("\n".join(lines) + "\n")

@@ -12,6 +12,7 @@ from ..ehmm.frozen import Frozen
 from ..errors import InputError, ModelError
 
 _NO_ROW = -1
+_WITHOUT_GAPS = str.maketrans("", "", "-.")  # which are most of a large alignment
 
 
 class Alphabet(Frozen):
@@ -187,7 +188,7 @@ def guess_alphabet(sequences: Iterable[str]) -> Alphabet:
     >>> guess_alphabet(["ACGTRYAC", "NNNN"]).name, guess_alphabet(["GAGTNGACLGATEG"]).name
     ('DNA', 'protein')
     """
-    text = "".join(sequences).upper()
+    text = "".join(sequence.translate(_WITHOUT_GAPS) for sequence in sequences).upper()
     bases = sum(map(text.count, "ACGTUN"))
     either = sum(map(text.count, "RYSWKMBDHV"))
     protein_only = sum(map(text.count, "EFIJLOPQZ"))

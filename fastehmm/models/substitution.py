@@ -18,6 +18,8 @@ from .alphabets import DNA, PROTEIN, Alphabet
 _FREQUENCY_SUM_TOLERANCE = 0.02
 _ROW_SUM_TOLERANCE = 1e-3
 
+_BATCH_ENTRIES = 50_000
+
 
 class SubstitutionModel(Frozen):
     """A Markov chain on an alphabet's plain symbols, which need not be reversible.
@@ -75,13 +77,15 @@ class SubstitutionModel(Frozen):
     def transition_tables(self, lengths: NDArray[np.float64]) -> NDArray[np.float64]:
         """`transition_probabilities` of many lengths, which must be valid, at once."""
         tables = np.empty((len(lengths), len(self.rates), *self.rate_matrix.shape))
-        # The longest of a batch sets how often all are squared.
-        for batch, longest in ((lengths <= 0.25, 0.25), (lengths > 0.25, lengths.max(initial=1))):
-            if batch.any():
-                rates = np.outer(lengths[batch] / longest, self.rates).ravel()
-                tables[batch] = self._chain.probabilities(longest, rates).reshape(
-                    -1, *tables.shape[1:]
-                )
+        # The longest of a batch sets how often all are squared. A small one stays in the cache.
+        order = lengths.argsort()
+        for start in range(
+            0, len(order), size := max(1, _BATCH_ENTRIES // math.prod(tables.shape[1:]))
+        ):
+            batch = order[start : start + size]
+            longest = lengths[batch[-1]] or 1.0
+            rates = np.outer(lengths[batch] / longest, self.rates).ravel()
+            tables[batch] = self._chain.probabilities(longest, rates).reshape(-1, *tables.shape[1:])
         return tables
 
     def with_gamma(self, shape: float, categories: int = 4) -> "SubstitutionModel":
