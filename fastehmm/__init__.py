@@ -3,7 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .ehmm import EHMM, Factors, Transducer, Tree
 from .errors import (
     EHMMError,
     InputError,
@@ -16,6 +15,7 @@ from .errors import (
 
 if TYPE_CHECKING:
     from .build import compose
+    from .ehmm import EHMM, Factors, Transducer, Tree
     from .families import align, fit, reconstruct, score, simulate
     from .history.results import Estimate, Event, Fit, Reconstruction, Score, Simulation
     from .inference.alignment import Alignment
@@ -104,9 +104,10 @@ __all__ = [
     "write_model",
 ]
 
-# Imported on first use, so that `import fastehmm` costs little more than NumPy.
+# Imported on first use, so that a command loads only what it needs, and can set NumPy up first.
 _LAZY = {
     ".build": ("compose",),
+    ".ehmm": ("EHMM", "Factors", "Transducer", "Tree"),
     ".families": ("align", "fit", "reconstruct", "score", "simulate"),
     ".history.results": ("Estimate", "Event", "Fit", "Reconstruction", "Score", "Simulation"),
     ".io.model_file": ("read_model", "write_model"),

@@ -1,5 +1,7 @@
 """Holding BLAS to one thread: its sums, and so a fit's last digits, depend on how many it has."""
 
+import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,6 +11,14 @@ from typing import Any
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 """For the environment of a process that has yet to import NumPy."""
 _lock, _limit, _holders = threading.Lock(), ExitStack(), 0
+
+
+def start_with_one_blas_thread() -> None:
+    """For the life of the process. It saves starting threads, which would spin while idle."""
+    global _holders
+    if "numpy" not in sys.modules:
+        os.environ.update(ONE_THREAD)
+        _holders += 1
 
 
 @contextmanager

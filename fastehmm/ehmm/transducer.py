@@ -1,8 +1,11 @@
 """A branch transducer: typed states, and transition weights τ."""
 
 import math
+from array import array
 from collections.abc import Iterable
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from itertools import chain, compress
 from typing import Any, SupportsFloat
 
 import numpy as np
@@ -70,6 +73,11 @@ def _checked_types(types: Iterable[str]) -> str:
     return letters
 
 
+@lru_cache(64)
+def _barred(types: str) -> list[bool]:
+    return [target not in MAY_GO_TO[source] for source in types for target in types]
+
+
 def _checked_weights(types: str, weights: Any) -> tuple[tuple[float, ...], ...]:
     size = len(types)
     try:
@@ -78,6 +86,10 @@ def _checked_weights(types: str, weights: Any) -> tuple[tuple[float, ...], ...]:
         rows = []
     if [len(row) for row in rows] != [size] * size:
         raise TransducerError(f"weights must be a {size} x {size} matrix")
+    with suppress(TypeError, OverflowError):  # fitting builds thousands, so first all at once
+        flat = array("d", list(chain.from_iterable(rows))).tolist()
+        if math.isfinite(sum(flat)) and min(flat) >= 0 and not any(compress(flat, _barred(types))):
+            return tuple(zip(*[iter(flat)] * size, strict=True))
     for i, row in enumerate(rows):
         targets = MAY_GO_TO[types[i]]
         for j, weight in enumerate(row):

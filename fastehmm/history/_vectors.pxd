@@ -1,34 +1,44 @@
 # Felsenstein's steps on one cell's vector of symbols.
 
+from ._hints cimport four_doubles, four_floats
+
 ctypedef fused real:
     float
     double
 
+ctypedef fused lanes:
+    four_floats
+    four_doubles
+
 
 cdef inline void mix_rows(
-    Py_ssize_t size, const real* shares, const real* matrix, real* out
+    Py_ssize_t size, const real* shares, const real* matrix, real* out, lanes* total
 ) noexcept nogil:
-    cdef real[64] total
-    cdef Py_ssize_t i, j
-    for j in range(size):
-        total[j] = 0
-    for i in range(size):
-        for j in range(size):
-            total[j] += shares[i] * matrix[i * size + j]
-    for j in range(size):
-        out[j] = total[j]
+    cdef Py_ssize_t i, j, width = sizeof(lanes) // sizeof(real), whole = size // width
+    if real is float or lanes is four_doubles:  # the fourth pairing would not compile
+        for j in range(whole):
+            total[j] = shares[0] * (<lanes*>matrix)[j]
+        for i in range(1, size):
+            for j in range(whole):
+                total[j] += shares[i] * (<lanes*>(matrix + i * size))[j]
+        for j in range(whole):
+            (<lanes*>out)[j] = total[j]
+    for j in range(whole * width, size):
+        out[j] = 0
+        for i in range(size):
+            out[j] += shares[i] * matrix[i * size + j]
 
 
 cdef inline void times_matrix(
     Py_ssize_t size, const real* vector, const real* matrix, real* out
 ) noexcept nogil:
     """For up to 64 symbols. With a constant size, the sums stay in registers."""
-    if size == 4:
-        mix_rows(4, vector, matrix, out)
-    elif size == 20:
-        mix_rows(20, vector, matrix, out)
+    cdef four_floats[64] floats
+    cdef four_doubles[64] doubles
+    if real is float:
+        mix_rows[float, four_floats](size, vector, matrix, out, floats)
     else:
-        mix_rows(size, vector, matrix, out)
+        mix_rows[double, four_doubles](size, vector, matrix, out, doubles)
 
 
 cdef inline real dot(Py_ssize_t size, const real* first, const real* second) noexcept nogil:

@@ -26,6 +26,7 @@ NO_PRIOR = 30.0
 WEAK_PRIOR = 1.5
 """One that keeps a family with a gap or two from ruling out insertions, or deletions."""
 _PLAIN_GAIN = 10.0  # in log likelihood
+_RESIDUES_TRIED = 1e6  # of a family, for that gain
 
 
 def starting_model(given: Parameters, alphabet: Alphabet, mean_length: float) -> Parameters:
@@ -51,7 +52,7 @@ def with_gamma_if_plain(families: Sequence[Observed], given: Parameters) -> Para
     tails = [share * (1 - math.log(share)) for share in (1, 0.75, 0.5, 0.25)]
     rates = -4 * np.diff([*tails, 0])
     varied = SubstitutionModel(one.alphabet, one.rate_matrix, one.frequencies, rates=rates)
-    sample = list(map(Residues, families))
+    sample = [Residues(family.thinned(_RESIDUES_TRIED)) for family in families]
     gain = sum(each.log_likelihood(varied) - each.log_likelihood(one) for each in sample)
     return replace(given, gamma="fit") if gain > _PLAIN_GAIN else given
 

@@ -71,6 +71,14 @@ class Observed:
         changed.tree = Tree(self.tree.parents, [None, *lengths[1:].tolist()], self.tree.names)
         return changed
 
+    def thinned(self, residues: float) -> "Observed":
+        """Evenly spaced columns, with about so many of the leaves' residues."""
+        step = int(self.mean_length * len(self.tree.leaves) / residues)
+        if step < 2:
+            return self
+        letters, status = (each[:, ::step].copy() for each in (self.letters, self.status))
+        return Observed(self.tree, self.alphabet, letters, status).with_lengths(self.lengths)
+
     def name(self, n: int) -> str | None:
         return with_unique_names(self.tree).names[n]
 

@@ -5,6 +5,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ..errors import InputError
@@ -80,11 +81,12 @@ def _check_headers(records: tuple[Record, ...]) -> None:
 
 
 def _fasta(lines: list[str]) -> tuple[Record, ...]:
-    from Bio.SeqIO.FastaIO import SimpleFastaParser
-
+    """Importing Biopython's reader would take a quarter of a small family's whole run."""
+    starts = [n for n, line in enumerate(lines) if line.startswith(">")]
     return tuple(
-        Record(_split_name(title)[0], title.strip(), "".join(row.split()))
-        for title, row in SimpleFastaParser(filter(None, lines))
+        Record(_split_name(title)[0], title, "".join("".join(lines[start + 1 : stop]).split()))
+        for start, stop in pairwise([*starts, len(lines)])
+        for title in [lines[start][1:].strip()]
     )
 
 

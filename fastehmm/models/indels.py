@@ -49,11 +49,15 @@ class Waiting(NamedTuple):
 def branch_transducer(states: Mapping[str, Leaving], waits: Mapping[str, Waiting]) -> Transducer:
     """The common form. A state's name starts with its type."""
     names = ["S", "E", *waits, *(name for name in states if name != "S")]
-    rows: dict[str, dict[str, float]] = {"E": {}}
-    rows |= {name: {s.inserter: s.insert, s.wait: s.onward} for name, s in states.items()}
-    rows |= {name: dict(zip("MDE", wait, strict=True)) for name, wait in waits.items()}
-    weights = [[rows[source].get(target, 0.0) for target in names] for source in names]
-    return Transducer("".join(name[0] for name in names), weights, names)
+    place = {name: n for n, name in enumerate(names)}
+    weights = [[0.0] * len(names) for _ in names]
+    for name, state in states.items():
+        row = weights[place[name]]
+        row[place[state.inserter]], row[place[state.wait]] = state.insert, state.onward
+    for name, wait in waits.items():
+        row = weights[place[name]]
+        row[place["M"]], row[place["D"]], row[place["E"]] = wait
+    return Transducer([name[0] for name in names], weights, names)
 
 
 def geometric_root(mean_length: float, extension: float = 0.0) -> Transducer:

@@ -10,6 +10,7 @@ from libc.string cimport memcpy
 
 from ...ehmm._buffer cimport Buffer, reserved
 from .._cells cimport DELETE, INSERT, MATCH
+from .._hints cimport cloned
 from .._vectors cimport dot, times_matrix
 from ._move cimport Mover, Run, Site
 from ._window cimport Window
@@ -85,6 +86,7 @@ cdef class Chain:
         self.mover.symbols = self.categories * self.symbols
         spread = np.tile(frequencies / self.categories, self.categories)
         self.mover.frequencies, self.activity = spread.astype(np.float32), activity
+        self.mover.ones = np.ones(len(spread), np.float32)
         cdef const float[:, ::1] seen = profiles.astype(np.float32)
         cdef const uint8_t[::1] letters
         cdef Py_ssize_t _, n, i, size = self.mover.symbols
@@ -99,7 +101,7 @@ cdef class Chain:
                 for _ in range(self.categories):
                     memcpy(product, &seen[letters[i], 0], 4 * self.symbols)
                     product += self.symbols
-            self._pass(n, len(letters), &self.below[n], True)
+            pass_along(self, n, len(letters), &self.below[n], True)
 
     def tour(self, bint exact):
         """One move at each inner node. Unless `exact`, gaps get more tries than is fair."""
@@ -129,10 +131,11 @@ cdef class Chain:
 
     cdef int _visit(self, Py_ssize_t n, Window window) except -1 nogil:
         cdef Site site
-        cdef Py_ssize_t child = n + 1
+        cdef Py_ssize_t count, child = n + 1
         site.is_root, site.own, site.neighbours = n == 0, &self.steps[n], n > 0
         if n:
-            self._pass(n, self._multiply(self.parents[n], n), &self.above[self.depths[n]], False)
+            count = multiply(self, self.parents[n], n)
+            pass_along(self, n, count, &self.above[self.depths[n]], False)
             site.profiles[0] = <float*>self.above[self.depths[n]].data
             site.activity[0] = self.activity[n]
         while child < self.ends[n]:
@@ -143,11 +146,11 @@ cdef class Chain:
         return self.mover.move(window, &site)
 
     cdef int _renew_below(self, Py_ssize_t n) except -1 nogil:
-        return self._pass(n, self._multiply(n, n), &self.below[n], True)
+        return pass_along(self, n, multiply(self, n, n), &self.below[n], True)
 
-    cdef Py_ssize_t _multiply(self, Py_ssize_t n, Py_ssize_t without) except -1 nogil:
+    cdef int _multiply(self, Py_ssize_t n, Py_ssize_t without, Py_ssize_t size) except -1 nogil:
         """For each residue of n, the profiles from all sides but one. Returns how many."""
-        cdef Py_ssize_t k, a, count = 0, size = self.mover.symbols, child = n + 1
+        cdef Py_ssize_t k, a, count = 0, child = n + 1
         cdef const uint8_t* steps = <uint8_t*>self.steps[n].buffer.data
         cdef float* product = <float*>reserved(&self.product, 4 * size * self.steps[n].size)
         cdef const float* profile = <float*>self.above[self.depths[n]].data
@@ -172,29 +175,46 @@ cdef class Chain:
             child = self.ends[child]
         return count
 
-    cdef int _pass(self, Py_ssize_t n, Py_ssize_t count, Buffer* into, bint up) except -1 nogil:
+    cdef int _pass(
+        self, Py_ssize_t n, Py_ssize_t count, Buffer* into, bint up, Py_ssize_t symbols
+    ) except -1 nogil:
         """Takes the products along branch n, and scales each to a likelihood of 1."""
         cdef Py_ssize_t _, k, a, size = self.mover.symbols
         cdef float* out = <float*>reserved(into, 4 * size * count)
         cdef const float* product = <float*>self.product.data
         cdef const float* table = &self.transposed[n, 0, 0, 0] if up else &self.tables[n, 0, 0, 0]
-        cdef const float* frequencies = &self.mover.frequencies[0]
+        cdef const float* weights = &self.mover.frequencies[0] if up else &self.mover.ones[0]
         cdef float total
         for _ in range(count):
+            total = 0
             for k in range(self.categories):
-                a = k * self.symbols
-                times_matrix(self.symbols, product + a, table + a * self.symbols, out + a)
-            total = dot(size, <const float*>out, frequencies) if up else summed(size, out)
+                a = k * symbols
+                times_matrix(symbols, product + a, table + a * symbols, out + a)
+                total += dot(symbols, <const float*>out + a, weights)
             total = 1 / max(total, <float>1e-30)
-            for a in range(size):
-                out[a] = out[a] * total + LEAST
-            out, product = out + size, product + size
+            for k in range(self.categories):
+                for a in range(symbols):
+                    out[a] = out[a] * total + LEAST
+                out += symbols
+            product += size
         return 0
 
 
-cdef inline float summed(Py_ssize_t size, const float* values) noexcept nogil:
-    cdef float total = 0
-    cdef Py_ssize_t a
-    for a in range(size):
-        total += values[a]
-    return total
+# With a constant size, the loops over symbols unroll.
+
+cdef cloned multiply(Chain chain, Py_ssize_t n, Py_ssize_t without) except -1 nogil:
+    if chain.mover.symbols == 4:
+        return chain._multiply(n, without, 4)
+    if chain.mover.symbols == 20:
+        return chain._multiply(n, without, 20)
+    return chain._multiply(n, without, chain.mover.symbols)
+
+
+cdef cloned pass_along(
+    Chain chain, Py_ssize_t n, Py_ssize_t count, Buffer* into, bint up
+) except -1 nogil:
+    if chain.symbols == 4:
+        return chain._pass(n, count, into, up, 4)
+    if chain.symbols == 20:
+        return chain._pass(n, count, into, up, 20)
+    return chain._pass(n, count, into, up, chain.symbols)

@@ -20,17 +20,13 @@ cdef struct Site:  # a node, as a move sees it
 
 cdef class Mover:
     cdef Py_ssize_t symbols  # times the categories
-    cdef const float[::1] frequencies
+    cdef const float[::1] frequencies, ones
     cdef uint64_t random
     cdef bint exact
     cdef Run path, next_path
-    cdef Buffer held, places, odds, product
+    cdef Buffer held, places, odds, product, across
 
     cdef int move(self, Window window, Site* site) except -1 nogil
     cdef int _compose(self, Window window, const Site* site) except -1 nogil
     cdef int _decompose(self, Window window, Site* site) except -1 nogil
     cdef int _realign(self, Window window, const Site* site, int free) except -1 nogil
-    cdef const float* _odds(
-        self, const Site* site, int free, Py_ssize_t row, Py_ssize_t height, Py_ssize_t residue,
-        Py_ssize_t width,
-    ) except NULL nogil

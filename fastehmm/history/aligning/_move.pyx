@@ -7,17 +7,23 @@ draw changes, so each is an exact Gibbs step.
 cimport cython
 from libc.stdint cimport int32_t
 from libc.stdlib cimport free as release
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from ...ehmm._buffer cimport reserved
 from ...ehmm._random cimport uniform
 from .._cells cimport DELETE, INSERT, MATCH, event
+from .._hints cimport cloned, eight_floats
 from .._vectors cimport dot
 from ._window cimport OWN
 
 cdef enum:
+    LANES = 16  # residues weighed together
     MOST_CELLS = 1 << 17
     SPAN = 11  # residues in the narrowest window; the widest has ten times as many
+
+
+cdef struct Area:  # of a window
+    Py_ssize_t row, height, residue, width
 
 
 @cython.final
@@ -32,6 +38,7 @@ cdef class Mover:
         release(self.places.data)
         release(self.odds.data)
         release(self.product.data)
+        release(self.across.data)
 
     cdef int move(self, Window window, Site* site) except -1 nogil:
         cdef int k, first = <int>(uniform(&self.random) * site.neighbours)
@@ -130,10 +137,10 @@ cdef class Mover:
             if (height + 1) * (width + 1) <= MOST_CELLS and (
                 not is_even or uniform(&self.random) < site.activity[free]
             ):
+                weigh_pairs(self, site, free, Area(row, height, residue, width))
                 end = window.redraw(
-                    path[start], path[stop], held + row, height, width,
-                    self._odds(site, free, row, height, residue, width), &self.random,
-                    &self.next_path.buffer, size,
+                    path[start], path[stop], held + row, height, width, <float*>self.odds.data,
+                    &self.random, &self.next_path.buffer, size,
                 )
             if end < 0:
                 end = size + stop - start - 1
@@ -150,35 +157,58 @@ cdef class Mover:
         self.path, self.next_path = self.next_path, self.path
         return 0
 
-    cdef const float* _odds(
-        self, const Site* site, int free, Py_ssize_t row, Py_ssize_t height, Py_ssize_t residue,
-        Py_ssize_t width,
-    ) except NULL nogil:
-        """Only the parent's profile includes the frequencies. Alone, any residue has weight 1."""
-        cdef Py_ssize_t i, j, a, size = self.symbols
-        cdef float* odds = <float*>reserved(&self.odds, 4 * height * width)
-        cdef float* product = <float*>reserved(&self.product, 4 * size)
-        cdef const float* frequencies = &self.frequencies[0]
-        cdef const float* profile = site.profiles[free] + residue * size
-        cdef const int32_t* places = <int32_t*>self.places.data + 3 * row
-        cdef int k, held
-        cdef bint has_parent, to_parent = free == 0 and not site.is_root
-        cdef float total
-        for i in range(height):
-            held = (<uint8_t*>self.held.data)[row + i]
-            has_parent = held & 1 and not site.is_root
-            for a in range(size):
-                product[a] = 1 if has_parent or to_parent else frequencies[a]
-            for k in range(site.neighbours):
-                if held >> k & 1:
-                    profile = site.profiles[k] + places[3 * i + k] * size
-                    for a in range(size):
-                        product[a] *= profile[a]
-            total = 0
-            for a in range(size):
-                total += product[a] * frequencies[a] if to_parent else product[a]
-            total = 1 / total
-            profile = site.profiles[free] + residue * size
-            for j in range(width):
-                odds[i * width + j] = total * dot(size, <const float*>product, profile + j * size)
-        return odds
+
+cdef cloned weigh_pairs(Mover mover, const Site* site, int free, Area area) except -1 nogil:
+    """With a constant size, the loops over symbols unroll."""
+    if mover.symbols == 4:
+        return fill_odds(mover, site, free, area, 4)
+    if mover.symbols == 20:
+        return fill_odds(mover, site, free, area, 20)
+    return fill_odds(mover, site, free, area, mover.symbols)
+
+
+cdef inline int fill_odds(
+    Mover mover, const Site* site, int free, Area area, Py_ssize_t size
+) except -1 nogil:
+    """Only the parent's profile includes the frequencies. Alone, any residue has weight 1."""
+    cdef Py_ssize_t i, j, a, block, blocks = (area.width + LANES - 1) // LANES
+    cdef float* odds = <float*>reserved(&mover.odds, 4 * (area.height * area.width + LANES))
+    cdef float* product = <float*>reserved(&mover.product, 4 * size)
+    cdef float* across = <float*>reserved(&mover.across, 4 * size * blocks * LANES)
+    cdef const float* frequencies = &mover.frequencies[0]
+    cdef const float* profile = site.profiles[free] + area.residue * size
+    cdef const int32_t* places = <int32_t*>mover.places.data + 3 * area.row
+    cdef int k, held
+    cdef bint has_parent, to_parent = free == 0 and not site.is_root
+    cdef float scale
+    cdef eight_floats[LANES] totals
+    cdef const eight_floats* column
+    cdef Py_ssize_t parts = LANES * sizeof(float) // sizeof(eight_floats)
+    memset(across, 0, 4 * size * blocks * LANES)
+    for j in range(area.width):  # block, symbol, lane
+        block = j // LANES * size * LANES + j % LANES
+        for a in range(size):
+            across[block + a * LANES] = profile[j * size + a]
+    for i in range(area.height):
+        held = (<uint8_t*>mover.held.data)[area.row + i]
+        has_parent = held & 1 and not site.is_root
+        for a in range(size):
+            product[a] = 1
+        for k in range(site.neighbours):
+            if held >> k & 1:
+                profile = site.profiles[k] + places[3 * i + k] * size
+                for a in range(size):
+                    product[a] *= profile[a]
+        scale = 1 / dot(size, <const float*>product, &mover.ones[0] if has_parent else frequencies)
+        for a in range(0 if has_parent or to_parent else size):
+            product[a] *= frequencies[a]
+        for block in range(blocks):
+            column = <eight_floats*>(across + block * size * LANES)
+            for j in range(parts):
+                totals[j] = product[0] * column[j]
+            for a in range(1, size):
+                for j in range(parts):
+                    totals[j] += product[a] * column[a * parts + j]
+            for j in range(parts):  # the next row overwrites what runs past this one
+                (<eight_floats*>(odds + i * area.width + block * LANES))[j] = totals[j] * scale
+    return 0

@@ -1,5 +1,7 @@
 # The loops that fill one row of a window. Each state's values are padded to whole blocks.
 
+from .._hints cimport four_doubles
+
 cdef enum:
     BLOCK = 8  # cells
     MOST_RUNNING = 64  # states that take a free residue alone
@@ -18,26 +20,26 @@ cdef inline void add_terms(
     const Term* term, const Term* end, const double* sources, double* targets, Py_ssize_t cells
 ) noexcept nogil:
     """Terms with one target are next to each other, and their sum stays in registers."""
-    cdef double[BLOCK] total
+    cdef four_doubles[BLOCK] total
     cdef const Term* last
     cdef const Term* each
-    cdef const double* source
-    cdef double* target
-    cdef Py_ssize_t block, j
+    cdef const four_doubles* source
+    cdef four_doubles* target
+    cdef Py_ssize_t block, j, parts = BLOCK * sizeof(double) // sizeof(four_doubles)
     while term < end:
         last = term + 1
         while last < end and last.target == term.target:
             last += 1
         for block in range(cells // BLOCK):
-            target, each = targets + term.target + block * BLOCK, term
-            for j in range(BLOCK):
+            target, each = <four_doubles*>(targets + term.target + block * BLOCK), term
+            for j in range(parts):
                 total[j] = target[j]
             while each < last:
-                source = sources + each.source + block * BLOCK
-                for j in range(BLOCK):
+                source = <four_doubles*>(sources + each.source + block * BLOCK)
+                for j in range(parts):
                     total[j] += each.weight * source[j]
                 each += 1
-            for j in range(BLOCK):
+            for j in range(parts):
                 target[j] = total[j]
         term = last
 

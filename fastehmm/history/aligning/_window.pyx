@@ -10,6 +10,7 @@ from libc.string cimport memcmp, memset
 
 from ...ehmm._buffer cimport reserved
 from ...ehmm._random cimport drawn
+from .._hints cimport cloned
 from ._rows cimport Term, add_terms, padded, rescale, run_along
 
 import numpy as np
@@ -82,10 +83,10 @@ cdef class Window:
             values += rows[i].values
             memset(values, 0, 8 * rows[i].size * stride)
             if i:
-                self._fill(&rows[i], &rows[i - 1], width, odds + (i - 1) * width)
+                fill(self, &rows[i], &rows[i - 1], width, odds + (i - 1) * width)
             else:
                 values[LEAD] = 1
-                self._fill(&rows[i], NULL, width, NULL)
+                fill(self, &rows[i], NULL, width, NULL)
             if i % 32 == 31:  # a draw compares values of one row only, so the scale is not kept
                 rescale(values, rows[i].size * stride)
         return self._trace(end, height, width, random, path, at)
@@ -211,3 +212,10 @@ cdef class Window:
         for s in range((stop - at) // 2):
             out[at + s], out[stop - 1 - s] = out[stop - 1 - s], out[at + s]
         return stop
+
+
+cdef cloned fill(
+    Window window, const Row* row, const Row* before, Py_ssize_t width, const float* odds
+) noexcept nogil:
+    window._fill(row, before, width, odds)
+    return 0
