@@ -11,6 +11,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--large", action="store_true", help="run the benchmarks that take minutes")
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of outside data beside the checkout; tests that need it skip without it."""

@@ -52,7 +52,7 @@ def pytest_terminal_summary(terminalreporter, config):
                 f"{duration(times['ours'])} {duration(times['baseline'])} {ratio:9.2f}x "
                 f"{target:7.2f}x {'     ' if ratio >= target else 'SHORT'} {title}"
             )
-    if lines:
+    header = ["     ours  baseline   speed-up   target"] * bool(lines)
+    if lines := [*header, *lines, *config.stash.get(FIGURES, [])]:
         terminalreporter.section("side by side")
-        header = "     ours  baseline   speed-up   target"
-        terminalreporter.line("\n".join([header, *lines, *config.stash.get(FIGURES, [])]))
+        terminalreporter.line("\n".join(lines))

@@ -2,25 +2,20 @@
 
 import math
 import subprocess
-import sys
 import time
 from random import Random
 
 import pytest
 
 import fastehmm
+from support.measure import FASTEHMM, measured
 from support.models import balanced, star
 from support.phylocomposer import DART, bits, darts, needs_dart, ours, saved, tkf91_file
 
 pytestmark = needs_dart
 
-OURS = [sys.executable, "-m", "fastehmm", "phylocomposer"]
+OURS = [*FASTEHMM, "phylocomposer"]
 SIX_LEAVES = [-1, 0, 1, 2, 2, 1, 0, 6, 7, 7, 6]
-# A child inherits its parent's peak memory, so a small process starts it and reports on it.
-MEASURED = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"
-)
 
 
 def file_of(parents, residues=0):
@@ -56,12 +51,8 @@ def test_six_leaves_memory(figure, tmp_path):
     megabytes = []
     with saved(file_of(SIX_LEAVES)) as path:
         for program in (OURS, [DART]):
-            with (tmp_path / "output").open("wb") as output:
-                command = [sys.executable, "-c", MEASURED, *program, path]
-                done = subprocess.run(command, stdout=output, stderr=subprocess.PIPE, check=True)
+            megabytes.append(measured([*program, path], tmp_path / "output").megabytes)
             assert printed_transitions(tmp_path / "output") == 102_434
-            unit = 1 if sys.platform == "darwin" else 1024
-            megabytes.append(int(done.stderr.split()[-1]) * unit / 1e6)
     figure(
         "phylocomposer, six leaves, peak memory: {:.0f} MB, DART {:.0f} MB, ".format(*megabytes)
         + f"{megabytes[1] / megabytes[0]:.1f}x less (target 4x)"

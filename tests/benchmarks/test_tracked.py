@@ -12,6 +12,8 @@ import pytest
 import fastehmm
 from fastehmm import reference
 from fastehmm.testing.cases import random_pairs
+from support.accuracy import unaligned
+from support.alignments import random_tree
 from support.models import balanced, built, in_backend, star
 from support.problems import relatives
 
@@ -64,3 +66,20 @@ def test_counts(benchmark):
     model, sequences = family(2, 400)
     counts = benchmark(model.counts, sequences)
     assert counts.log_likelihood == pytest.approx(model.log_likelihood(sequences))
+
+
+def simulated(leaves, length):
+    model = fastehmm.Parameters(
+        indel="h20", ins_rate=0.03, del_rate=0.03, extension=0.6, subst="lg"
+    )
+    history = fastehmm.simulate(random_tree(leaves), model, length=length).history
+    return history.leaves(), history.tree, model
+
+
+def test_reconstruct(benchmark):
+    assert benchmark(fastehmm.reconstruct, *simulated(16, 2000)).events
+
+
+def test_align(benchmark):
+    rows, tree, model = simulated(4, 150)
+    assert benchmark(fastehmm.align, unaligned(rows), tree, model).events

@@ -9,8 +9,7 @@ import pytest
 
 import fastehmm
 from fastehmm import Parameters
-from fastehmm.io.sequences import read_sequences
-from support.accuracy import f1, unaligned
+from support.accuracy import f1, rows_in, unaligned
 from support.alignments import Arbitrary, named_tree, random_tree
 from support.command import refusal_of, result_of
 from support.models import ladder, star
@@ -27,10 +26,6 @@ def simulated(tree, length=200, subst="lg", seed=1):
 def fasta(rows, folder):
     (folder / "in.fa").write_text("".join(f">{name}\n{row}\n" for name, row in rows.items()))
     return folder / "in.fa"
-
-
-def rows_in(path):
-    return {record.header: record.row for record in read_sequences(path).records}
 
 
 def files_in(folder):

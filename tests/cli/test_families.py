@@ -11,7 +11,7 @@ import pytest
 
 import fastehmm
 from fastehmm import Parameters
-from fastehmm.io.sequences import read_sequences
+from support.accuracy import rows_in
 from support.command import refusal_of, result_of, run
 
 CASES = Path(__file__).resolve().parents[3] / "shared" / "inputs" / "cases.tsv"
@@ -30,10 +30,6 @@ def family(tmp_path, monkeypatch):
         return "in.fa", "--tree", "in.nwk"
 
     return write
-
-
-def rows_in(path):
-    return {record.header: record.row for record in read_sequences(path).records}
 
 
 def history_of(*arguments):

@@ -2,6 +2,12 @@
 
 import numpy as np
 
+from fastehmm.io.sequences import read_sequences
+
+
+def rows_in(path):
+    return {record.header: record.row for record in read_sequences(path).records}
+
 
 def residue_mask(rows, names):
     return np.array([np.frombuffer(rows[name].encode(), np.uint8) != ord("-") for name in names])
@@ -18,3 +24,16 @@ def f1(truth, rows):
 
 def unaligned(rows):
     return {name: row.replace("-", "") for name, row in rows.items()}
+
+
+def ancestor_edits(truth, rows):
+    """The mean edit distance from the true ancestors, which have no gaps."""
+    from Bio.Align import PairwiseAligner
+
+    aligner, found = (
+        PairwiseAligner(match_score=0, mismatch_score=-1, gap_score=-1),
+        unaligned(rows),
+    )
+    return -np.mean(
+        [aligner.score(sequence, found[name].upper()) for name, sequence in truth.items()]
+    )

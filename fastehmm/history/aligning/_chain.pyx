@@ -103,24 +103,29 @@ cdef class Chain:
                     product += self.symbols
             pass_along(self, n, len(letters), &self.below[n], True)
 
-    def tour(self, bint exact):
-        """One move at each inner node. Unless `exact`, gaps get more tries than is fair."""
+    def tour(self, bint exact, Py_ssize_t least=2):
+        """One move at each node whose subtree has `least` nodes or more.
+
+        Unless `exact`, gaps get more tries than is fair.
+        """
         if self.windows is None:
             raise ValueError("the chain has no model")
         cdef Py_ssize_t n, node
+        least = max(least, 2)
         cdef Window window
         cdef const double[::1] weights
         self.mover.exact = exact
         for n in range(self.nodes):
-            if self.ends[n] > n + 1:
+            if self.ends[n] - n >= least:
                 window, weights = self.windows[n], self.weights[n]
                 with nogil:
                     window.load(&weights[0])
                     self._visit(n, window)
             node = self.parents[n]
             while node > 0 and self.ends[node] == n + 1:
-                with nogil:
-                    self._renew_below(node)
+                if self.ends[node] - node >= least:
+                    with nogil:
+                        self._renew_below(node)
                 node = self.parents[node]
 
     def paths(self):
@@ -194,9 +199,8 @@ cdef class Chain:
             total = 1 / max(total, <float>1e-30)
             for k in range(self.categories):
                 for a in range(symbols):
-                    out[a] = out[a] * total + LEAST
-                out += symbols
-            product += size
+                    out[k * symbols + a] = out[k * symbols + a] * total + LEAST
+            out, product = out + size, product + size
         return 0
 
 

@@ -18,7 +18,7 @@ from .sampler import Draw
 
 # The share of samples that makes a pair worth its risk. About 0.4 would give the best F1, but
 # leaves so much unpaired that the ancestors come out short.
-_WORTH_PAIRING = 0.2
+_WORTH_PAIRING = 0.3
 
 
 class Clade(NamedTuple):
@@ -36,7 +36,7 @@ def _run_positions(clade: Clade, paired: Integers) -> Floats:
     alone = np.ones(len(runs))
     alone[paired] = 0
     totals, sizes = (summed_by(runs, alone * each, 0) for each in (clade.positions, clade.sizes))
-    return (totals / sizes.clip(1))[runs]
+    return np.take(totals / sizes.clip(1), runs)
 
 
 class Consensus:

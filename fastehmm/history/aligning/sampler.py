@@ -17,6 +17,8 @@ from .leaves import Leaves
 from .neighbourhood import Shape, shape_of
 
 _NARROW_BEAM = 20
+# The nodes with the largest subtrees decide the most pairs, so they get more moves.
+_TRUNK_TOURS, _SHARE_IN_TRUNK = 2, 0.14
 
 
 class Draw(NamedTuple):
@@ -65,7 +67,9 @@ class Sampler:
         present = Gaps(start, terms, _NARROW_BEAM).tracer(terms.logs, best=True)(0)
         steps, _, starts = _cells.branch_steps(start.parents, present, matches=True)
         letters = [leaves.letters.get(n) for n in range(len(leaves.tree))]
+        sizes = np.sort(start.ends - np.arange(len(letters)))
         self._parents = start.parents
+        self._trunk = sizes[-1 - int(_SHARE_IN_TRUNK * (len(letters) - len(leaves.letters)))]
         self._chain = Chain(start.parents, start.ends, letters, steps, starts, seed)
 
     def use(self, settings: tuple[Any, ...]) -> None:
@@ -73,6 +77,8 @@ class Sampler:
 
     def tour(self, exact: bool) -> None:
         self._chain.tour(exact)
+        for _ in range(_TRUNK_TOURS):
+            self._chain.tour(exact, self._trunk)
 
     def draw(self) -> Draw:
         steps, starts = self._chain.paths()
