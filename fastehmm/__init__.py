@@ -136,7 +136,7 @@ _LAZY = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name in ("reference", "testing"):
+        if name in ("executors", "reference", "testing"):
             return import_module(f".{name}", __name__)
         for module, names in _LAZY.items():
             if name in names:

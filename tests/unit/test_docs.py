@@ -55,6 +55,13 @@ def test_the_first_command(tmp_path):
     assert "log_likelihood\t-" in run_beside_examples(command, tmp_path, shell=True)
 
 
+def test_the_api_page_has_every_public_name():
+    rows = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/api.md").read_text(encoding="utf-8"), re.M)
+    names = set(re.findall(r"\w+", " ".join(rows)))
+    assert names >= set(fastehmm.__all__)
+    assert all(hasattr(fastehmm, name) for name in names)
+
+
 def test_docstrings():
     modules = [m.name for m in pkgutil.walk_packages(fastehmm.__path__, "fastehmm.")]
     plain = [name for name in modules if "._" not in name]
