@@ -18,7 +18,7 @@ from .branches import NO_WEIGHT, Terms
 from .observed import OPEN, PRESENT, Observed
 
 DEFAULT_BEAM = 1000
-_FEW_ANCESTORS = 3
+_FEW_ANCESTORS, _FEW_NODES = 3, 40
 
 
 class ImpossibleError(ModelError):
@@ -69,7 +69,7 @@ class Gaps:
         ancestors = len(seen.tree) - len(seen.tree.leaves)
         open_cells = accumulate(np.count_nonzero(row & OPEN) for row in seen.status)
         is_small = all(count <= beam // 4 for count in open_cells)
-        is_small |= ancestors <= _FEW_ANCESTORS and beam >= 100
+        is_small |= ancestors <= _FEW_ANCESTORS and len(seen.tree) <= _FEW_NODES and beam >= 100
         floor = 0.0 if is_small else 1 / (2 + beam) ** 3
         cutoff = -math.log(floor) if floor else FORBIDDEN / 2
         status = seen.status.copy()

@@ -86,7 +86,7 @@ class Observed:
     def mean_length(self) -> float:
         """Of the leaves."""
         leaves = self.tree.leaves
-        return sum(np.count_nonzero(self.status[n] == PRESENT) for n in leaves) / len(leaves)
+        return sum(int(np.count_nonzero(self.status[n] == PRESENT)) for n in leaves) / len(leaves)
 
 
 def open_ends(row: Bytes) -> None:
