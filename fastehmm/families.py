@@ -17,6 +17,7 @@ from .inference.problem import Progress
 from .io.family import Family, family_of, own_tree, star_tree
 from .io.sequences import SequenceFile, as_sequences
 from .io.text import FilePath, describe_path
+from .models.alphabets import DNA
 from .models.lengths import with_minimum_length
 from .models.parameters import Parameters
 
@@ -215,7 +216,9 @@ def _family(
     found = own_tree(contents, source) if tree is None else tree_of(tree)
     alphabet = model.stated_alphabet()
     family = family_of(contents, found, source, alphabet=alphabet, prune=prune, aligned=aligned)
-    notes = [f"read the sequences as {family.alphabet.name}"] * (alphabet is None) + family.notes
+    has_uracil = family.alphabet == DNA and "U" in contents.records[0].row.upper()
+    guess = f"read the sequences as {family.alphabet.name}" + ", with U for T" * has_uracil
+    notes = [guess] * (alphabet is None) + family.notes
     checked = with_minimum_length(family.tree, 0.0) if clamp_lengths else family.tree
     return replace(family, tree=checked, notes=notes)
 

@@ -52,7 +52,11 @@ _SHARED = (
     click.option("--ins-extension", type=float, help="That of insertions, in h20 and affine."),
     click.option("--del-extension", type=float, help="That of deletions, in h20 and affine."),
     click.option("--root-length", type=float, help="The root's mean length."),
-    click.option("--subst", type=_choice(SUBSTITUTION_MODELS), help="[default: lg; for DNA, hky if fitted, else jc69]"),
+    click.option(
+        "--subst",
+        type=_choice(SUBSTITUTION_MODELS),
+        help="[default: lg; for DNA, hky if fitted, else jc69]",
+    ),
     click.option("--kappa", type=float, help="HKY's transition ratio. [default: 2]"),
     click.option("--frequencies", type=_numbers, metavar="A,C,..", help="Of the symbols."),
     click.option("--exchangeabilities", type=_numbers, metavar="AC,..,GT", help="GTR's six."),

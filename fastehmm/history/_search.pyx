@@ -7,6 +7,7 @@ from libc.string cimport memcpy, memset
 
 from ..ehmm._buffer cimport Buffer, heed_interrupt, reserved
 from ..ehmm._random cimport mixed
+from ..inference._steps cimport as_bits, as_double
 from ._cells cimport DELETE, END, INSERT, MATCH, OPEN, PRESENT, STATUS
 from ._doubts cimport (
     ABOVE, AHEAD, BEYOND, CLOSES, ENDS, HAS_CHILDREN, LAST_CHILD, LINE, OPENS, Step,
@@ -310,29 +311,17 @@ cdef Py_ssize_t cut(
     """Bounds between which the beam ends, and how many of the weights between them fit."""
     cdef int32_t[BINS] histogram
     cdef Py_ssize_t i, rank
-    cdef uint64_t best = bits_of(top) >> 49  # eight bins for each power of two
+    cdef uint64_t best = as_bits(top) >> 49  # eight bins for each power of two
     memset(histogram, 0, sizeof(histogram))
     for i in range(count):
         if found[i].promise >= least[0]:
-            rank = best - (bits_of(found[i].promise) >> 49)
+            rank = best - (as_bits(found[i].promise) >> 49)
             histogram[min(rank, BINS - 1)] += 1
     for rank in range(BINS):
         if histogram[rank] > beam:
-            sure[0] = double_of((best - rank + 1) << 49)
+            sure[0] = as_double((best - rank + 1) << 49)
             if rank < BINS - 1:
-                least[0] = max(least[0], double_of((best - rank) << 49))
+                least[0] = max(least[0], as_double((best - rank) << 49))
             break
         beam -= histogram[rank]
     return beam
-
-
-cdef inline uint64_t bits_of(double value) noexcept nogil:
-    cdef uint64_t bits
-    memcpy(&bits, &value, 8)
-    return bits
-
-
-cdef inline double double_of(uint64_t bits) noexcept nogil:
-    cdef double value
-    memcpy(&value, &bits, 8)
-    return value

@@ -9,7 +9,6 @@ from random import Random
 import numpy as np
 import pytest
 
-import fastehmm
 from fastehmm import reference
 from fastehmm.testing.cases import random_pairs
 from support.models import MODELS, balanced, built, in_backend, ladder
@@ -115,10 +114,10 @@ def test_operator_scaling(compare):
 
 def test_import(compare):
     status = compare(
-        "import fastehmm / import numpy",
+        "from fastehmm import EHMM / import numpy",
         *(
-            functools.partial(subprocess.call, [sys.executable, "-Ic", f"import {module.__name__}"])
-            for module in (fastehmm, np)
+            functools.partial(subprocess.call, [sys.executable, "-Ic", code])
+            for code in ("from fastehmm import EHMM", "import numpy")
         ),
         target=1 / 1.5,
         rounds=8,

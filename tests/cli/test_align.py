@@ -160,6 +160,11 @@ def test_refusals(sequences, options, words):
         fastehmm.align(sequences, TREE.replace("):0.1", ")x:0.1"), **options)
 
 
+def test_a_band_that_would_be_too_wide_is_refused():
+    with pytest.raises(fastehmm.TooLargeError, match="share too few words"):
+        fastehmm.align({"a": "AC" * 40_000, "b": "GT" * 40_000}, "(a:0.1,b:0.1);")
+
+
 def test_a_refusal_writes_nothing(tmp_path):
     (tmp_path / "in.nwk").write_text(TREE.replace("d:", "e:"))
     options = "--tree", tmp_path / "in.nwk", "-o", tmp_path / "out"

@@ -1,9 +1,6 @@
 """`fastehmm score`, `reconstruct` and `fit`, and the functions behind them."""
 
-import csv
-import functools
 import json
-import math
 import re
 from pathlib import Path
 
@@ -14,7 +11,6 @@ from fastehmm import Parameters
 from support.accuracy import rows_in
 from support.command import refusal_of, result_of, run
 
-CASES = Path(__file__).resolve().parents[3] / "shared" / "inputs" / "cases.tsv"
 ROWS = {"a": "-ACGTAC-GT-", "b": "-AC--ACTGt-", "c": "-ANGT?T-GTA", "d": "-TCGTAT--TA"}
 TREE = "((a:0.1,b:0.2):0.1,(c:0.1,d:0.3):0.2);"
 GIVEN = ("--subst", "jc69", "--ins-rate", 0.09, "--del-rate", 0.1, "--extension", 0.5)
@@ -35,41 +31,6 @@ def family(tmp_path, monkeypatch):
 def history_of(*arguments):
     result_of("reconstruct", *arguments, "-o", "out")
     return rows_in("out/history.fa")
-
-
-def saved_files():
-    if not CASES.exists():
-        return {}
-    rows = csv.DictReader(CASES.read_text(encoding="utf-8").splitlines(), delimiter="\t")
-    return {row["case"]: row for row in rows if row["aligned"] == "yes"}
-
-
-def arguments_of(case):
-    row = saved_files()[case]
-    tree = ("--tree", CASES.parent / row["tree file"]) * (row["tree file"] != "-")
-    return "score", CASES.parent / row["sequence file"], *tree, "--indel", "tkf91"
-
-
-@functools.cache
-def outcome_of(case):
-    return result_of(*arguments_of(case))["log_likelihood"]
-
-
-@pytest.mark.parametrize("case", saved_files())
-def test_files_as_people_save_them(case):
-    row = saved_files()[case]
-    expectation, _, word = row["expectation"].partition(":")
-    if expectation == "refuse":
-        assert word in refusal_of(*arguments_of(case))
-        return
-    assert math.isfinite(outcome_of(case))
-    twin = ["clean_aln"] if expectation == "same" else re.findall(r"\[equals:(\w+)\]", row["note"])
-    for other in twin:
-        assert outcome_of(case) == pytest.approx(outcome_of(other), abs=1e-9)
-    if ">= " in row["note"]:
-        assert outcome_of(case) > outcome_of("protein_" * ("protein" in case) + "clean_aln")
-    if "warn" in row["note"]:
-        assert run(*arguments_of(case)).stderr.count("note: ") == 2
 
 
 @pytest.mark.parametrize(

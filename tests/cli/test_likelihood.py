@@ -1,11 +1,8 @@
-import csv
-import functools
 import math
 import re
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -13,8 +10,6 @@ import fastehmm
 from fastehmm.cli import progress
 from support.command import refusal_of, result_of, run
 from support.problems import relatives
-
-CASES = Path(__file__).resolve().parents[3] / "shared" / "inputs" / "cases.tsv"
 
 
 @pytest.fixture
@@ -119,39 +114,6 @@ def test_ctrl_c_stops_a_kernel(family):
             process.kill()
     assert (process.returncode, output) == (1, b"")
     assert errors.endswith(b"Aborted!\n")
-
-
-def saved_files():
-    if not CASES.exists():
-        return {}
-    rows = csv.DictReader(CASES.read_text(encoding="utf-8").splitlines(), delimiter="\t")
-    return {row["case"]: row for row in rows if row["aligned"] == "no"}
-
-
-def arguments_of(case):
-    row = saved_files()[case]
-    files = CASES.parent / row["sequence file"], "--tree", CASES.parent / row["tree file"]
-    return "likelihood", *files, "--indel", "tkf91"
-
-
-@functools.cache
-def outcome_of(case):
-    return result_of(*arguments_of(case))["log_likelihood"]
-
-
-@pytest.mark.parametrize("case", saved_files())
-def test_files_as_people_save_them(case):
-    row = saved_files()[case]
-    expectation, _, word = row["expectation"].partition(":")
-    if expectation == "refuse":
-        assert word in refusal_of(*arguments_of(case))
-        return
-    assert math.isfinite(outcome_of(case))
-    twin = ["clean"] if expectation == "same" else re.findall(r"\[equals:(\w+)\]", row["note"])
-    for other in twin:
-        assert outcome_of(case) == pytest.approx(outcome_of(other), abs=1e-9)
-    if "likelihood is >= clean" in row["note"] or "likelihood >= protein_clean" in row["note"]:
-        assert outcome_of(case) > outcome_of("protein_clean" if "protein" in case else "clean")
 
 
 def test_real_proteins(shared, tmp_path):

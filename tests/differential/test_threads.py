@@ -40,6 +40,17 @@ MODEL_CALLS = [
     lambda model: dict(model.posteriors(PAIR).alignment()),
     lambda model: model.counts(PAIR).transitions,
 ]
+ROWS, TREE = {"a": "ACGTAC-GT", "b": "AC--ACTGT", "c": "ACGT?T-GT"}, "((a:0.1,b:0.2):0.1,c:0.3);"
+FAMILY_CALLS = [
+    lambda pair: fastehmm.score(ROWS, *pair).log_likelihood,
+    lambda pair: dict(fastehmm.reconstruct(ROWS, *pair, samples=2).samples[1]),
+    lambda pair: dict(fastehmm.align(ROWS, *pair).history),
+    lambda pair: dict(fastehmm.simulate(*pair, length=30).history),
+]
+
+
+def tree_and_parameters():
+    return fastehmm.parse_tree(TREE), fastehmm.Parameters(indel=TKF91, subst=fastehmm.hky())
 
 
 @pytest.mark.parametrize(
@@ -47,8 +58,9 @@ MODEL_CALLS = [
     [
         (lambda: built(ladder(3), TKF92), EHMM_CALLS),
         (lambda: fastehmm.Model(built(star(2), TKF91), fastehmm.hky()), MODEL_CALLS),
+        (tree_and_parameters, FAMILY_CALLS),
     ],
-    ids=["EHMM", "Model"],
+    ids=["EHMM", "Model", "families"],
 )
 def test_threads_share_an_object_from_its_first_use(make, calls):
     expected = [call(make()) for call in calls]

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...ehmm import EHMM, Tree
 from ...ehmm.arrays import Floats, Integers
+from ...errors import TooLargeError
 from ...inference.model import Model
 from ...inference.problem import Progress
 from ...models.alphabets import Alphabet
@@ -24,6 +25,7 @@ from .leaves import Leaves
 from .merging import interleave, merge_upwards
 
 _FULL_LATTICE = 1_000_000  # cells; a larger one gets a band
+_MOST_CELLS = 3e9
 _FORGOTTEN = 100.0  # odds of absence, above which a column leaves the profile
 _LEAST_PAIRING = 0.15  # posterior
 
@@ -117,7 +119,15 @@ class Progressive:
         anchors = Anchors(words[0], words[1], len(frequencies))
         while True:
             band = anchors.band(widening)
-            if (band[1] - band[0]).mean() > len(second.doubts) / 3:  # no quicker than all of it
+            width = (band[1] - band[0]).mean()
+            if width * len(first.doubts) > _MOST_CELLS:
+                raise TooLargeError(
+                    f"Two clades of {len(first.doubts):,} and {len(second.doubts):,} columns share "
+                    f"too few words: their band has {width * len(first.doubts):.1e} cells, and the "
+                    f"limit is {_MOST_CELLS:.0e}. Split the sequences into homologous pieces."
+                )
+            is_quicker = width < len(second.doubts) / 3
+            if not is_quicker and len(first.doubts) * len(second.doubts) <= _MOST_CELLS:
                 return _likely_pairs(model, rows, None)
             pairs = _likely_pairs(model, rows, {2: band})
             if not anchors.is_near_edge(band, *pairs):
