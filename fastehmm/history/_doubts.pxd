@@ -9,7 +9,8 @@ cdef enum:  # a step's flags, above the two bits of its own node's status
     HAS_CHILDREN = 256
     AHEAD = 9  # a shift to the branch's likely event from this column on, as an index into MDIE
     BEYOND = 11  # and to the one after this column
-    OPENS = 13  # a shift to the state before it plus 1, if that is certain
+    SUMMED = 1 << 13  # the cell is UNREAD
+    OPENS = 14  # a shift to the state before it plus 1, if that is certain
 
 
 cdef struct Step:

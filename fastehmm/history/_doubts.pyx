@@ -7,7 +7,8 @@ from libc.stdlib cimport free
 
 from ..ehmm._buffer cimport Buffer, heed_interrupt, reserved
 from ._cells cimport (
-    DELETE, END, INSERT, LIKELY, MATCH, OPEN, PRESENT, START, STATUS, event, next_cell, on_line,
+    DELETE, EITHER, END, INSERT, LIKELY, MATCH, OPEN, PRESENT, START, STATUS, UNREAD, event,
+    next_cell, on_line,
 )
 
 import numpy as np
@@ -70,6 +71,7 @@ cdef class Walk:
         cdef Py_ssize_t steady = -1  # a state that a match is known to leave as it is
         cdef uint64_t possible = 1ULL << certain, reach, after
         cdef int own, above, flags
+        cdef bint unread
         cdef Step* step
         self.first[n] = self.size
         cdef const uint8_t* row = &status[n, 0] if columns else NULL
@@ -79,12 +81,15 @@ cdef class Walk:
             c = next_cell(row, over, STATUS, c + 1, columns)
             own = row[c] & STATUS if c < columns else 0
             above = over[c] & STATUS if n and c < columns else 0
-            if own == above == PRESENT and certain == steady >= 0:
+            unread = c < columns and row[c] & UNREAD
+            if own == above == PRESENT and certain == steady >= 0 and not unread:
                 self.counts[n, certain, certain] += 1
                 continue
             reach = self.successors[certain] if certain >= 0 else self.reach(possible)
             if c == columns:
                 after = reach & self.of_type[END]
+            elif unread:
+                after = reach & self.of_type[EITHER] | (possible if above & OPEN else 0)
             elif (own | above) & OPEN:
                 after = reach & (self.of_type[MATCH] | self.of_type[DELETE] | self.of_type[INSERT])
                 after |= 0 if (own | above) & PRESENT else possible
@@ -95,13 +100,14 @@ cdef class Walk:
             i = -1 if (own | above) & OPEN or after & (after - 1) else lowest(after)
             if certain >= 0 and i >= 0:
                 self.counts[n, certain, i] += 1
-                steady = i if i == certain and own == above else steady
+                steady = i if i == certain and own == above and not unread else steady
             else:
                 if certain >= 0:
                     self.new_span()
                 flags = own | above << ABOVE | (certain + 1) << OPENS | CLOSES * (i >= 0)
                 flags |= ENDS if c == columns else LINE * on_line(n, ends[n], top[c])
                 flags |= LAST_CHILD * (ends[n] == ends[parent]) | HAS_CHILDREN * (ends[n] > n + 1)
+                flags |= SUMMED if unread else 0
                 step = <Step*>reserved(&self.steps, (self.size + 1) * sizeof(Step))
                 step[self.size] = Step(n, c, flags, self.spans - 1, -1)
                 if above & OPEN:

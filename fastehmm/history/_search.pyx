@@ -8,9 +8,9 @@ from libc.string cimport memcpy, memset
 from ..ehmm._buffer cimport Buffer, heed_interrupt, reserved
 from ..ehmm._random cimport mixed
 from ..inference._steps cimport as_bits, as_double
-from ._cells cimport DELETE, END, INSERT, MATCH, OPEN, PRESENT, STATUS
+from ._cells cimport DELETE, EITHER, END, INSERT, MATCH, OPEN, PRESENT, STATUS
 from ._doubts cimport (
-    ABOVE, AHEAD, BEYOND, CLOSES, ENDS, HAS_CHILDREN, LAST_CHILD, LINE, OPENS, Step,
+    ABOVE, AHEAD, BEYOND, CLOSES, ENDS, HAS_CHILDREN, LAST_CHILD, LINE, OPENS, SUMMED, Step,
 )
 from ._trellis cimport IDLE, Edge, Trellis, raised
 
@@ -131,6 +131,8 @@ cdef class Search:
             letter = self.types[step.node, state]
             if step.flags & ENDS:
                 allowed = letter == END
+            elif step.flags & SUMMED:
+                allowed = above and letter == EITHER
             elif letter == DELETE:
                 allowed = above and status != PRESENT and not line
             else:

@@ -150,7 +150,7 @@ def _blind_to_insertions(counter: Counter, family: Observed, terms: Terms) -> Co
     """Where a clade's data are missing, its insertions have no column. Do not count that against
     the insertion rate: condition each of those matches on there being none.
     """
-    if not any((family.status[n] & OPEN).any() for n in family.tree.leaves):
+    if not family.incomplete_leaves:
         return counter
     blind, sites = family.status == OPEN, np.zeros(len(family.tree))
     for n in range(len(sites) - 1, 0, -1):

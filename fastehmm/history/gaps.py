@@ -16,6 +16,7 @@ from ._screen import FORBIDDEN, screen
 from ._search import Search
 from .branches import NO_WEIGHT, Terms
 from .observed import OPEN, PRESENT, Observed
+from .unread import Unread
 
 DEFAULT_BEAM = 1000
 _FEW_ANCESTORS, _FEW_NODES = 3, 40
@@ -48,11 +49,9 @@ class Gaps:
     def __init__(self, observed: Observed, terms: Terms, beam: int = DEFAULT_BEAM) -> None:
         check_beam(beam)
         self._observed: Observed = observed
-        self._types: Bytes = terms.types
-        weights = np.exp(terms.logs)
         # A narrow search can run into a dead end where some transitions are forbidden.
         for width in (int(beam), 10 * int(beam), max(100 * int(beam), DEFAULT_BEAM)):
-            stuck = self._search(weights, _costs(terms), width)
+            stuck = self._search(terms, width)
             if stuck is None or self.exact:
                 break
         if stuck is not None:
@@ -64,7 +63,7 @@ class Gaps:
                 node,
             )
 
-    def _search(self, weights: Floats, costs: Floats, beam: int) -> tuple[int, int] | None:
+    def _search(self, terms: Terms, beam: int) -> tuple[int, int] | None:
         seen = self._observed
         ancestors = len(seen.tree) - len(seen.tree.leaves)
         open_cells = accumulate(np.count_nonzero(row & OPEN) for row in seen.status)
@@ -73,7 +72,11 @@ class Gaps:
         floor = 0.0 if is_small else 1 / (2 + beam) ** 3
         cutoff = -math.log(floor) if floor else FORBIDDEN / 2
         status = seen.status.copy()
-        self.exact = screen(seen.parents, seen.ends, seen.top, costs, cutoff, status)
+        self.exact = screen(seen.parents, seen.ends, seen.top, _costs(terms), cutoff, status)
+        self._unread: Unread = Unread(seen, status, terms, 0 if is_small else 1 / (1000 + beam))
+        self.exact &= not len(self._unread.leaves)
+        self._types: Bytes = self._unread.types
+        weights = self._weights(terms.logs)
         self._certain, self._steps, stuck = _doubts.part(
             seen.parents, seen.ends, seen.top, status, self._types, weights
         )
@@ -89,25 +92,30 @@ class Gaps:
         self.exact, self._trellis = search.exact, search.trellis
         return stuck
 
+    def _weights(self, logs: Floats) -> Floats:
+        return np.exp(self._unread.extended(logs))
+
     def log_likelihood(self, logs: Floats) -> float:
+        logs = self._unread.extended(logs)
         return float((self._certain * logs).sum()) + self._trellis.forward(np.exp(logs))
 
     def counts(self, logs: Floats) -> tuple[float, Floats]:
         """The log likelihood, and its derivative by each of `logs`."""
         total = self.log_likelihood(logs)
-        if total == -math.inf:
-            return total, self._certain
-        return total, self._certain + self._trellis.counts(np.exp(logs))
+        doubtful = self._trellis.counts(self._weights(logs)) if total > -math.inf else 0
+        return total, self._unread.shared_out(self._certain + doubtful, logs)
 
     def doubts(self, logs: Floats) -> Doubts:
-        weights = np.exp(logs)
+        weights = self._weights(logs)
         self._trellis.forward(weights)
         nodes, columns = self._steps["node"].astype(np.int64), self._steps["column"]
         order = np.lexsort((columns, nodes))
         width = self._observed.status.shape[1]
         order = order[columns[order] < width]
         entered, types = self._trellis.posteriors(weights)[order], self._types[nodes[order]]
-        match, delete, insert = ((entered * (types == letter)).sum(axis=1) for letter in b"MDI")
+        match, delete, insert = (
+            (entered * np.isin(types, list(letters))).sum(axis=1) for letters in (b"MU", b"D", b"I")
+        )
         keys = (nodes * width + columns)[order]
         return Doubts(keys, *(shares.clip(0, 1) for shares in (match + insert, delete, insert)))
 
@@ -116,7 +124,7 @@ class Gaps:
 
         It holds until the next call of another method.
         """
-        weights = np.exp(logs)
+        weights = self._weights(logs)
         self._trellis.forward(weights, best)
         is_open = (self._steps["flags"] & OPEN) > 0
         nodes, columns = self._steps["node"][is_open], self._steps["column"][is_open]

@@ -15,7 +15,7 @@ from ..models.lengths import branch_lengths
 from . import _cells
 from .rows import GAP, MISSING, with_unique_names
 
-ABSENT, PRESENT, OPEN = 0, 1, 2
+ABSENT, PRESENT, OPEN, LIKELY, UNREAD = 0, 1, 2, 4, 8  # as in _cells.pxd
 STAR = ord("*")
 MOST_SYMBOLS = 64
 
@@ -81,6 +81,11 @@ class Observed:
 
     def name(self, n: int) -> str | None:
         return with_unique_names(self.tree).names[n]
+
+    @cached_property
+    def incomplete_leaves(self) -> list[int]:
+        """Those with missing cells, other than a lone root."""
+        return [n for n in self.tree.leaves if n and OPEN in self.status[n].tobytes()]
 
     @cached_property
     def mean_length(self) -> float:

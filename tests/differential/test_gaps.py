@@ -223,6 +223,42 @@ def test_a_group_so_long_that_it_is_thinned_on_the_way(beam, error):
     assert slopes_agree(gaps.counts, logs, 0)
 
 
+def with_fragments(indel):
+    """Long missing runs at a start, in a middle and at an end, under parents in doubt."""
+    tree, piece = named_tree(ladder(5), [0.2, 0.1, 0.3, 0.1, 0.1, 0.05, 0.3, 0.1]), "ACGT" * 25
+    rows = (
+        f"{piece}{piece}A-C",
+        f"{'?' * 100}{piece}AG-",
+        f"AC--{piece[4:]}{'?' * 100}-GC",
+        f"A{piece[1:]}{piece[:30]}---{piece[33:]}A--",
+        f"{piece[:98]}--{'?' * 103}",
+    )
+    return Aligned(tree, dict(zip(tree.leaves, rows, strict=True)), indel, SUBSTITUTIONS[0])
+
+
+@every_model
+def test_long_missing_runs_are_summed_as_if_cell_by_cell(indel):
+    case = with_fragments(indel)
+    (gaps, logs), (whole, _) = searched(case, 1000), searched(case, WIDE)
+    assert (len(gaps._unread.leaves), len(whole._unread.leaves)) == (3, 0)
+    assert not gaps.exact
+    total, counts = whole.counts(logs)
+    assert gaps.counts(logs) == (pytest.approx(total, abs=1e-4), pytest.approx(counts, abs=1e-3))
+    assert slopes_agree(gaps.counts, logs, 0)
+    found, expected = (case.call(fastehmm.reconstruct, beam=beam) for beam in (1000, WIDE))
+    assert dict(found.history) == dict(expected.history)
+    assert found.events == [pytest.approx(event, abs=1e-4) for event in expected.events]
+    for name in set(case.tree.names) - {case.tree.names[n] for n in case.tree.leaves}:
+        assert found.presence(name) == pytest.approx(expected.presence(name), abs=1e-4)
+
+
+def test_a_missing_run_on_a_branch_of_length_zero():
+    case = with_fragments(BUILT_IN[2])
+    case = replace(case, tree=named_tree(case.tree.parents, [0.2, 0.1, 0.0] + [0.1] * 5))
+    expected = case.call(fastehmm.score, beam=WIDE)[0]
+    assert case.call(fastehmm.score)[0] == pytest.approx(expected, abs=1e-4)
+
+
 @every_model
 def test_columns_that_share_no_branch_may_change_places(indel):
     case = simulated(indel, 12, 60, mean=0.2)
