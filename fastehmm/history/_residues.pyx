@@ -12,7 +12,7 @@ from ..ehmm._buffer cimport heed_interrupt
 from ..ehmm._random cimport drawn, mixed
 from ._cells cimport PRESENT, next_cell
 from ._hints cimport cloned
-from ._vectors cimport dot, times_matrix
+from ._vectors cimport add_multiple, dot, multiply, times_matrix
 
 import numpy as np
 
@@ -208,8 +208,7 @@ cdef class Pruner:
                     for a in range(size):
                         above[a] += log(message[a])
                 else:
-                    for a in range(size):
-                        above[a] *= message[a]
+                    multiply(size, above, message)
 
     cdef inline void _weigh(self) noexcept nogil:
         cdef Py_ssize_t lane, k, chosen
@@ -247,7 +246,7 @@ cdef class Pruner:
                 if above != NULL:
                     message = self._message(n, cell, k, size, room)
                     for a in range(size):
-                        ratios[a] = above[a] / max(message[a], 1e-305)
+                        ratios[a] = above[a] / (message[a] + 1e-305)
                     if self.slopes is not None:
                         self._count(&self.slopes[n, k, 0, 0], cell, own, ratios, size)
                     if cell.own >= 0:
@@ -259,8 +258,7 @@ cdef class Pruner:
                     for a in range(size if self.origins is not None else 0):
                         self.origins[a] += outside[a] * own[a]
                 if cell.own >= 0:
-                    for a in range(size):
-                        own[a] *= outside[a]
+                    multiply(size, own, outside)
                     if self.draws:
                         chosen = drawn(own, size, &self.random)
                         for a in range(size):
@@ -269,12 +267,12 @@ cdef class Pruner:
     cdef inline void _count(
         self, double* slopes, Cell cell, const double* own, const double* ratios, Py_ssize_t size
     ) noexcept nogil:
-        cdef Py_ssize_t a, b, only = self.only_symbol[cell.letter] if cell.own < 0 else -1
-        cdef double share
-        for b in range(max(only, 0), only + 1 if only >= 0 else size):
-            share = own[b]
-            for a in range(size):
-                slopes[b * size + a] += ratios[a] * share
+        cdef Py_ssize_t b, only = self.only_symbol[cell.letter] if cell.own < 0 else -1
+        if only >= 0:
+            add_multiple(size, slopes + only * size, 1, ratios)
+        else:
+            for b in range(size):
+                add_multiple(size, slopes + b * size, own[b], ratios)
 
     cdef inline void _report(self, Py_ssize_t n, Py_ssize_t size) noexcept nogil:
         cdef Py_ssize_t i, k, a, best

@@ -52,3 +52,21 @@ cdef inline real dot(Py_ssize_t size, const real* first, const real* second) noe
     for j in range(i, size):
         total[0] += first[j] * second[j]
     return (total[0] + total[2]) + (total[1] + total[3])
+
+
+cdef inline void multiply(Py_ssize_t size, double* values, const double* factors) noexcept nogil:
+    cdef Py_ssize_t j, width = sizeof(four_doubles) // sizeof(double)
+    for j in range(size // width):
+        (<four_doubles*>values)[j] *= (<four_doubles*>factors)[j]
+    for j in range(size // width * width, size):
+        values[j] *= factors[j]
+
+
+cdef inline void add_multiple(
+    Py_ssize_t size, double* values, double share, const double* terms
+) noexcept nogil:
+    cdef Py_ssize_t j, width = sizeof(four_doubles) // sizeof(double)
+    for j in range(size // width):
+        (<four_doubles*>values)[j] += share * (<four_doubles*>terms)[j]
+    for j in range(size // width * width, size):
+        values[j] += share * terms[j]
