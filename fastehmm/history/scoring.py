@@ -28,11 +28,8 @@ def made_possible(observed: Observed, model: Parameters) -> tuple[Observed, list
     """Raises the shortest branches if, and only if, rows that differ lie at distance 0."""
     if observed.lengths[1:].all():
         return observed, []
-    # Only the zeros matter, and one length for the rest needs one table.
-    length = min(observed.lengths.max(), 0.1)
-    alike = observed.with_lengths(length * (observed.lengths > 0))
     try:
-        log_likelihood(alike, model, beam=10)
+        log_likelihood(observed, model, beam=10)
     except ImpossibleError as error:
         note = f"{RAISED_NOTE} (as given, {error})"
         return observed.with_lengths(observed.lengths.clip(SHORTEST_BRANCH)), [note]
