@@ -15,7 +15,7 @@ _SQUARINGS = 24
 
 
 class Unread:
-    """Marks, in a screened `status`, the runs whose weights this gives to a relative `error`.
+    """Marks, in a screened `status`, the runs that are long enough for a relative `error`.
 
     `leaves` have such runs. If there are any, `types` and the extended weights end with U.
     """
