@@ -12,6 +12,7 @@ from .errors import (
     TransducerError,
     TreeError,
 )
+from .version import __version__ as __version__
 
 if TYPE_CHECKING:
     from .build import compose
@@ -39,8 +40,6 @@ if TYPE_CHECKING:
     from .models.presets import indel_model
     from .models.substitution import SubstitutionModel, gtr, hky, jc69, jtt, lg, wag
     from .models.tkf import TKF91, TKF92
-
-__version__ = "0.1.0"
 
 __all__ = [
     "DNA",

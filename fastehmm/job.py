@@ -9,7 +9,6 @@ from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
-from . import __version__
 from .ehmm import Tree
 from .errors import EHMMError
 from .families import align
@@ -18,6 +17,7 @@ from .io.results import SUMMARY, earlier_files, is_whole, save, saved_summary
 from .models.indels import IndelModel
 from .models.parameters import Parameters
 from .models.substitution import SubstitutionModel
+from .version import __version__
 
 Files = dict[str, bytes]
 """A result's files by name, in the order to write them."""

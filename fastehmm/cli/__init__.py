@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 
 import click
 
-from .. import __version__
 from ..errors import EHMMError
+from ..version import __version__
 
 COMMANDS = (
     "align",
