@@ -75,15 +75,14 @@ class Gaps:
         self.exact = screen(seen.parents, seen.ends, seen.top, _costs(terms), cutoff, status)
         self._unread: Unread = Unread(seen, status, terms, 0 if is_small else 1 / (1000 + beam))
         self.exact &= not len(self._unread.leaves)
-        self._types: Bytes = self._unread.types
-        weights = self._weights(terms.logs)
+        types, weights = self._unread.types, self._weights(terms.logs)
         self._certain, self._steps, stuck = _doubts.part(
-            seen.parents, seen.ends, seen.top, status, self._types, weights
+            seen.parents, seen.ends, seen.top, status, types, weights
         )
         status &= PRESENT
         self._present: Bytes = np.packbits(status, axis=1)
         del status
-        search, done = Search(self._steps, self._types, weights, beam, floor, self.exact), -1
+        search, done = Search(self._steps, types, weights, beam, floor, self.exact), -1
         while stuck is None and done < len(self._steps):
             done, edges, is_stuck = search.advance(floor)
             require_memory(24 * edges, "The search over gap patterns", "Lower --beam")
@@ -96,13 +95,18 @@ class Gaps:
         return np.exp(self._unread.extended(logs))
 
     def log_likelihood(self, logs: Floats) -> float:
+        return self._forward(logs)[0]
+
+    def _forward(self, logs: Floats) -> tuple[float, Floats]:
+        """The log likelihood, and the weights that the trellis was given."""
         logs = self._unread.extended(logs)
-        return float((self._certain * logs).sum()) + self._trellis.forward(np.exp(logs))
+        weights = np.exp(logs)
+        return float((self._certain * logs).sum()) + self._trellis.forward(weights), weights
 
     def counts(self, logs: Floats) -> tuple[float, Floats]:
         """The log likelihood, and its derivative by each of `logs`."""
-        total = self.log_likelihood(logs)
-        doubtful = self._trellis.counts(self._weights(logs)) if total > -math.inf else 0
+        total, weights = self._forward(logs)
+        doubtful = self._trellis.counts(weights) if total > -math.inf else 0
         return total, self._unread.shared_out(self._certain + doubtful, logs)
 
     def doubts(self, logs: Floats) -> Doubts:
@@ -112,7 +116,7 @@ class Gaps:
         order = np.lexsort((columns, nodes))
         width = self._observed.status.shape[1]
         order = order[columns[order] < width]
-        entered, types = self._trellis.posteriors(weights)[order], self._types[nodes[order]]
+        entered, types = self._trellis.posteriors(weights)[order], self._unread.types[nodes[order]]
         match, delete, insert = (
             (entered * np.isin(types, list(letters))).sum(axis=1) for letters in (b"MU", b"D", b"I")
         )
@@ -126,14 +130,15 @@ class Gaps:
         """
         weights = self._weights(logs)
         self._trellis.forward(weights, best)
+        types = self._unread.types
         is_open = (self._steps["flags"] & OPEN) > 0
         nodes, columns = self._steps["node"][is_open], self._steps["column"][is_open]
 
         def presence(seed: int) -> Bytes:
             states = self._trellis.trace(weights, best, seed)[is_open]
-            acts = states < self._types.shape[1]
+            acts = states < types.shape[1]
             present = np.unpackbits(self._present, axis=1, count=self._observed.status.shape[1])
-            present[nodes, columns] = acts & (self._types[nodes, states * acts] != ord("D"))
+            present[nodes, columns] = acts & (types[nodes, states * acts] != ord("D"))
             return present
 
         return presence

@@ -7,7 +7,7 @@ through, so that many fragments do not multiply the states of the search.
 
 import numpy as np
 
-from ..ehmm.arrays import Bytes, Floats, Integers
+from ..ehmm.arrays import Bytes, Floats, Integers, log_of
 from .branches import MOST_STATES, NO_WEIGHT, Terms
 from .observed import LIKELY, OPEN, PRESENT, UNREAD, Observed
 
@@ -21,24 +21,24 @@ class Unread:
     """
 
     def __init__(self, observed: Observed, status: Bytes, terms: Terms, error: float) -> None:
-        self._reads = np.isin(terms.types, list(b"MD"))
         self.types: Bytes = terms.types
         self.leaves: Integers = np.empty(0, np.intp)
         if not (error and observed.incomplete_leaves) or self.types.shape[1] == MOST_STATES:
             return
         self.leaves = np.array(observed.incomplete_leaves)
+        self._reads = np.isin(terms.types[self.leaves], list(b"MD"))
         lengths = self._shortest_runs(np.exp(terms.logs[self.leaves]), error)
         is_marked = [
             _mark(observed.status[n], status[n], status[observed.parents[n]], length)
             for n, length in zip(self.leaves, lengths, strict=True)
         ]
-        self.leaves = self.leaves[is_marked]
+        self.leaves, self._reads = self.leaves[is_marked], self._reads[is_marked]
         if len(self.leaves):
             self.types = np.pad(self.types, ((0, 0), (0, 1)), constant_values=ord("U"))
 
     def _shortest_runs(self, weights: Floats, error: float) -> Floats:
         """Infinite for a branch that never forgets."""
-        reads = self._reads[self.leaves]
+        reads = self._reads
         second, first = np.sort(abs(np.linalg.eigvals(self._among_reads(weights))))[:, -2:].T
         with np.errstate(all="ignore"):
             _, right, left = self._steady_state(weights)
@@ -47,8 +47,7 @@ class Unread:
         return np.where(lengths >= 1, lengths, np.inf)
 
     def _among_reads(self, weights: Floats) -> Floats:
-        reads = self._reads[self.leaves]
-        return weights * reads[:, :, None] * reads[:, None]
+        return weights * self._reads[:, :, None] * self._reads[:, None]
 
     def _steady_state(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
         """ρ, a column `right` and a row `left`. The row sums to 1, and their product is 1."""
@@ -67,9 +66,8 @@ class Unread:
         weights = np.exp(logs[self.leaves])
         rho, right, left = self._steady_state(weights)
         whole = np.pad(logs, ((0, 0), (0, 1), (0, 1)), constant_values=NO_WEIGHT)
-        with np.errstate(divide="ignore"):
-            block = np.block([[weights, weights @ right], [left @ weights, rho]])
-            whole[self.leaves] = np.log(block).clip(NO_WEIGHT)
+        block = np.block([[weights, weights @ right], [left @ weights, rho]])
+        whole[self.leaves] = log_of(block).clip(NO_WEIGHT)
         return whole
 
     def shared_out(self, counts: Floats, logs: Floats) -> Floats:
