@@ -11,7 +11,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 
 CHECKED = os.environ.get("FASTEHMM_CHECKED_BUILD") == "1"
-WORKERS = os.cpu_count() or 1
+WORKERS = os.process_cpu_count() or 1
 
 # Cython's memoryview and function code, which would otherwise be most of every module.
 RUNTIME = "fastehmm._cython_runtime"

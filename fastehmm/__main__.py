@@ -2,7 +2,7 @@
 
 import gc
 
-from .blas import start_with_one_blas_thread
+from .system.blas import start_with_one_blas_thread
 
 
 def run() -> None:

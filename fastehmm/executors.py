@@ -10,13 +10,11 @@ import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future, InvalidStateError
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
-from .blas import ONE_THREAD
 from .errors import InputError
-from .extras import require_extra
-
-Result = TypeVar("Result")
+from .system.blas import ONE_THREAD
+from .system.extras import require_extra
 
 SECONDS_TO_CONNECT = 5
 _FILES_A_PROCESS, _OTHER_FILES = 8, 256
@@ -34,7 +32,9 @@ class Processes(Executor):
         self._latest: dict[Any, Future[Any] | None] = {}
         self._scratch = tempfile.mkdtemp(prefix="fastehmm-")
 
-    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+    def submit[Result](
+        self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any
+    ) -> Future[Result]:
         def submit_to(pool: Any) -> Future[Result]:
             self._latest[pool] = None  # so that Ctrl-C during the start still ends the process
             future: Future[Result] = pool.submit(fn, *args, **kwargs)
@@ -110,7 +110,9 @@ class Cluster(Executor):
         self._is_shut = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
 
-    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+    def submit[Result](
+        self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any
+    ) -> Future[Result]:
         if self._client.status == "closed":
             raise self._lost
         future = self._executor.submit(fn, *args, **kwargs)

@@ -12,7 +12,7 @@ from .logspace import log, log_sum
 INPUT = -1
 """The node above the root."""
 
-Residues = Mapping[int, Sequence[float]]
+type Residues = Mapping[int, Sequence[float]]
 """For each observed node in a column, a weight for each symbol."""
 
 

@@ -16,8 +16,8 @@ from .logspace import exp, log
 from .transducer import Transducer
 from .tree import Tree
 
-State = tuple[int, ...]
-StateLike = Iterable[SupportsIndex]
+type State = tuple[int, ...]
+type StateLike = Iterable[SupportsIndex]
 
 
 class Factors(NamedTuple):

@@ -15,13 +15,13 @@ from .logspace import exp, log, log_sum
 from .transducer import Transducer
 from .tree import Tree
 
-Column = Mapping[int, Sequence[float] | None]
+type Column = Mapping[int, Sequence[float] | None]
 """A weight for each symbol where a residue is seen, and None for a gap. Other nodes are unknown."""
-Pattern = frozenset[int]
+type Pattern = frozenset[int]
 """The nodes that have a residue in a column."""
-Last = tuple[int, ...]
+type Last = tuple[int, ...]
 """Each branch's latest state other than a wait."""
-Move = tuple[Last, Pattern, Last, float]
+type Move = tuple[Last, Pattern, Last, float]
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from .ehmm import State
 from .errors import EHMMError
 from .logspace import exp, log, log_sum
 
-Cell = tuple[int, ...]
+type Cell = tuple[int, ...]
 """How many residues of each observed sequence have been emitted, in the order of the nodes."""
-Table = dict[Cell, dict[State, float]]
-Add = Callable[[Iterable[float]], float]
+type Table = dict[Cell, dict[State, float]]
+type Add = Callable[[Iterable[float]], float]
 
 
 def log_max(logs: Iterable[float]) -> float:
@@ -81,7 +81,8 @@ class Lattice:
 
     def fill(self, add: Add) -> Table:
         """The weight of the paths from Start that end in each cell and state."""
-        closure, table = self.closure(add), Table()
+        closure = self.closure(add)
+        table: Table = {}
         for cell in self.cells:
             here = {}
             for phi in self.states:
@@ -106,7 +107,8 @@ class Lattice:
     @cached_property
     def backward(self) -> Table:
         """The weight of the paths to End from each cell and state."""
-        closure, table = self.closure(log_sum), Table()
+        closure = self.closure(log_sum)
+        table: Table = {}
         for cell in reversed(self.cells):
             onward = {}
             for phi in self.states:

@@ -79,7 +79,7 @@ def checked_weights(
             place = f"weight {psi} -> {psi_} ({types[psi]} -> {types[psi_]}) is {weight}"
             try:
                 valid = math.isfinite(weight) and float(weight) >= 0
-            except (TypeError, OverflowError):
+            except TypeError, OverflowError:
                 valid = False
             if not valid:
                 raise TransducerError(f"{place}: it must be a finite, non-negative number")

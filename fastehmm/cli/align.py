@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..api.families import align
 from ..errors import InputError
-from ..families import align
 from ..io.collection import TreeFinder, family_names, is_tree_rule
 from ..io.results import check_directory, save, summary
 from ..io.table import field
@@ -19,7 +19,7 @@ from .options import Shared, family_options, note, notes, shared_options, tree_f
 from .progress import progress_bar
 
 if TYPE_CHECKING:
-    from ..many import Outcome
+    from ..api.many import Outcome
 
 
 @click.command("align")
@@ -91,9 +91,9 @@ def _align_many(
     samples: int,
     scheduler: str | None,
     shared: Shared,
-) -> list["Outcome"]:
+) -> list[Outcome]:
+    from ..api.many import ASSUMED_WORKERS, align_many
     from ..executors import Cluster
-    from ..many import ASSUMED_WORKERS, align_many
 
     if len(trees) not in (0, 1, len(sequences)):
         raise InputError(f"{len(trees)} trees for {len(sequences)} inputs: give one, or one each")
@@ -119,14 +119,14 @@ def _align_many(
         )
 
 
-def _tell_failure(outcome: "Outcome") -> None:
+def _tell_failure(outcome: Outcome) -> None:
     if outcome.status == "failed":
         from tqdm import tqdm
 
         tqdm.write(f"{outcome.name!r} failed: {outcome.message}", file=sys.stderr)
 
 
-def _report(outcomes: Sequence["Outcome"], shared: Shared) -> None:
+def _report(outcomes: Sequence[Outcome], shared: Shared) -> None:
     cell = str if shared.as_json else field
     rows = [{key: cell(str(value)) for key, value in each._asdict().items()} for each in outcomes]
     counts = Counter(outcome.status for outcome in outcomes)

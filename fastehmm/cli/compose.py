@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ..build import compose
+from ..api.composites import compose
 from ..ehmm import EHMM
 from ..ehmm.tree import describe_branch
 from ..errors import StateError

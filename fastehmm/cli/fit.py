@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ..families import fit
+from ..api.families import fit
 from ..io.model_file import fit_summary, write_model
 from ..io.output import check_writable, replacing
 from ..io.trees import newick

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ..build import compose
+from ..api.composites import compose
 from ..ehmm import Tree
 from ..errors import ModelError
 from ..inference.model import Model

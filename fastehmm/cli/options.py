@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -14,9 +14,7 @@ from ..io.text import BOTH_FROM_STANDARD_INPUT
 from ..models.lengths import with_minimum_length
 from ..models.parameters import ALPHABETS, SUBSTITUTION_MODELS, Parameters
 from ..models.presets import INDEL_MODELS
-from ..threads import processors
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from ..system.threads import processors
 
 
 def _choice(names: Any) -> click.Choice[str]:
@@ -69,14 +67,14 @@ _SHARED = (
 )
 
 
-def shared_options(function: Function) -> Function:
+def shared_options[Function: Callable[..., Any]](function: Function) -> Function:
     """Adds the options that `Shared` holds."""
     for option in reversed(_SHARED):
         function = option(function)
     return function
 
 
-def family_options(function: Function) -> Function:
+def family_options[Function: Callable[..., Any]](function: Function) -> Function:
     """Adds the options that `Shared.family` holds."""
     ends = click.option("--missing-ends", is_flag=True, help="Read a leaf's end gaps as missing.")
     beam = click.option(

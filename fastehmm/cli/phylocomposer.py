@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from ..io.phylocomposer.reader import read_phylocomposer
-from ..io.phylocomposer.report import Request, report
+from ..phylocomposer.reader import read_phylocomposer
+from ..phylocomposer.report import Request, report
 from ..version import __version__
 
 # Replaced before parsing, so that the last flag wins over an earlier one that it overlaps.

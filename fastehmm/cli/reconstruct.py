@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ..families import reconstruct
+from ..api.families import reconstruct
 from ..io.results import check_directory, save, summary
 from .options import Shared, family_options, notes, shared_options, tree_file, tree_option
 from .progress import progress_bar

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ..families import score
+from ..api.families import score
 from .options import Shared, family_options, notes, shared_options, tree_file, tree_option
 
 

@@ -1,13 +1,13 @@
 from collections.abc import Iterable, Sequence
-from typing import Any, SupportsIndex, TypeAlias, overload
+from typing import Any, SupportsIndex, overload
 
 from .arrays import Floats, Integers
 from .factors import Factors
 from .transducer import Transducer
 from .tree import Tree
 
-_One: TypeAlias = Sequence[SupportsIndex]
-_Many: TypeAlias = Integers | Sequence[_One]
+type _One = Sequence[SupportsIndex]
+type _Many = Integers | Sequence[_One]
 
 # An array may hold one state or many, so what it gives is a scalar or an array.
 class Rule:

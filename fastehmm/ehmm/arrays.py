@@ -1,18 +1,20 @@
 """Names for the array types, and what is done to many."""
 
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
-Integers: TypeAlias = np.ndarray[Any, np.dtype[np.integer[Any]]]
-Bytes: TypeAlias = np.ndarray[Any, np.dtype[np.uint8]]
-Booleans: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
-Array = TypeVar("Array", bound=np.ndarray[Any, Any])
+type Floats = np.ndarray[Any, np.dtype[np.float64]]
+type Integers = np.ndarray[Any, np.dtype[np.integer[Any]]]
+type Bytes = np.ndarray[Any, np.dtype[np.uint8]]
+type Booleans = np.ndarray[Any, np.dtype[np.bool_]]
+type Sparse = csr_array  # an alias is lazy, so `inspect.signature` needs no SciPy
 
 
-def read_only(array: Array) -> Array:
+def read_only[Array: np.ndarray[Any, Any]](array: Array) -> Array:
     array.flags.writeable = False
     return array
 

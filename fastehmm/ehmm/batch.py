@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import StateError
-from ..limits import require_memory
-from ..threads import checked_threads, ordered_map
+from ..system.limits import require_memory
+from ..system.threads import checked_threads, ordered_map
 from .arrays import Integers
 
 # Entries in one call of a kernel: a few milliseconds, so that Ctrl-C is prompt.

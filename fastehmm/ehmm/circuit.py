@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import TooLargeError
-from ..limits import require_memory
+from ..system.limits import require_memory
 from . import _circuit
 from ._states import StateSpace
 from .arrays import Floats, Integers, read_only, summed_by

@@ -8,27 +8,23 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 import numpy as np
 
 from ..errors import TooLargeError, TreeError
-from ..limits import SMALLER, format_count, memory_limit, require_memory
+from ..system.limits import SMALLER, Count, format_count, memory_limit, require_memory
 from . import _counts, _matrix
 from ._rule import Rule
 from ._states import TOO_MANY, StateSpace
-from .arrays import Booleans, Floats, Integers
+from .arrays import Booleans, Floats, Integers, Sparse
 from .frozen import Frozen
 from .null_states import Reduced, eliminate, require_room
 from .transducer import Transducer
 from .tree import Tree, describe_branch
 
 if TYPE_CHECKING:
-    from decimal import Decimal
-
-    from scipy.sparse import csr_array
-
     from .circuit import Circuit
     from .explanation import Explanation
     from .operator import TransitionOperator
 
-State = tuple[int, ...]
-StateLike = Iterable[SupportsIndex]
+type State = tuple[int, ...]
+type StateLike = Iterable[SupportsIndex]
 
 _MOST_INDEXED = 2**31  # states
 _QUICKLY_COUNTED = 3000  # branches
@@ -102,7 +98,7 @@ class EHMM(Frozen, Rule):
         if self._space.size >= _MOST_INDEXED:
             self._require("The matrix of", 0, _MOST_INDEXED)
 
-    def transition_matrix(self) -> "csr_array":
+    def transition_matrix(self) -> Sparse:
         """The matrix, from x to, ordered as `states()`, with an entry for each allowed pair."""
         from scipy.sparse import csr_array
 
@@ -123,13 +119,13 @@ class EHMM(Frozen, Rule):
         pointers = indptr.astype(np.int32) if entries < 2**31 else indptr
         return data, indices, pointers
 
-    def operator(self) -> "TransitionOperator":
+    def operator(self) -> TransitionOperator:
         """The same matrix as a SciPy `LinearOperator`: a product costs about states x branches."""
         from .operator import TransitionOperator
 
         return TransitionOperator(self.circuit())
 
-    def circuit(self) -> "Circuit":
+    def circuit(self) -> Circuit:
         """The same matrix, factored one branch at a time."""
         from .circuit import build_circuit
 
@@ -182,7 +178,7 @@ class EHMM(Frozen, Rule):
             raise TreeError(f"{node!r} names more than one node: {places}")
         raise TreeError(f"{node!r} is neither a node's name nor a branch from 0 to {len(tree) - 1}")
 
-    def explain(self, src: StateLike, dst: StateLike) -> "Explanation":
+    def explain(self, src: StateLike, dst: StateLike) -> Explanation:
         """Each node's region, condition and term in one transition."""
         from .explanation import ROWS, Explanation, NodeTerm
 
@@ -224,7 +220,7 @@ class EHMM(Frozen, Rule):
     def _dtype(self) -> np.dtype[Any]:
         return np.min_scalar_type(max(map(len, self.transducers)) - 1)
 
-    def rough_state_count(self) -> "int | Decimal":
+    def rough_state_count(self) -> Count:
         """`count_states()`, or past 2**62 its first digits: all can take seconds to find."""
         if self._space.size < TOO_MANY:
             return self._space.size

@@ -1,11 +1,9 @@
 """The four factors of a transition's probability."""
 
-from typing import Generic, NamedTuple, TypeVar
-
-Value = TypeVar("Value")
+from typing import NamedTuple
 
 
-class Factors(NamedTuple, Generic[Value]):
+class Factors[Value](NamedTuple):
     """W: nodes that must not change. X: the emitter. Y: its descendants. Z: newly eclipsed."""
 
     W: Value

@@ -1,16 +1,13 @@
 """Sums exactly over the paths through null states, cycles included."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import ModelError
-from ..limits import SMALLER, require_memory
-from .arrays import Booleans, Integers
+from ..system.limits import SMALLER, require_memory
+from .arrays import Booleans, Integers, Sparse
 from .reach import between
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 DIVERGENT = "the null states form cycles of total weight 1 or more, so their sum is infinite"
 _COLUMNS_AT_ONCE = 256
@@ -19,7 +16,7 @@ _COLUMNS_AT_ONCE = 256
 class Reduced(NamedTuple):
     """A transition matrix over the kept states, and their indices in `EHMM.states()`."""
 
-    matrix: "csr_array"
+    matrix: Sparse
     kept: Integers
 
 
@@ -32,14 +29,15 @@ def require_room(states: int, transitions: int, kept: int) -> None:
     )
 
 
-def eliminate(matrix: "csr_array", keep: Booleans) -> Reduced:
+def eliminate(matrix: Sparse, keep: Booleans) -> Reduced:
     """T_kk + T_kn (1 - T_nn)^-1 T_nk, where k are the kept states and n the rest."""
     from scipy import sparse
     from scipy.sparse.linalg import splu
 
     # Only a cycle on some path between kept states can make a sum diverge.
     kept = np.flatnonzero(keep)
-    null = np.flatnonzero(between(len(keep), *matrix.nonzero(), kept, kept) & ~keep)
+    sources, targets = matrix.nonzero()
+    null = np.flatnonzero(between(len(keep), sources, targets, kept, kept) & ~keep)
     from_kept, from_null = matrix[kept], matrix[null]
     if not len(null):
         return Reduced(from_kept[:, kept], kept)

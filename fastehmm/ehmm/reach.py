@@ -6,7 +6,7 @@ import numpy as np
 
 from .arrays import Booleans, Integers
 
-Nodes = Sequence[int] | Integers
+type Nodes = Sequence[int] | Integers
 
 
 def between(

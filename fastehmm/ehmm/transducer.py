@@ -95,7 +95,7 @@ def _checked_weights(types: str, weights: Any) -> tuple[tuple[float, ...], ...]:
         for j, weight in enumerate(row):
             try:
                 valid = math.isfinite(weight) and weight >= 0
-            except (TypeError, OverflowError):
+            except TypeError, OverflowError:
                 valid = False
             if not valid or (weight and types[j] not in targets):
                 raise TransducerError(

@@ -1,1 +1,1 @@
-"""Whole families: scores, ancestors, fitted models, simulations and alignments."""
+"""The history of a fixed alignment: its gaps, residues and events; and simulated ones."""

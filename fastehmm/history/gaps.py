@@ -10,7 +10,7 @@ import numpy as np
 
 from ..ehmm.arrays import Bytes, Floats, Integers
 from ..errors import EHMMError, ModelError
-from ..limits import require_memory
+from ..system.limits import require_memory
 from . import _doubts
 from ._screen import FORBIDDEN, screen
 from ._search import Search

@@ -9,9 +9,9 @@ import numpy as np
 from ..ehmm import Tree
 from ..ehmm.arrays import Bytes, Floats, Integers
 from ..errors import InputError, ModelError
-from ..limits import require_memory
 from ..models.alphabets import Alphabet
 from ..models.lengths import branch_lengths
+from ..system.limits import require_memory
 from . import _cells
 from .rows import GAP, MISSING, with_unique_names
 
@@ -42,7 +42,7 @@ class Observed:
     @classmethod
     def from_rows(
         cls, tree: Tree, alphabet: Alphabet, rows: Mapping[int, str], missing_ends: bool = False
-    ) -> "Observed":
+    ) -> Observed:
         """`rows` are checked already, as `read_family` does."""
         shape = cls.checked_shape(len(tree), len(next(iter(rows.values()))))
         check_alphabet(alphabet)
@@ -65,13 +65,13 @@ class Observed:
         require_memory(6 * nodes * columns, work, "Split it by columns or by clades")
         return nodes, columns
 
-    def with_lengths(self, lengths: Floats) -> "Observed":
+    def with_lengths(self, lengths: Floats) -> Observed:
         changed = copy(self)
         changed.lengths = np.array([0.0, *lengths[1:]])
         changed.tree = Tree(self.tree.parents, [None, *lengths[1:].tolist()], self.tree.names)
         return changed
 
-    def thinned(self, residues: float) -> "Observed":
+    def thinned(self, residues: float) -> Observed:
         """Evenly spaced columns, with about so many of the leaves' residues."""
         step = int(self.mean_length * len(self.tree.leaves) / residues)
         if step < 2:

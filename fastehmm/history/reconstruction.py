@@ -5,43 +5,36 @@ import numpy as np
 from ..ehmm.arrays import Bytes, Floats, Integers
 from ..errors import check_counts
 from ..inference.problem import Progress
-from ..limits import require_memory
 from ..models.alphabets import DNA
 from ..models.parameters import Parameters
 from ..models.substitution import SubstitutionModel
+from ..system.limits import require_memory
 from . import _cells
 from .branches import terms_of
-from .fitting import WEAK_PRIOR, Fitter, with_gamma_if_plain
 from .gaps import DEFAULT_BEAM, Doubts, Gaps
 from .observed import STAR, Observed
 from .residues import Residues, checked_total
 from .results import Cells, Event, Reconstruction
 from .rows import MISSING, Rows, with_unique_names
-from .scoring import made_possible
 
 LEAST_PRESENCE = 5e-5  # below which a cell is not listed
 
 
 def reconstruct(
     observed: Observed,
-    given: Parameters,
+    model: Parameters,
     *,
     samples: int = 0,
     seed: int = 0,
     beam: int = DEFAULT_BEAM,
     progress: Progress | None = None,
 ) -> Reconstruction:
-    """Fits what `given` leaves open."""
+    """`model` has every value, and the alignment is possible under it."""
     check_counts(samples=samples, seed=seed)
     report = progress or (lambda done: None)
     require_memory(samples * (observed.letters.size + 1000), f"{samples:,} samples", "Draw fewer")
     with_rows = [n for n, row in enumerate(observed.letters) if (row != MISSING).any()]
     labels, tree = observed.tree.names, with_unique_names(observed.tree, set(with_rows))
-    observed, notes = made_possible(observed, Fitter([observed], given).model)
-    given = with_gamma_if_plain([observed], given)
-    fitter = Fitter([observed], given, spread=WEAK_PRIOR, beam=max(1, beam // 30), tolerance=1e-3)
-    fitter.fit()
-    model, estimates = fitter.model, fitter.estimates()
     report(0.4)
 
     terms = terms_of(model.indel_model(observed.alphabet), observed.lengths[1:])
@@ -79,7 +72,7 @@ def reconstruct(
         alphabet=observed.alphabet,
         symbols=symbols,
         model=model,
-        estimates=estimates,
+        estimates={},
         log_likelihood=total,
         exact=gaps.exact,
         events=events,
@@ -87,7 +80,6 @@ def reconstruct(
         seed=seed,
         labels=labels,
         samples=drawn,
-        notes=notes,
     )
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..ehmm.arrays import Bytes, Floats, log_of
 from ..errors import ModelError
-from ..limits import require_memory
 from ..models.substitution import SubstitutionModel
+from ..system.limits import require_memory
 from ._residues import Pruner
 from .branches import NO_WEIGHT
 from .gaps import ImpossibleError

@@ -9,12 +9,12 @@ from ..ehmm import Transducer, Tree
 from ..ehmm.arrays import Bytes, Integers
 from ..errors import ModelError, check_counts
 from ..inference._order import column_order
-from ..limits import format_count, memory_limit, require_memory
 from ..models.alphabets import Alphabet
 from ..models.indels import IndelModel
 from ..models.lengths import branch_lengths, locate_branch
 from ..models.parameters import Parameters
 from ..models.substitution import SubstitutionModel
+from ..system.limits import format_count, memory_limit, require_memory
 from ._draw import PathSampler, draw_from_rows
 from .results import Simulation
 from .rows import GAP, MISSING, Rows, with_unique_names

@@ -44,7 +44,7 @@ class Unread:
             _, right, left = self._steady_state(weights)
             rarest = np.where(reads[:, :, None] & reads[:, None], right @ left, 1).min(axis=(1, 2))
             lengths = 1 + np.log(error * rarest) / np.log(second / first)
-        return np.where(lengths >= 1, lengths, np.inf)
+        return np.asarray(np.where(lengths >= 1, lengths, np.inf))
 
     def _among_reads(self, weights: Floats) -> Floats:
         return weights * self._reads[:, :, None] * self._reads[:, None]

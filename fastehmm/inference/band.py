@@ -12,7 +12,7 @@ from ..ehmm.arrays import Floats
 from ..errors import InputError
 from .observations import node_name
 
-Band = int | Mapping[Any, tuple[ArrayLike, ArrayLike]]
+type Band = int | Mapping[Any, tuple[ArrayLike, ArrayLike]]
 
 
 def band_limits(ehmm: EHMM, band: Band, axes: Sequence[int], lengths: Sequence[int]) -> Floats:
@@ -43,7 +43,7 @@ def band_limits(ehmm: EHMM, band: Band, axes: Sequence[int], lengths: Sequence[i
 def _checked(given: object, first: int, name: str) -> Floats:
     try:
         limits = np.array(given, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         limits = np.empty(0)
     if limits.shape != (2, first + 1) or np.isnan(limits).any():
         raise InputError(

@@ -9,8 +9,8 @@ import numpy as np
 from ..ehmm import EHMM
 from ..ehmm.arrays import Booleans, Floats, Integers
 from ..errors import ModelError
-from ..limits import SMALLER, require_memory
 from ..models.emissions import Tables
+from ..system.limits import SMALLER, require_memory
 from .observations import INPUT
 
 BEYOND_RANGE = (
@@ -18,7 +18,7 @@ BEYOND_RANGE = (
     "round the tiniest branch lengths, emission weights or profile entries to zero"
 )
 
-Steps = tuple[tuple[int, int], ...]
+type Steps = tuple[tuple[int, int], ...]
 """(branch, state) for each branch that absorbs or emits, in preorder from the emitter."""
 
 
@@ -86,7 +86,7 @@ class Column:
         slope: Floats = np.zeros(self.tensor.shape)
         np.divide(emitted.reshape(slope.shape), self.tensor, out=slope, where=self.tensor > 0)
         rows = levels[0].message.shape[1]
-        slope = slope.transpose(np.argsort(self._order)).reshape(-1, rows).T
+        slope = slope.transpose(np.argsort(self._order).tolist()).reshape(-1, rows).T
         outside = {parents[self.steps[0][0]]: self._tables.weights[:, None, None] * slope}
         for (n, state), letter, level in zip(self.steps, self._types, levels, strict=True):
             table, above = self._tables.of[n][state], outside[parents[n]]

@@ -26,21 +26,21 @@ class Graph:
     logs: Floats
     origins: Integers
 
-    def keeping(self, edges: Booleans) -> "Graph":
+    def keeping(self, edges: Booleans) -> Graph:
         fields = ("sources", "targets", "labels", "logs", "origins")
         return replace(self, **{name: getattr(self, name)[edges] for name in fields})
 
-    def reversed(self) -> "Graph":
+    def reversed(self) -> Graph:
         ends = replace(self, start=self.end, end=self.start)
         return replace(ends, sources=self.targets, targets=self.sources)
 
-    def trimmed(self) -> "Graph":
+    def trimmed(self) -> Graph:
         """Without the edges that lie on no path of weight above zero."""
         graph = self.keeping(self.logs > -np.inf)
         useful = between(self.nodes, graph.sources, graph.targets, [self.start], [self.end])
         return graph.keeping(useful[graph.sources] & useful[graph.targets])
 
-    def merged(self) -> "Graph":
+    def merged(self) -> Graph:
         """With one node for each class of nodes that have equal futures.
 
         Classes are split by a 64-bit hash of their edges until none splits.
@@ -50,7 +50,7 @@ class Graph:
         classes[self.end] = 1
         count = 0
         while classes.max() > count:
-            count, hashes = classes.max(), _mixed(classes.astype(np.uint64))
+            count, hashes = int(classes.max()), _mixed(classes.astype(np.uint64))
             np.add.at(hashes, self.sources, _mixed(edge_hashes + hashes[self.targets]))
             _, firsts, classes = np.unique(hashes, return_index=True, return_inverse=True)
         stands_for = firsts[classes]

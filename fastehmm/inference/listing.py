@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,7 @@ SUM, BEST, PRODUCTS, LARGEST, EXPORT, WITHIN, MEASURE, GATHER, RATIO = range(9)
 PLAIN, RESCALED, EMITTED, WEIGHTED, WEIGHTED_PLUS_ONE, FOUR_PLUS_PLAIN = range(6)
 TERMS = 4
 
-Item = TypeVar("Item")
-Bundles = dict[tuple[int, int], list[Term]]
+type Bundles = dict[tuple[int, int], list[Term]]
 """A node's terms, by label and by the group of their sources: those that share their factors."""
 
 
@@ -38,7 +37,7 @@ class Listing(NamedTuple):
     edges: Integers
 
 
-def chunks(items: Sequence[Item]) -> Iterator[tuple[bool, Sequence[Item]]]:
+def chunks[Item](items: Sequence[Item]) -> Iterator[tuple[bool, Sequence[Item]]]:
     """An instruction's worth at a time, each with whether another came before it."""
     return ((i > 0, items[i : i + TERMS]) for i in range(0, len(items), TERMS))
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..ehmm.arrays import Floats, Integers, log_of, summed_by
 from ..ehmm.reach import sources_of
-from ..limits import SMALLER, require_memory
 from ..models.emissions import Tables
+from ..system.limits import SMALLER, require_memory
 from .columns import Column, columns_of, steps_of
 from .graph import SILENT, Graph
 from .layout import Job, Label, Layout

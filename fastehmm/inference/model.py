@@ -11,11 +11,11 @@ from ..ehmm import EHMM
 from ..ehmm.arrays import Floats, Integers
 from ..ehmm.frozen import Frozen
 from ..errors import EHMMError, InputError, ModelError
-from ..limits import require_memory
 from ..models.alphabets import Alphabet
 from ..models.emissions import Emissions, Tables
 from ..models.substitution import SubstitutionModel
-from ..threads import checked_threads, ordered_map
+from ..system.limits import require_memory
+from ..system.threads import checked_threads, ordered_map
 from . import results
 from .band import Band, band_limits
 from .folding import Folding

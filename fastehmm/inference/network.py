@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from .graph import SILENT, Graph
 from .tape import Tape
 
-Edges = dict[tuple[int, int], int]
+type Edges = dict[tuple[int, int], int]
 """(the node at the other end, label) -> the weight's entry on the tape."""
 
 # Relative costs in the vector loops. A plain term is 1.

@@ -1,24 +1,21 @@
 """A model as a plain HMM, in which every state emits to some observed node."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..ehmm.arrays import Integers
+from ..ehmm.arrays import Integers, Sparse
 from ..ehmm.null_states import eliminate, require_room
 from ..ehmm.reach import between, sources_of
 from ..errors import ModelError
 from ..models.emissions import Tables
 from .columns import Column, columns_of, steps_of
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
 
 class NullFree(NamedTuple):
     """`kept` are places in `EHMM.states()`. Each but Start and End has one of `columns`."""
 
-    matrix: "csr_array"
+    matrix: Sparse
     kept: Integers
     columns: list[Column]
 

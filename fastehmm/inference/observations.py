@@ -16,8 +16,8 @@ INPUT = -1
 
 _FEW_SYMBOLS = 6
 
-Observed = str | Sequence[str] | Floats | Sequence[Sequence[float]] | None
-Sequences = Mapping[Any, Observed]
+type Observed = str | Sequence[str] | Floats | Sequence[Sequence[float]] | None
+type Sequences = Mapping[Any, Observed]
 
 
 class Observation(NamedTuple):
@@ -71,7 +71,7 @@ def _observation(given: Any, alphabet: Alphabet, name: str) -> Observation:
     wanted = f"{name!r} must be a sequence, or a profile of shape (residues, {len(alphabet)})"
     try:
         profile = np.asarray(given, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(wanted) from None
     if profile.ndim != 2 or profile.shape[1] != len(alphabet):
         raise InputError(f"{wanted}, not {profile.shape}")

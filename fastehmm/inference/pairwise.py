@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..models.emissions import Tables
 from .alignment import GAP
 
-FixedPath = str | Sequence[int] | Integers | tuple[str, str]
+type FixedPath = str | Sequence[int] | Integers | tuple[str, str]
 """Type letters such as "MMDI"; state indices; or the gapped rows of the parent and the child."""
 
 

@@ -4,21 +4,17 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..ehmm import EHMM
-from ..ehmm.arrays import Floats, Integers, summed_by
+from ..ehmm.arrays import Floats, Integers, Sparse, summed_by
 from ..errors import InputError, ModelError
-from ..limits import require_memory
 from ..models.alphabets import Alphabet
+from ..system.limits import require_memory
 from ._accuracy import best_moves
 from .alignment import Alignment, spelt
 from .observations import Observation, find_node
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +42,7 @@ class Posteriors:
     def _lengths(self) -> list[int]:
         return [len(self._observations[node].profile) for node in self.nodes]
 
-    def pairs(self, first: int | str, second: int | str) -> "csr_array":
+    def pairs(self, first: int | str, second: int | str) -> Sparse:
         """The probability that residue i of one sequence shares a column with j of another."""
         from scipy.sparse import csr_array
 

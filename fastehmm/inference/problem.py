@@ -9,7 +9,7 @@ import numpy as np
 
 from ..ehmm.arrays import Floats
 from ..errors import ModelError
-from ..threads import checked_threads, processors, together
+from ..system.threads import checked_threads, processors, together
 from . import instruction_sets
 from ._guide import Guide
 from ._lattice import Lattice
@@ -22,7 +22,7 @@ from .observations import Observation
 from .program import Program
 from .size import check_memory
 
-Progress = Callable[[float], object]
+type Progress = Callable[[float], object]
 """Called now and then with the share of the work that is done."""
 
 FORWARD_SHARE = 0.7  # of the work, where a backward sweep follows

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from ..errors import ModelError
-from ..limits import memory_limit
+from ..system.limits import memory_limit
 from ._lattice import Lattice
 from ._seams import Seams
 from ._sweep import Sweep

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..ehmm import EHMM
 from ..ehmm.arrays import Floats
 from ..errors import TooLargeError
-from ..limits import format_count, memory_limit, require_memory, work_limit
+from ..system.limits import format_count, memory_limit, require_memory, work_limit
 from .layout import Layout
 
 MOST_SEQUENCES = 8

@@ -25,7 +25,7 @@ WRITERS: dict[str, Callable[[EHMM, BinaryIO], None]] = {
     ".dot": write_dot,
     ".svg": write_svg,
 }
-TAPE_WRITERS: dict[str, Callable[["TwoTapes", BinaryIO], None]] = {
+TAPE_WRITERS: dict[str, Callable[[TwoTapes, BinaryIO], None]] = {
     ".json": write_machine_boss,
     ".fst.txt": write_openfst,
 }
@@ -40,7 +40,7 @@ def format_of(path: FilePath) -> str:
 
 
 def export(
-    source: "EHMM | Model",
+    source: EHMM | Model,
     path: FilePath,
     *,
     observed: Iterable[int | str] | None = None,
@@ -69,7 +69,7 @@ def export(
         write(file)
 
 
-def _model(source: object, wanted: str) -> "Model":
+def _model(source: object, wanted: str) -> Model:
     from ..inference.model import Model
 
     if not isinstance(source, Model):

@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ..ehmm.prune import prune as prune_tree
-from ..ehmm.prune import surviving_nodes
+from ..ehmm.prune import prune as prune_tree, surviving_nodes
 from ..ehmm.tree import Tree
 from ..errors import InputError
 from ..models.alphabets import Alphabet, guess_alphabet

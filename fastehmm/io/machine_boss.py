@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 
 
-def write_machine_boss(machine: "TwoTapes", file: BinaryIO) -> None:
+def write_machine_boss(machine: TwoTapes, file: BinaryIO) -> None:
     # The schema allows no extra key, but a state's id can be an object.
     header = {
         "format": "fastehmm",
@@ -25,7 +25,7 @@ def write_machine_boss(machine: "TwoTapes", file: BinaryIO) -> None:
     file.write(b"\n]}\n")
 
 
-def _transition(arc: "Arc", symbols: tuple[str, ...]) -> dict[str, Any]:
+def _transition(arc: Arc, symbols: tuple[str, ...]) -> dict[str, Any]:
     tapes = (("in", arc.reads), ("out", arc.writes))
     labels = {tape: symbols[place] for tape, place in tapes if place is not None}
     return {"to": arc.target, **labels, "weight": arc.weight}

@@ -15,6 +15,8 @@ from .text import FilePath, describe_path, read_text
 if TYPE_CHECKING:
     from ..history.results import Fit
 
+type Savable = Fit | Parameters
+
 FORMAT_VERSION = 1
 _VERSION = "format_version"
 _NAMES = {"indel": INDEL_MODELS, "subst": tuple(SUBSTITUTION_MODELS), "alphabet": tuple(ALPHABETS)}
@@ -23,7 +25,7 @@ _NOT_MODEL = (*_REMARKS, "log_likelihood", "exact", "sequences")  # as `likeliho
 _NEAR_MISS = 0.8  # of difflib's ratio
 
 
-def fit_summary(fit: "Fit") -> dict[str, Any]:
+def fit_summary(fit: Fit) -> dict[str, Any]:
     """What a model file holds, fit for JSON."""
     estimates = fit.estimates.items()
     values = {_VERSION: FORMAT_VERSION, **fit.model.as_dict()}
@@ -42,7 +44,7 @@ def fit_summary(fit: "Fit") -> dict[str, Any]:
     return values
 
 
-def write_model(model: "Fit | Parameters", path: FilePath) -> None:
+def write_model(model: Savable, path: FilePath) -> None:
     """Save a fit, or any values, for `read_model` and `--model`."""
     from ..history.results import Fit
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .two_tapes import TwoTapes
 
 
-def write_openfst(machine: "TwoTapes", file: BinaryIO) -> None:
+def write_openfst(machine: TwoTapes, file: BinaryIO) -> None:
     for source, (_, arcs) in enumerate(machine.states()):
         if source == 0 and not arcs:
             file.write(b"0\tInfinity\n")  # the first line's state is the start

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from .text import FilePath
 
-Writer = Callable[[BinaryIO], object]
+type Writer = Callable[[BinaryIO], object]
 
 
 @contextmanager

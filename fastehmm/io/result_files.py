@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import BinaryIO
 
 from ..errors import InputError
+from ..history.node_cells import cells_by_node
 from ..history.results import Confidence, Reconstruction
 from ..history.rows import Rows
 from ._posteriors import posterior_lines
-from .cells import cells_by_node
 from .table import field
 
 _LINES_A_PIECE = 4096

@@ -10,8 +10,8 @@ from typing import Any
 
 from ..errors import InputError
 from ..history.results import Reconstruction, Simulation
+from ..report import write_report
 from .output import Writer, check_writable, replace_files
-from .report import write_report
 from .result_files import write_columns, write_events, write_fasta, write_posteriors
 from .summary import FORMAT_VERSION, PROGRAM, summary
 from .text import FilePath
@@ -44,7 +44,7 @@ def save(result: Reconstruction | Simulation, directory: FilePath) -> None:
     if isinstance(result, Reconstruction):
         writers["events.tsv"] = partial(write_events, result)
         writers["posteriors.tsv"] = partial(write_posteriors, result)
-        writers["report.html"] = partial(write_report, result)
+        writers["report.html"] = partial(write_report, result, figures)
         if result.confidence is not None:
             writers[_COLUMNS] = partial(write_columns, result.confidence)
         for number, rows in enumerate(result.samples, 1):
@@ -101,7 +101,7 @@ def saved_summary(folder: Path) -> dict[str, Any]:
     """Empty unless it is from an earlier `save`."""
     try:
         earlier = json.loads((folder / SUMMARY).read_bytes())
-    except (OSError, ValueError, RecursionError):
+    except OSError, ValueError, RecursionError:
         return {}
     mark = {"program": PROGRAM, "format_version": FORMAT_VERSION}
     is_ours = isinstance(earlier, dict) and all(earlier.get(key) == mark[key] for key in mark)

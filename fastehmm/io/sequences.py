@@ -191,6 +191,6 @@ def _alignment(
         alignment = next(reader(io.StringIO("\n".join(lines) + "\n")))
     except ValueError as error:
         raise InputError(" ".join(str(error).split())) from None
-    except (AssertionError, IndexError):
+    except AssertionError, IndexError:
         raise InputError("the rows of a block differ in number or in width") from None
     return tuple(Record(record.id, record.id, str(record.seq)) for record in alignment)

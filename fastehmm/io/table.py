@@ -11,7 +11,10 @@ FORMAT_VERSION = 1
 def state_labels(ehmm: EHMM) -> list[str]:
     """Each state as its branches' state names, joined by commas."""
     names = [transducer.names for transducer in ehmm.transducers]
-    return [",".join(map(tuple.__getitem__, names, row)) for row in ehmm.state_array().tolist()]
+    return [
+        ",".join(map(tuple.__getitem__, names, row, strict=True))
+        for row in ehmm.state_array().tolist()
+    ]
 
 
 def matrix_rows(ehmm: EHMM) -> Iterator[tuple[int, Iterator[tuple[int, float]]]]:

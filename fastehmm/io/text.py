@@ -4,7 +4,7 @@ import os
 
 from ..errors import InputError
 
-FilePath = str | os.PathLike[str]
+type FilePath = str | os.PathLike[str]
 BOTH_FROM_STANDARD_INPUT = "the sequences and the tree cannot both come from standard input"
 
 

@@ -16,7 +16,7 @@ from .alphabets import Alphabet
 from .lengths import branch_lengths
 from .substitution import SubstitutionModel
 
-BranchTables = Mapping[Any, ArrayLike]
+type BranchTables = Mapping[Any, ArrayLike]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Emissions:
     category_weights: ArrayLike = (1.0,)
 
     @classmethod
-    def from_substitution(cls, tree: Tree, model: SubstitutionModel) -> "Emissions":
+    def from_substitution(cls, tree: Tree, model: SubstitutionModel) -> Emissions:
         """M substitutes along the branch's length, and I draws from the equilibrium."""
         root = tree.labels[0]
         lengths = (root if isinstance(root, Real) else 0.0, *branch_lengths(tree)[1:])
@@ -87,7 +87,7 @@ class Tables:
 def _checked(what: str, values: ArrayLike) -> Floats:
     try:
         array = np.array(values, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ModelError(f"{what} must be an array of numbers") from None
     if not (np.isfinite(array).all() and (array >= 0).all()):
         raise ModelError(f"{what} must be finite and non-negative")

@@ -110,7 +110,7 @@ class Parameters:
             raise ModelError("only fit, reconstruct and align fit the gamma shape: give a number")
         return model if self.gamma is None else model.with_gamma(self.gamma)
 
-    def completed(self, alphabet: Alphabet, mean_length: float = 300.0) -> "Parameters":
+    def completed(self, alphabet: Alphabet, mean_length: float = 300.0) -> Parameters:
         """These, with the preset for each name and indel value that is open."""
         indel = self.indel_model(alphabet, mean_length)
         values: dict[str, Any] = {}
@@ -122,7 +122,7 @@ class Parameters:
             values["alphabet"] = "RNA" if self.is_rna else alphabet.name
         return replace(self, **values)
 
-    def overridden_by(self, options: "Parameters") -> "Parameters":
+    def overridden_by(self, options: Parameters) -> Parameters:
         """These values, from a model file, with each of the options that is set in its place."""
         if self.indel is not None and options.indel not in (None, self.indel):
             raise ModelError(

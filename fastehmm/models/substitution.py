@@ -88,7 +88,7 @@ class SubstitutionModel(Frozen):
             tables[batch] = self._chain.probabilities(longest, rates).reshape(-1, *tables.shape[1:])
         return tables
 
-    def with_gamma(self, shape: float, categories: int = 4) -> "SubstitutionModel":
+    def with_gamma(self, shape: float, categories: int = 4) -> SubstitutionModel:
         """This model with the mean rates of equally probable slices of a gamma distribution.
 
         Yang Z (1994), J Mol Evol 39:306-314.
@@ -105,7 +105,7 @@ class SubstitutionModel(Frozen):
         return SubstitutionModel(alphabet, jumps, frequencies, normalise, self.name, rates)
 
     @cached_property
-    def _chain(self) -> "_Uniformised":
+    def _chain(self) -> _Uniformised:
         return _Uniformised(self.rate_matrix)
 
     def _arguments(self) -> tuple[Any, ...]:
@@ -220,7 +220,7 @@ def _non_negative(what: str, values: ArrayLike, count: int | None) -> NDArray[np
 def _floats(what: str, values: ArrayLike) -> NDArray[np.float64]:
     try:
         array = np.array(values, dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ModelError(f"{what} must be an array of numbers") from None
     if not np.isfinite(array).all():
         raise ModelError(f"{what} must be finite")

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from ..ehmm.transducer import MAY_GO_TO
 
@@ -13,10 +13,9 @@ if TYPE_CHECKING:
 else:
     from .. import reference
 
-Choice = TypeVar("Choice")
-State = tuple[int, ...]
-Pair = tuple[State, State]
-Spec = tuple[str, Sequence[Sequence[float]]]
+type State = tuple[int, ...]
+type Pair = tuple[State, State]
+type Spec = tuple[str, Sequence[Sequence[float]]]
 """A transducer's types and weights."""
 
 
@@ -43,7 +42,7 @@ class Case:
 
 
 # Only Random.random() is promised to give the same numbers in every version of Python.
-def _pick(rng: Random, choices: Sequence[Choice]) -> Choice:
+def _pick[Choice](rng: Random, choices: Sequence[Choice]) -> Choice:
     return choices[int(rng.random() * len(choices))]
 
 

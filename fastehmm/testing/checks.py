@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..extras import require_extra
+from ..system.extras import require_extra
 from .cases import Case, suite
 from .comparison import check_case
 

@@ -134,5 +134,5 @@ def _error(backend: Any, case: Case, question: str) -> list[float]:
         if question == "log_probability":
             return [0.0 if got == right else float(got[0] - right[0])]
         return [g / r if r else math.inf if g else 1.0 for g, r in zip(got, right, strict=True)]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return []

@@ -5,7 +5,7 @@ from random import Random
 from typing import Any
 
 from ..ehmm.transducer import MAY_GO_TO
-from ..extras import require_extra
+from ..system.extras import require_extra
 from .cases import Case, Pair, Spec, State, lineage, random_state
 
 require_extra("testing", "hypothesis")

@@ -16,7 +16,7 @@ FACTORS = ("W", "X", "Y", "Z")
 FIELDS = (*FACTORS, "allowed", "probability", "log_probability")
 _DIGITS = 12  # well inside the tolerance, and short of where maths libraries differ
 
-Answer = dict[str, Any]
+type Answer = dict[str, Any]
 
 
 class Outcome(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from ..errors import InputError
-from ..extras import require_extra
+from ..system.extras import require_extra
 from .builds import build
 from .history import Record, hardware, now
 from .repository import Repository

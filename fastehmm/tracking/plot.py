@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..extras import require_extra
 from ..io.output import replacing
+from ..system.extras import require_extra
 from .history import Record
 
 FORMATS = (".svg", ".png", ".pdf")

@@ -14,8 +14,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from ..blas import ONE_THREAD
 from ..errors import InputError
+from ..system.blas import ONE_THREAD
 from .verdicts import Timings
 
 SLICE_SECONDS = 0.003
@@ -35,7 +35,7 @@ class Measured(NamedTuple):
 
 
 class _Worker:
-    def __init__(self, title: str, process: "subprocess.Popen[str]", log: IO[bytes]) -> None:
+    def __init__(self, title: str, process: subprocess.Popen[str], log: IO[bytes]) -> None:
         self.title, self.process, self._log = title, process, log
 
     def receive(self) -> Any:

@@ -20,9 +20,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import fastehmm
 from fastehmm import InputError, Parameters, align_many
-from fastehmm.blas import one_blas_thread
 from fastehmm.executors import Cluster
 from fastehmm.io.collection import family_names
+from fastehmm.system.blas import one_blas_thread
 from support.command import refusal_of, result_of, run
 
 TREE = "((a:0.1,b:0.1):0.1,c:0.2);"
@@ -79,7 +79,7 @@ def _in_a_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def inline(monkeypatch):
     """Spares the command the start of processes."""
-    monkeypatch.setattr("fastehmm.many.Processes.submit", Inline.submit)
+    monkeypatch.setattr("fastehmm.api.many.Processes.submit", Inline.submit)
 
 
 def test_the_command_matches_single_runs_and_survives_bad_families():
@@ -140,7 +140,7 @@ def test_a_rerun_skips_only_what_is_the_same_and_whole(monkeypatch):
         assert is_redone_once()
     Path("x.fa.gz").write_bytes(gzip.compress(path.read_bytes()))
     assert statuses(here(["x.fa.gz"], **options)) == ["skipped"]
-    monkeypatch.setattr("fastehmm.job.__version__", "9")
+    monkeypatch.setattr("fastehmm.api.job.__version__", "9")
     (outcome,) = here([path], **options)  # redone, by what now looks like another version
     assert outcome.message.startswith("the worker has fastehmm 9")
 
@@ -329,7 +329,7 @@ def test_a_dask_cluster_that_loses_a_worker_in_each_run(tmp_path, monkeypatch):
 
     def arm(mark):
         """The first worker to reach its second family is killed in the middle of it."""
-        from fastehmm import job
+        from fastehmm.api import job
 
         calls = []
 

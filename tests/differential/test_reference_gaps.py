@@ -48,7 +48,9 @@ def test_against_every_history(seed):
             with_a[i][pattern] += weight * (symbols[0] == 0)
     sums, bests = {}, {}
     for history in itertools.product(*residues):
-        sums[history] = bests[history] = math.prod(map(Counter.get, residues, history))
+        sums[history] = bests[history] = math.prod(
+            map(Counter.get, residues, history, strict=False)
+        )
         for n, transducer in enumerate(alignment.transducers):
             paths = itertools.product(*map(transducer.states_of, events_on(parents, history, n)))
             weights = [pairwise_weight(transducer, path) for path in paths]

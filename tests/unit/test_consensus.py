@@ -5,14 +5,13 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from fastehmm import Tree
-from fastehmm.history.aligning._pairs import heaviest_chain
-from fastehmm.history.aligning.consensus import Consensus
-from fastehmm.history.aligning.sampled import split_r_hat
-from fastehmm.history.aligning.sampler import Draw
+from fastehmm.aligning._pairs import heaviest_chain
+from fastehmm.aligning.consensus import Consensus
+from fastehmm.aligning.sampled import split_r_hat
+from fastehmm.aligning.sampler import Draw
 
 PLACES = st.integers(0, 4)
 

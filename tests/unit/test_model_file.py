@@ -3,8 +3,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from fastehmm import TKF91, InputError, ModelError, hky
 from fastehmm.history.results import Candidate, Estimate, Fit

@@ -5,13 +5,12 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import fastehmm
-from fastehmm.io.phylocomposer import echo
-from fastehmm.io.phylocomposer.reader import read_sources
-from fastehmm.io.phylocomposer.syntax import Source
+from fastehmm.phylocomposer import echo
+from fastehmm.phylocomposer.reader import read_sources
+from fastehmm.phylocomposer.syntax import Source
 from support.models import balanced
 from support.phylocomposer import DEFINITIONS, EXAMPLE, branch, rooted, tkf91_file
 

@@ -11,14 +11,15 @@ import pytest
 from fastehmm import Tree
 from fastehmm.history.results import Estimate
 from fastehmm.history.rows import Rows, with_unique_names
-from fastehmm.io.report import write_report
+from fastehmm.io.results import summary
+from fastehmm.report import write_report
 from support.browser import browser
 from support.reconstructions import AWKWARD_NAMES, confidence_of, reconstruction_of, rows_of, small
 
 
 def written(result, folder):
     with open(folder / "report.html", "wb") as file:
-        write_report(result, file)
+        write_report(result, summary(result), file)
     return folder / "report.html"
 
 

@@ -13,8 +13,7 @@ import dendropy
 import numpy as np
 import pytest
 from Bio import Phylo
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from fastehmm import Tree, reconstruct
 from fastehmm.errors import InputError
@@ -240,7 +239,7 @@ def test_ctrl_c_at_any_move_changes_nothing(tmp_path, monkeypatch, earlier, afte
 
 
 def test_a_full_disk_changes_nothing(tmp_path, monkeypatch):
-    def fill(result, file):
+    def fill(result, figures, file):
         file.write(b"half")
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 

@@ -5,8 +5,7 @@ import sys
 
 import dendropy
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from fastehmm.ehmm.tree import Tree
 from fastehmm.errors import InputError, TreeError

@@ -1,0 +1,57 @@
+from .api.composites import compose as compose
+from .api.families import (
+    align as align,
+    fit as fit,
+    reconstruct as reconstruct,
+    score as score,
+    simulate as simulate,
+)
+from .api.many import Outcome as Outcome, align_many as align_many
+from .ehmm import EHMM as EHMM, Factors as Factors, Transducer as Transducer, Tree as Tree
+from .errors import (
+    EHMMError as EHMMError,
+    InputError as InputError,
+    ModelError as ModelError,
+    StateError as StateError,
+    TooLargeError as TooLargeError,
+    TransducerError as TransducerError,
+    TreeError as TreeError,
+)
+from .history.results import (
+    Estimate as Estimate,
+    Event as Event,
+    Fit as Fit,
+    Reconstruction as Reconstruction,
+    Score as Score,
+    Simulation as Simulation,
+)
+from .inference.alignment import Alignment as Alignment
+from .inference.history import History as History
+from .inference.model import Counts as Counts, Model as Model
+from .inference.observations import INPUT as INPUT
+from .inference.posteriors import Posteriors as Posteriors
+from .io.export import export as export
+from .io.family import read_family as read_family
+from .io.model_file import read_model as read_model, write_model as write_model
+from .io.npz import load as load
+from .io.results import save as save
+from .io.trees import newick as newick, parse_tree as parse_tree, read_tree as read_tree
+from .models.alphabets import DNA as DNA, PROTEIN as PROTEIN, Alphabet as Alphabet
+from .models.emissions import Emissions as Emissions
+from .models.geometric import H20 as H20, Affine as Affine
+from .models.indels import IndelModel as IndelModel
+from .models.parameters import Parameters as Parameters
+from .models.presets import indel_model as indel_model
+from .models.substitution import (
+    SubstitutionModel as SubstitutionModel,
+    gtr as gtr,
+    hky as hky,
+    jc69 as jc69,
+    jtt as jtt,
+    lg as lg,
+    wag as wag,
+)
+from .models.tkf import TKF91 as TKF91, TKF92 as TKF92
+from .phylocomposer.reader import read_phylocomposer as read_phylocomposer
+
+__version__: str

@@ -1,0 +1,224 @@
+"""A Markov chain over whole histories: a tour of the tree, with a move at each inner node.
+
+Each node's residues keep a profile of all below them. The profile of all above is made on the way.
+"""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint64_t
+from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy
+
+from ..ehmm._buffer cimport Buffer, reserved
+from ..history._cells cimport DELETE, INSERT, MATCH
+from ..history._hints cimport cloned
+from ..history._vectors cimport dot, times_matrix
+from ._move cimport Mover, Run, Site
+from ._window cimport Window
+
+import numpy as np
+
+cdef float LEAST = 1e-9  # in a profile, which keeps products of floats in range
+
+
+@cython.final
+cdef class Chain:
+    """On a tree whose nodes have at most three neighbours. Not for several threads at once.
+
+    `steps` and `starts` are a history's paths, and `letters[leaf]` is its residues.
+    """
+
+    cdef const Py_ssize_t[::1] parents, ends, depths
+    cdef Py_ssize_t nodes, categories, symbols
+    cdef Run* steps
+    cdef Buffer* below  # by node, in terms of the parent's symbol
+    cdef Buffer* above  # by depth: for each of the parent's residues, in terms of the node's symbol
+    cdef Buffer product
+    cdef list letters
+    cdef Mover mover
+    cdef const float[:, :, :, ::1] tables, transposed
+    cdef const double[::1] activity
+    cdef list windows, weights
+
+    def __cinit__(self, parents, ends, list letters, steps, starts, uint64_t seed):
+        self.parents, self.ends, self.letters, self.nodes = parents, ends, letters, len(parents)
+        self.mover = Mover(seed)
+        self.steps = <Run*>calloc(self.nodes, sizeof(Run))
+        self.below = <Buffer*>calloc(self.nodes, sizeof(Buffer))
+        self.above = <Buffer*>calloc(self.nodes, sizeof(Buffer))
+        if self.steps == NULL or self.below == NULL or self.above == NULL:
+            raise MemoryError
+        depths, lengths = [], []
+        cdef bytes path
+        for n, parent in enumerate(parents.tolist()):
+            path = steps[starts[n]:starts[n + 1]].tobytes()
+            depths.append(depths[parent] + 1 if n else 0)
+            lengths.append(len(path) - path.count(b"D"))
+            if path.count(b"M") + path.count(b"D") != (lengths[parent] if n else 0) or (
+                ends[n] == n + 1 and len(letters[n]) != lengths[n]
+            ) or path.translate(None, b"MDI"):
+                raise ValueError("the paths do not fit together")
+            memcpy(reserved(&self.steps[n].buffer, len(path) + 1), <char*>path, len(path) + 1)
+            self.steps[n].size = len(path)
+        self.depths = np.array(depths, np.intp)
+        children = np.bincount(parents[1:], minlength=2)
+        if children[0] > 3 or children[1:].max() > 2:
+            raise ValueError("a node has more than three neighbours")
+
+    def __dealloc__(self):
+        cdef Py_ssize_t n
+        for n in range(self.nodes if self.steps and self.below and self.above else 0):
+            free(self.steps[n].buffer.data)
+            free(self.below[n].data)
+            free(self.above[n].data)
+        free(self.steps)
+        free(self.below)
+        free(self.above)
+        free(self.product.data)
+
+    def set_model(self, list shapes, list weights, tables, frequencies, profiles, activity):
+        """Each inner node's `Shape` and its weights; `profiles` has a row for each letter."""
+        made = {id(shape): shape for shape in shapes if shape is not None}
+        made = {key: Window(shape) for key, shape in made.items()}
+        self.windows, self.weights = [made.get(id(shape)) for shape in shapes], weights
+        self.categories, self.symbols = tables.shape[1:3]
+        self.tables = tables.astype(np.float32)
+        self.transposed = np.ascontiguousarray(tables.mT, np.float32)
+        self.mover.symbols = self.categories * self.symbols
+        spread = np.tile(frequencies / self.categories, self.categories)
+        self.mover.frequencies, self.activity = spread.astype(np.float32), activity
+        self.mover.ones = np.ones(len(spread), np.float32)
+        cdef const float[:, ::1] seen = profiles.astype(np.float32)
+        cdef const uint8_t[::1] letters
+        cdef Py_ssize_t _, n, i, size = self.mover.symbols
+        cdef float* product
+        for n in range(self.nodes - 1, 0, -1):
+            if self.ends[n] > n + 1:
+                self._renew_below(n)
+                continue
+            letters = self.letters[n]
+            product = <float*>reserved(&self.product, 4 * size * len(letters))
+            for i in range(len(letters)):
+                for _ in range(self.categories):
+                    memcpy(product, &seen[letters[i], 0], 4 * self.symbols)
+                    product += self.symbols
+            pass_along(self, n, len(letters), &self.below[n], True)
+
+    def tour(self, bint exact, Py_ssize_t least=2):
+        """One move at each node whose subtree has `least` nodes or more.
+
+        Unless `exact`, gaps get more tries than is fair.
+        """
+        if self.windows is None:
+            raise ValueError("the chain has no model")
+        cdef Py_ssize_t n, node
+        least = max(least, 2)
+        cdef Window window
+        cdef const double[::1] weights
+        self.mover.exact = exact
+        for n in range(self.nodes):
+            if self.ends[n] - n >= least:
+                window, weights = self.windows[n], self.weights[n]
+                with nogil:
+                    window.load(&weights[0])
+                    self._visit(n, window)
+            node = self.parents[n]
+            while node > 0 and self.ends[node] == n + 1:
+                if self.ends[node] - node >= least:
+                    with nogil:
+                        self._renew_below(node)
+                node = self.parents[node]
+
+    def paths(self):
+        """(steps, starts)."""
+        paths = [(<char*>self.steps[n].buffer.data)[:self.steps[n].size] for n in range(self.nodes)]
+        starts = np.cumsum([0, *map(len, paths)], dtype=np.intp)
+        return np.frombuffer(b"".join(paths), np.uint8), starts
+
+    cdef int _visit(self, Py_ssize_t n, Window window) except -1 nogil:
+        cdef Site site
+        cdef Py_ssize_t count, child = n + 1
+        site.is_root, site.own, site.neighbours = n == 0, &self.steps[n], n > 0
+        if n:
+            count = multiply(self, self.parents[n], n)
+            pass_along(self, n, count, &self.above[self.depths[n]], False)
+            site.profiles[0] = <float*>self.above[self.depths[n]].data
+            site.activity[0] = self.activity[n]
+        while child < self.ends[n]:
+            site.steps[site.neighbours] = &self.steps[child]
+            site.profiles[site.neighbours] = <float*>self.below[child].data
+            site.activity[site.neighbours] = self.activity[child]
+            site.neighbours, child = site.neighbours + 1, self.ends[child]
+        return self.mover.move(window, &site)
+
+    cdef int _renew_below(self, Py_ssize_t n) except -1 nogil:
+        return pass_along(self, n, multiply(self, n, n), &self.below[n], True)
+
+    cdef int _multiply(self, Py_ssize_t n, Py_ssize_t without, Py_ssize_t size) except -1 nogil:
+        """For each residue of n, the profiles from all sides but one. Returns how many."""
+        cdef Py_ssize_t k, a, count = 0, child = n + 1
+        cdef const uint8_t* steps = <uint8_t*>self.steps[n].buffer.data
+        cdef float* product = <float*>reserved(&self.product, 4 * size * self.steps[n].size)
+        cdef const float* profile = <float*>self.above[self.depths[n]].data
+        cdef const float* source
+        cdef float* target
+        for k in range(self.steps[n].size):
+            if steps[k] != DELETE:
+                target, count = product + count * size, count + 1
+                source = profile if steps[k] == MATCH else &self.mover.frequencies[0]
+                for a in range(size):
+                    target[a] = 1 if without == n else source[a]
+            if without != n and steps[k] != INSERT:
+                profile += size
+        while child < self.ends[n]:
+            steps, profile = <uint8_t*>self.steps[child].buffer.data, <float*>self.below[child].data
+            target = product
+            for k in range(self.steps[child].size if child != without else 0):
+                for a in range(size if steps[k] == MATCH else 0):
+                    target[a] *= profile[a]
+                target += size * (steps[k] != INSERT)
+                profile += size * (steps[k] != DELETE)
+            child = self.ends[child]
+        return count
+
+    cdef int _pass(
+        self, Py_ssize_t n, Py_ssize_t count, Buffer* into, bint up, Py_ssize_t symbols
+    ) except -1 nogil:
+        """Takes the products along branch n, and scales each to a likelihood of 1."""
+        cdef Py_ssize_t _, k, a, size = self.mover.symbols
+        cdef float* out = <float*>reserved(into, 4 * size * count)
+        cdef const float* product = <float*>self.product.data
+        cdef const float* table = &self.transposed[n, 0, 0, 0] if up else &self.tables[n, 0, 0, 0]
+        cdef const float* weights = &self.mover.frequencies[0] if up else &self.mover.ones[0]
+        cdef float total
+        for _ in range(count):
+            total = 0
+            for k in range(self.categories):
+                a = k * symbols
+                times_matrix(symbols, product + a, table + a * symbols, out + a)
+                total += dot(symbols, <const float*>out + a, weights)
+            total = 1 / max(total, <float>1e-30)
+            for k in range(self.categories):
+                for a in range(symbols):
+                    out[k * symbols + a] = out[k * symbols + a] * total + LEAST
+            out, product = out + size, product + size
+        return 0
+
+
+# With a constant size, the loops over symbols unroll.
+
+cdef cloned multiply(Chain chain, Py_ssize_t n, Py_ssize_t without) except -1 nogil:
+    if chain.mover.symbols == 4:
+        return chain._multiply(n, without, 4)
+    if chain.mover.symbols == 20:
+        return chain._multiply(n, without, 20)
+    return chain._multiply(n, without, chain.mover.symbols)
+
+
+cdef cloned pass_along(
+    Chain chain, Py_ssize_t n, Py_ssize_t count, Buffer* into, bint up
+) except -1 nogil:
+    if chain.symbols == 4:
+        return chain._pass(n, count, into, up, 4)
+    if chain.symbols == 20:
+        return chain._pass(n, count, into, up, 20)
+    return chain._pass(n, count, into, up, chain.symbols)

@@ -1,0 +1,3 @@
+from ..ehmm.arrays import Floats, Integers
+
+def heaviest_chain(first: Integers, second: Integers, gains: Floats) -> Integers: ...

@@ -1,0 +1,60 @@
+"""A family's residues on a tree, to be laid out in any columns."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ..ehmm import Tree
+from ..ehmm.arrays import Bytes, Integers
+from ..errors import InputError
+from ..history.observed import ABSENT, OPEN, PRESENT, Observed, open_ends
+from ..history.rows import GAP, MISSING
+from ..models.alphabets import Alphabet
+
+
+class Leaves(NamedTuple):
+    tree: Tree
+    alphabet: Alphabet
+    letters: Mapping[int, Bytes]
+
+    @classmethod
+    def of(cls, tree: Tree, alphabet: Alphabet, sequences: Mapping[int, str]) -> Leaves:
+        for n in sequences.keys() - set(tree.leaves):
+            raise InputError(
+                f"{tree.names[n]!r} is an inner node, and align takes sequences at leaves only: "
+                "remove its record, or hang it from that node as a leaf"
+            )
+        if not any(sequences.values()):
+            raise InputError("every sequence is empty, so there is nothing to align")
+        letters = {
+            n: np.frombuffer(text.encode("ascii", "replace"), np.uint8)
+            for n, text in sequences.items()
+        }
+        return cls(tree, alphabet, letters)
+
+    @property
+    def residues(self) -> int:
+        return sum(map(len, self.letters.values()))
+
+    def observed(
+        self,
+        columns: Mapping[int, Integers],
+        width: int,
+        missing_ends: bool = False,
+        elsewhere: int = ABSENT,
+    ) -> Observed:
+        """Nodes that are not in `columns` are left open. Ancestors that are, are `elsewhere`
+        in their other columns.
+        """
+        shape = Observed.checked_shape(len(self.tree), width)
+        letters, status = np.full(shape, MISSING, np.uint8), np.full(shape, OPEN, np.uint8)
+        for n, own in columns.items():
+            status[n] = ABSENT if n in self.letters else elsewhere
+            status[n, own] = PRESENT
+            if n in self.letters:
+                letters[n] = GAP
+                letters[n, own] = self.letters[n]
+                if missing_ends:
+                    open_ends(status[n])
+        return Observed(self.tree, self.alphabet, letters, status)

@@ -1,0 +1,91 @@
+"""The Markov chain over a family's histories."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..ehmm.arrays import Floats, Integers
+from ..history import _cells
+from ..history.branches import terms_of
+from ..history.gaps import Gaps
+from ..history.observed import Observed, profile_table
+from ..inference._order import column_order
+from ..models.parameters import Parameters
+from ._chain import Chain
+from .leaves import Leaves
+from .neighbourhood import Shape, shape_of
+
+_NARROW_BEAM = 20
+# The nodes with the largest subtrees decide the most pairs, so they get more moves.
+_TRUNK_TOURS, _SHARE_IN_TRUNK = 2, 0.14
+
+
+class Draw(NamedTuple):
+    """A history. Node n's residues are in the columns `places[starts[n]:starts[n + 1]]`."""
+
+    places: Integers
+    starts: Integers
+    width: int
+    events: int
+
+    def columns(self, nodes: Iterable[int]) -> dict[int, Integers]:
+        return {n: self.places[self.starts[n] : self.starts[n + 1]] for n in nodes}
+
+
+class Moves:
+    def __init__(self, leaves: Leaves) -> None:
+        self._leaves = leaves
+        self._shapes: dict[object, Shape] = {}
+
+    def under(self, model: Parameters) -> tuple[Any, ...]:
+        """A model as `Chain.set_model` takes it. Chains can share it."""
+        tree, alphabet, _ = self._leaves
+        indel, substitution = model.indel_model(alphabet), model.substitution_model(alphabet)
+        lengths = np.array([0.0, *tree.labels[1:]])
+        transducers = [indel.root(), *map(indel.branch, tree.labels[1:])]
+        shapes: list[Shape | None] = [None] * len(tree)
+        weights: list[Floats | None] = [None] * len(tree)
+        for n, children in enumerate(tree.children):
+            if children:
+                near = [transducers[k] for k in (n, *children)]
+                key = n == 0, *((each.types, (each.matrix > 0).tobytes()) for each in near)
+                if key not in self._shapes:
+                    self._shapes[key] = shape_of(near, is_root=n == 0)
+                shapes[n], weights[n] = self._shapes[key], self._shapes[key].weights(near)
+        # A stretch without a gap may hide two that cancel, but seldom on a short branch.
+        activity = (1.5 * lengths).clip(0.03, 1)
+        tables = substitution.transition_tables(lengths)
+        return shapes, weights, tables, substitution.frequencies, profile_table(alphabet), activity
+
+
+class Sampler:
+    """Starts from the best history of `start`, an alignment of the leaves."""
+
+    def __init__(self, leaves: Leaves, start: Observed, model: Parameters, seed: int) -> None:
+        terms = terms_of(model.indel_model(leaves.alphabet), start.lengths[1:])
+        present = Gaps(start, terms, _NARROW_BEAM).tracer(terms.logs, best=True)(0)
+        steps, _, starts = _cells.branch_steps(start.parents, present, matches=True)
+        letters = [leaves.letters.get(n) for n in range(len(leaves.tree))]
+        sizes = np.sort(start.ends - np.arange(len(letters)))
+        self._parents = start.parents
+        self._trunk = sizes[-1 - int(_SHARE_IN_TRUNK * (len(letters) - len(leaves.letters)))]
+        self._chain = Chain(start.parents, start.ends, letters, steps, starts, seed)
+
+    def use(self, settings: tuple[Any, ...]) -> None:
+        self._chain.set_model(*settings)
+
+    def tour(self, exact: bool) -> None:
+        self._chain.tour(exact)
+        for _ in range(_TRUNK_TOURS):
+            self._chain.tour(exact, self._trunk)
+
+    def draw(self) -> Draw:
+        steps, starts = self._chain.paths()
+        columns, width = column_order(self._parents, steps, starts)
+        deletions = np.flatnonzero(steps == ord("D"))
+        opens = (steps[1:] != steps[:-1]) & (steps[1:] != ord("M"))
+        events = int(np.count_nonzero(opens[starts[1] :]))
+        return Draw(
+            np.delete(columns, deletions), starts - deletions.searchsorted(starts), width, events
+        )

@@ -1,0 +1,32 @@
+"""The tree that the search runs on, where no node has more than three neighbours."""
+
+from statistics import median
+
+from ..ehmm import Tree
+from ..models.lengths import SHORTEST_BRANCH, branch_lengths
+
+# No move changes two inner nodes at once, so a shorter branch between them would freeze both.
+SHORTEST_INNER, LONGEST = 1e-4, 10.0
+_SHARE_OF_A_NEW_BRANCH = 0.1
+
+
+def working_tree(tree: Tree) -> tuple[Tree, dict[int, int]]:
+    """With each of `tree`'s nodes in it. A polytomy is resolved by short branches."""
+    given = branch_lengths(tree)
+    parents: list[int] = []
+    lengths: list[float] = []
+    places = {}
+    pending: list[tuple[tuple[int, ...], int]] = [((0,), -1)]
+    while pending:
+        nodes, parent = pending.pop()
+        place = len(parents)
+        if len(nodes) == 1:
+            places[nodes[0]], length, nodes = place, given[nodes[0]], tree.children[nodes[0]]
+        else:
+            length = _SHARE_OF_A_NEW_BRANCH * median(given[n] for n in nodes)
+        parents.append(parent)
+        lengths.append(min(max(length, SHORTEST_INNER if nodes else SHORTEST_BRANCH), LONGEST))
+        parts = min(len(nodes), 2 if place else 3)
+        for k in reversed(range(parts)):
+            pending.append((nodes[k * len(nodes) // parts : (k + 1) * len(nodes) // parts], place))
+    return Tree(parents, [None, *lengths[1:]]), places

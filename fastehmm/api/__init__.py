@@ -1,0 +1,1 @@
+"""The public functions, which take trees, sequences and models in any form."""

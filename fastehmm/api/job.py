@@ -1,0 +1,94 @@
+"""One family's alignment, packed for a worker that may see none of the caller's files."""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from operator import methodcaller
+from pathlib import Path
+from typing import Any
+
+from ..ehmm import Tree
+from ..errors import EHMMError
+from ..io.output import replace_files
+from ..io.results import SUMMARY, earlier_files, is_whole, save, saved_summary
+from ..models.indels import IndelModel
+from ..models.parameters import Parameters
+from ..models.substitution import SubstitutionModel
+from ..version import __version__
+from .families import align
+
+type Files = dict[str, bytes]
+"""A result's files by name, in the order to write them."""
+
+
+@dataclass(frozen=True, repr=False)
+class Job:
+    source: str
+    """The sequence file's name, for messages."""
+    text: str
+    tree: Tree | None
+    options: Mapping[str, Any]
+    """For `align`."""
+    fingerprint: str
+    version: str = __version__
+    is_retry: bool = False
+    """Tells the second try from the first, whose failure an executor may have cached."""
+
+    def align_family(self) -> Files | str:
+        """On the worker: the result, or what went wrong."""
+        if self.version != __version__:
+            return f"the worker has fastehmm {__version__}, and the caller {self.version}"
+        with tempfile.TemporaryDirectory(prefix="fastehmm-") as scratch:
+            sequences, folder = Path(scratch, "sequences"), Path(scratch, "result")
+            try:
+                sequences.write_bytes(self.text.encode())
+                result = align(sequences, self.tree, **self.options)
+                facts = {**result.facts, "fingerprint": self.fingerprint}
+                save(replace(result, facts=facts), folder)
+            except Exception as error:
+                return one_line(error).replace(str(sequences), self.source)
+            names = [p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file()]
+            names.sort(key=lambda name: name == SUMMARY)
+            return {name: (folder / name).read_bytes() for name in names}
+
+    def is_saved_in(self, folder: Path) -> bool:
+        return saved_summary(folder).get("fingerprint") == self.fingerprint and is_whole(folder)
+
+
+def write_files(files: Files, folder: Path) -> None:
+    """As `save` would have."""
+    writers = {name: methodcaller("write", data) for name, data in files.items()}
+    replace_files(folder, writers, stale=earlier_files(folder))
+
+
+def fingerprint_of_settings(model: Parameters, options: Mapping[str, int]) -> str:
+    values = model.as_dict()
+    for key in ("indel", "subst"):
+        if isinstance(part := getattr(model, key), IndelModel | SubstitutionModel):
+            import cloudpickle
+
+            values[key] = cloudpickle.dumps(part).hex()
+    return _digest([__version__, values, options])
+
+
+def fingerprint_of_family(settings: str, text: str, tree: Tree | None) -> str:
+    return _digest([settings, text, tree and [tree.parents, tree.labels, tree.names]])
+
+
+def _digest(values: object) -> str:
+    text = json.dumps(values, sort_keys=True, default=repr)
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def one_line(error: BaseException) -> str:
+    if isinstance(error, EHMMError):
+        text = str(error)
+    elif isinstance(error, MemoryError):
+        text = "the machine ran out of memory"
+    elif isinstance(error, OSError) and error.filename:
+        text = f"{error.filename}: {error.strerror}"
+    else:
+        text = f"{type(error).__name__}: {error}".removesuffix(": ")
+    return " ".join(filter(None, text.splitlines()))

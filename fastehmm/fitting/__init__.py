@@ -1,0 +1,1 @@
+"""Maximum-likelihood models and branch lengths for fixed alignments, with intervals."""

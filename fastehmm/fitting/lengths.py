@@ -1,0 +1,79 @@
+"""Maximum-likelihood branch lengths, from the residues and the gaps together."""
+
+import numpy as np
+
+from ..ehmm.arrays import Floats
+from ..errors import ModelError
+from ..history.branches import Grid
+from ..history.observed import Observed
+from ..history.residues import Residues
+from ..system.threads import ordered_map
+from .coordinates import IndelCoordinates, SubstitutionCoordinates
+from .fitter import Fitter
+from .surface import Counter
+
+SHORTEST, LONGEST = 1e-6, 10.0
+_GAIN_WORTH_A_ROUND = 0.01
+_KINDS = (IndelCoordinates, SubstitutionCoordinates)
+
+
+def fit_with_lengths(fitter: Fitter) -> None:
+    """The lengths and the model by turns."""
+    # A saturated branch has no slope to climb back by.
+    fitter.families = [f.with_lengths(f.lengths.clip(1e-3, 1)) for f in fitter.families]
+    fitter.fit()
+    for _ in range(20):
+        gain = _improve_lengths(fitter)
+        fitter.fit()
+        if gain < _GAIN_WORTH_A_ROUND:
+            break
+
+
+def _improve_lengths(fitter: Fitter) -> float:
+    longest = LONGEST
+    while True:
+        grid = Grid(np.array([SHORTEST, longest]), exact_if_few=False)
+        try:
+            tables = [fitter.tabulate(kind, grid, fitter.model) for kind in _KINDS]
+            break
+        except ModelError:  # H20 has a limit of its own
+            longest *= 0.8
+
+    def improved(pair: tuple[Observed, Counter]) -> tuple[Observed, float]:
+        family, gaps = pair
+        return _climb(family, grid, list(zip(tables, (gaps, Residues(family).counts), strict=True)))
+
+    pairs = list(zip(fitter.families, fitter.gap_counters(grid, fitter.beam), strict=True))
+    results = ordered_map(improved, pairs, fitter.threads)
+    fitter.families = [family for family, _ in results]
+    return sum(gain for _, gain in results)
+
+
+def _climb(
+    family: Observed, grid: Grid, parts: list[tuple[Floats, Counter]]
+) -> tuple[Observed, float]:
+    from scipy.optimize import minimize
+
+    # In these units, every length has a standard error near 1.
+    sites = 4 * max(family.mean_length, 1)
+
+    def lengths_at(point: Floats) -> Floats:
+        return np.concatenate([[0], point**2 / sites])
+
+    def depth(point: Floats) -> tuple[float, Floats]:
+        shares = grid.shares(lengths_at(point))
+        slopes = (grid.shares(lengths_at(point) * (1 + 1e-6)) - shares) / 1e-6
+        total, by_log_length = 0.0, np.zeros(len(shares))
+        for table, counter in parts:
+            part, counts = counter(np.tensordot(shares, table, 1))
+            by_point = counts.reshape(len(counts), -1) @ table.reshape(len(table), -1).T
+            total, by_log_length = total + part, by_log_length + (by_point * slopes).sum(axis=1)
+        return -total, -2 * by_log_length[1:] / point
+
+    if len(family.lengths) == 1:
+        return family, 0.0
+    low, high = np.sqrt(sites * grid.points[[1, -1]])
+    start = np.sqrt(sites * family.lengths[1:]).clip(low, high)
+    options = {"ftol": 1e-13, "gtol": 3e-3, "maxiter": 300}
+    found = minimize(depth, start, jac=True, bounds=[(low, high)] * len(start), options=options)  # type: ignore[call-overload]
+    return family.with_lengths(lengths_at(found.x)), depth(start)[0] - found.fun

@@ -1,0 +1,88 @@
+"""The parts of the report that are plain HTML, and can be read without JavaScript."""
+
+from collections.abc import Iterator, Mapping
+from html import escape
+from typing import Any
+
+from ..history.results import Reconstruction
+
+_TITLES = {
+    "indel": "Indel model",
+    "ins_rate": "Insertion rate",
+    "del_rate": "Deletion rate",
+    "ins_extension": "Insertion extension",
+    "del_extension": "Deletion extension",
+    "subst": "Substitution model",
+    "gamma": "Gamma shape",
+    "confidence_samples": "Alignments sampled",
+    "disagreement": "Disagreement of chains",
+    "r_hat": "Split R-hat",
+    "samples": "Histories sampled",
+}
+_COUNTS = ("leaves", "columns", "insertions", "deletions")
+_SHOWN_ELSEWHERE = {
+    *_COUNTS,
+    *("format_version", "program", "result", "alphabet", "fingerprint"),
+    *("intervals", "log_likelihood", "exact", "notes"),
+}
+
+
+def sections(result: Reconstruction, figures: Mapping[str, Any]) -> dict[str, str]:
+    """The HTML for each of page.html's placeholders."""
+    model = [key for key in {**result.model.as_dict(), **result.estimates} if key != "alphabet"]
+    run = [key for key in figures if key not in _SHOWN_ELSEWHERE and key not in model]
+    # Rates per site go with the indel model, which comes first.
+    split = model.index("subst") if "subst" in model else len(model)
+    model[split:] = sorted(model[split:], key=lambda key: not key.endswith("_per_site"))
+    kind = "RNA" if result.symbols == "ACGU" else figures["alphabet"]
+    if not result.samples:
+        run.remove("samples")
+    notes = "".join(f"<li>{escape(note)}</li>" for note in result.notes)
+    return {
+        "subject": escape(f"{figures['leaves']:,} {kind} sequences"),
+        "headline": "".join(_headline(figures)),
+        "notes": notes and f'<ul class="notes" aria-label="Notes">{notes}</ul>',
+        "model": "\n".join(_row(key, figures) for key in model),
+        "run": "\n".join(_row(key, figures) for key in run),
+    }
+
+
+def _headline(figures: Mapping[str, Any]) -> Iterator[str]:
+    for key in _COUNTS:
+        yield f"<div><dt>{_title(key)}</dt><dd>{figures[key]:,}</dd></div>"
+    value = figures["log_likelihood"]
+    title = "Log-likelihood" + ("" if figures["exact"] else " (lower bound)")
+    text = _text(value) if value is None else f"{value:,.2f}".replace("-", "−")
+    yield f"<div><dt>{title}</dt><dd>{text}</dd></div>"
+
+
+def _row(key: str, figures: Mapping[str, Any]) -> str:
+    value = figures[key]
+    if key in ("indel", "subst") and value.isalnum() and value != "affine":
+        value = value.upper()
+    start = f'<tr><th scope="row">{escape(_title(key))}</th>'
+    low, high = figures["intervals"].get(key, (value, value))
+    if low == value == high:
+        return f'{start}<td colspan="2">{escape(_text(value))}</td></tr>'
+    interval = "not determined"
+    if low is not None:
+        interval = f"{_text(low)} or more" if high is None else f"{_text(low)} to {_text(high)}"
+    elif high is not None:
+        interval = f"at most {_text(high)}"
+    return f"{start}<td>{_text(value)}</td><td>{interval}</td></tr>"
+
+
+def _title(key: str) -> str:
+    return _TITLES.get(key) or key[:1].upper() + key[1:].replace("_", " ")
+
+
+def _text(value: object) -> str:
+    if value is None:
+        return "undefined"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list):
+        return ", ".join(map(_text, value))
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    return str(value)

@@ -1,0 +1,1 @@
+"""Trees from sequences: distances, joining and rooting."""

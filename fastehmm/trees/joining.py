@@ -1,0 +1,149 @@
+"""A tree for sequences that came without one: neighbour joining, rooted at the midpoint."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ..ehmm import Tree
+from ..ehmm.arrays import Floats, Integers
+from ..errors import InputError, TooLargeError
+from ..models.alphabets import Alphabet
+from ..models.substitution import SubstitutionModel
+from ..system.limits import require_memory
+from .distances import likeliest_distances, word_distances
+
+SHORTEST_BRANCH = 1e-4
+MOST_LEAVES = 10_000  # joining takes cubic time: some minutes for this many
+MOST_COMPARISONS = 2e11  # pairs x residues, which is a quarter of an hour
+_FEW_LEAVES = 100
+_WAY_OUT = "Give a tree with --tree"
+
+type Neighbours = list[dict[int, float]]
+"""An unrooted tree: the length from each node to each of its neighbours. Leaves come first."""
+
+
+def tree_from_sequences(sequences: Mapping[str, str], alphabet: Alphabet) -> Tree:
+    """A rough tree for unaligned sequences, from the words that they share."""
+    residues = sum(map(len, sequences.values()))
+    _check_size(len(sequences), residues, 96 * residues)
+    symbols = [_plain(alphabet, sequence, name) for name, sequence in sequences.items()]
+    return _joined(list(sequences), word_distances(symbols, len(alphabet)))
+
+
+def tree_from_alignment(rows: Mapping[str, str], substitution: SubstitutionModel) -> Tree:
+    """A tree from each pair's likeliest distance. Gaps and ambiguity codes are left out.
+
+    >>> from fastehmm import jc69
+    >>> tree = tree_from_alignment({"a": "ACGTA-", "b": "ACGTTC"}, jc69())
+    >>> tree.names, round(tree.labels[1] + tree.labels[2], 2)
+    ((None, 'a', 'b'), 0.23)
+    """
+    alphabet, width = substitution.alphabet, max(map(len, rows.values()), default=0)
+    residues = sum(len(row) - row.count("-") for row in rows.values())
+    _check_size(len(rows), residues, 3 * len(rows) * width)
+    symbols = np.full((len(rows), width), len(alphabet), np.min_scalar_type(len(alphabet)))
+    for n, (name, row) in enumerate(rows.items()):
+        if len(row) != width:
+            raise InputError(f"the row {name!r} has {len(row):,} columns, and another {width:,}")
+        letters = np.frombuffer(row.encode("utf-32-le", "surrogatepass"), "<u4")
+        known = (letters != ord("-")) & (letters != ord("?"))
+        symbols[n, known] = _plain(alphabet, row.replace("-", "").replace("?", ""), name)
+    return _joined(list(rows), likeliest_distances(symbols, substitution))
+
+
+def _plain(alphabet: Alphabet, sequence: str, name: str) -> Integers:
+    return np.minimum(alphabet.encode(sequence, name), len(alphabet))
+
+
+def _check_size(leaves: int, residues: int, text_bytes: int) -> None:
+    if not leaves:
+        raise InputError("a tree needs at least one sequence")
+    work = f"Estimating a tree for {leaves:,} sequences"
+    if leaves > MOST_LEAVES:
+        raise TooLargeError(f"{work} is past the limit of {MOST_LEAVES:,}. {_WAY_OUT}.")
+    if leaves * residues / 2 > MOST_COMPARISONS:
+        raise TooLargeError(
+            f"{work} compares {leaves * residues / 2:.1e} pairs of residues, "
+            f"and the limit is {MOST_COMPARISONS:.0e}. {_WAY_OUT}."
+        )
+    require_memory(20 * leaves**2 + text_bytes, work, _WAY_OUT)
+
+
+def _joined(names: Sequence[str], distances: Floats) -> Tree:
+    if len(names) == 1:
+        return Tree([-1], names=names)
+    edges = _edges(distances)
+    neighbours: Neighbours = [{} for _ in range(len(edges) + 1)]
+    for a, b, length in edges:
+        neighbours[a][b] = neighbours[b][a] = max(float(length), SHORTEST_BRANCH)
+    root = _split_at_midpoint(neighbours)
+    above = _walk(neighbours, root)
+    place = {node: n for n, node in enumerate(above)}
+    return Tree(
+        [place.get(parent, -1) for parent in above.values()],
+        [neighbours[node].get(parent) for node, parent in above.items()],
+        [names[node] if node < len(names) else None for node in above],
+    )
+
+
+def _edges(distances: Floats) -> list[tuple[int, int, float]]:
+    """Biopython joins a few leaves in less time than scikit-bio takes to import."""
+    if len(distances) == 2:
+        return [(0, 1, distances[0, 1])]
+    return (_few_joined if len(distances) <= _FEW_LEAVES else _many_joined)(distances)
+
+
+def _few_joined(distances: Floats) -> list[tuple[int, int, float]]:
+    from Bio.Phylo.TreeConstruction import DistanceMatrix, DistanceTreeConstructor
+
+    leaves = len(distances)
+    lower = [row[: n + 1] for n, row in enumerate(distances.tolist())]
+    tree = DistanceTreeConstructor().nj(DistanceMatrix(list(map(str, range(leaves))), lower))
+    inner = tree.get_nonterminals()
+    number = {id(node): leaves + n for n, node in enumerate(inner)}
+    number |= {id(tip): int(tip.name) for tip in tree.get_terminals()}
+    return [(number[id(c)], number[id(node)], c.branch_length) for node in inner for c in node]
+
+
+def _many_joined(distances: Floats) -> list[tuple[int, int, float]]:
+    from skbio import DistanceMatrix
+    from skbio.tree import nj
+
+    leaves = len(distances)
+    tree = nj(
+        DistanceMatrix(distances, list(map(str, range(leaves))), validate=False), inplace=True
+    )
+    number = {id(node): leaves + n for n, node in enumerate(tree.non_tips(include_self=True))}
+    number |= {id(tip): int(tip.name) for tip in tree.tips()}
+    below = tree.preorder(include_self=False)
+    return [(number[id(node)], number[id(node.parent)], node.length) for node in below]
+
+
+def _walk(neighbours: Neighbours, start: int) -> dict[int, int]:
+    """Each node's parent, in preorder from `start`, whose own is -1."""
+    above, pending = {}, [(start, -1)]
+    while pending:
+        node, parent = pending.pop()
+        above[node] = parent
+        pending += [(near, node) for near in sorted(neighbours[node])[::-1] if near != parent]
+    return above
+
+
+def _split_at_midpoint(neighbours: Neighbours) -> int:
+    """Add a node halfway along the longest path, always inside an edge."""
+    far = 0
+    for _ in range(2):
+        above, depths = _walk(neighbours, far), {far: 0.0}
+        for node, parent in above.items():
+            if parent >= 0:
+                depths[node] = depths[parent] + neighbours[node][parent]
+        far = max(depths, key=depths.__getitem__)
+    half, lower = depths[far] / 2, far
+    while depths[above[lower]] > half:
+        lower = above[lower]
+    root, sides = len(neighbours), (lower, above[lower])
+    neighbours.append({side: max(abs(depths[side] - half), SHORTEST_BRANCH) for side in sides})
+    for side, other in (sides, sides[::-1]):
+        del neighbours[side][other]
+        neighbours[side][root] = neighbours[root][side]
+    return root
