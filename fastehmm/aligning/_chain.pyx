@@ -9,8 +9,8 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
 from ..ehmm._buffer cimport Buffer, reserved
+from ..ehmm._hints cimport cloned
 from ..history._cells cimport DELETE, INSERT, MATCH
-from ..history._hints cimport cloned
 from ..history._vectors cimport dot, times_matrix
 from ._move cimport Mover, Run, Site
 from ._window cimport Window

@@ -10,9 +10,9 @@ from libc.stdlib cimport free as release
 from libc.string cimport memcpy, memset
 
 from ..ehmm._buffer cimport reserved
+from ..ehmm._hints cimport cloned, eight_floats
 from ..ehmm._random cimport uniform
 from ..history._cells cimport DELETE, INSERT, MATCH, event
-from ..history._hints cimport cloned, eight_floats
 from ..history._vectors cimport dot
 from ._window cimport OWN
 

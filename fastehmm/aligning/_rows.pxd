@@ -1,6 +1,6 @@
 # The loops that fill one row of a window. Each state's values are padded to whole blocks.
 
-from ..history._hints cimport four_doubles
+from ..ehmm._hints cimport four_doubles
 
 cdef enum:
     BLOCK = 8  # cells

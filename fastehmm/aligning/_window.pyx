@@ -9,8 +9,8 @@ from libc.stdlib cimport free
 from libc.string cimport memcmp, memset
 
 from ..ehmm._buffer cimport reserved
+from ..ehmm._hints cimport cloned
 from ..ehmm._random cimport drawn
-from ..history._hints cimport cloned
 from ._rows cimport Term, add_terms, padded, rescale, run_along
 
 import numpy as np

@@ -1,7 +1,7 @@
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from ._hints cimport ZERO_BYTES
+from ..ehmm._hints cimport ZERO_BYTES
 
 cdef enum:  # what is known of a node in a column
     ABSENT = 0

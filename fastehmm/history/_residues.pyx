@@ -9,9 +9,9 @@ from libc.math cimport INFINITY, exp, log
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from ..ehmm._buffer cimport heed_interrupt
+from ..ehmm._hints cimport cloned
 from ..ehmm._random cimport drawn, mixed
 from ._cells cimport PRESENT, next_cell
-from ._hints cimport cloned
 from ._vectors cimport add_multiple, dot, multiply, times_matrix
 
 import numpy as np

@@ -1,6 +1,6 @@
 # Felsenstein's steps on one cell's vector of symbols.
 
-from ._hints cimport four_doubles, four_floats
+from ..ehmm._hints cimport four_doubles, four_floats
 
 ctypedef fused real:
     float
