@@ -1,12 +1,13 @@
 """A tree for sequences that came without one: neighbour joining, rooted at the midpoint."""
 
 from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 
 import numpy as np
 
 from ..ehmm import Tree
 from ..ehmm.arrays import Floats, Integers
-from ..errors import InputError, TooLargeError
+from ..errors import InputError, MissingExtraError, TooLargeError
 from ..models.alphabets import Alphabet
 from ..models.substitution import SubstitutionModel
 from ..system.limits import require_memory
@@ -67,6 +68,12 @@ def _check_size(leaves: int, residues: int, text_bytes: int) -> None:
             f"and the limit is {MOST_COMPARISONS:.0e}. {_WAY_OUT}."
         )
     require_memory(20 * leaves**2 + text_bytes, work, _WAY_OUT)
+    if leaves > _FEW_LEAVES and find_spec("skbio") is None:
+        raise MissingExtraError(
+            f"{work} needs scikit-bio, as there are over {_FEW_LEAVES}, and it is missing. "
+            f"{_WAY_OUT}; or install fastehmm under Python 3.14, which brings it; "
+            "or pip install scikit-bio, which may need HDF5's headers to compile."
+        )
 
 
 def _joined(names: Sequence[str], distances: Floats) -> Tree:

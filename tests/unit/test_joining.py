@@ -1,4 +1,5 @@
 import math
+import sys
 
 import numpy as np
 import pytest
@@ -104,6 +105,7 @@ def test_three_leaves():
     assert tree == parse_tree("(c:4,(a:1,b:2):2);")
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 15), reason="scikit-bio is installed only below 3.15")
 def test_a_ladder_needs_no_recursion():
     places = np.arange(1100.0)
     distances = abs(places - places[:, None]) + 2 * (1 - np.eye(len(places)))
