@@ -129,7 +129,7 @@ def _draw_letters(
 ) -> Bytes:
     steps = np.frombuffer(b"".join(paths), np.uint8)
     starts = np.cumsum([0, *map(len, paths)], dtype=np.intp)
-    columns, width = column_order(tree.parents, steps, starts)
+    columns, width = column_order(np.array(tree.parents, np.intp), steps, starts)
     size, equal = len(spelling), np.ones((1, len(substitution.rates)))
     categories = draw_from_rows(equal, np.zeros(width, np.intp), next(streams))
     symbol_of = np.zeros(128, np.intp)

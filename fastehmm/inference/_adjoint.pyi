@@ -7,6 +7,7 @@ class Adjoint:
     def __init__(
         self,
         sweep: Sweep,
+        *,
         uses: Floats | None = None,
         cells: Integers | None = None,
         probabilities: Floats | None = None,

@@ -12,6 +12,11 @@ import numpy as np
 
 cdef double NEGLIGIBLE = 1e-16  # of an emission count
 
+cdef enum:  # the columns of the layout's `labels`
+    MOVE
+    TENSOR_START
+    COUNTS_START
+
 
 @cython.final
 cdef class Adjoint:
@@ -47,8 +52,9 @@ cdef class Adjoint:
     cdef list _owner
 
     def __cinit__(
-        self, Sweep sweep not None, uses=None, cells=None, probabilities=None, double threshold=0,
-        emitted=None, sole=None, residues=None,
+        self, Sweep sweep not None, *, double[:, :, ::1] uses=None, long long[::1] cells=None,
+        double[::1] probabilities=None, double threshold=0, double[::1] emitted=None,
+        const Py_ssize_t[:, ::1] sole=None, double[:, :, ::1] residues=None,
     ):
         cdef Lattice lattice = sweep.lattice
         self.sweep, self.lattice, self.uses, self._owner = sweep, lattice, uses, []
@@ -80,6 +86,10 @@ cdef class Adjoint:
             for k in range(sweep.kept):
                 self.entry[steps[k]] = self.ring + k % self.ring_size * sweep.entry_size
         with nogil:
+            # With F as in _steps.pxd and A = d log(total) / dF: A[End, last cell] = 1 / total, and
+            #     A[source, c - move] += weight · emission[label, c] · A[v, c]
+            # for each term of each node v. What is added, times F[source, c - move], is the
+            # term's posterior at c. Only later steps read a step, so its A is whole in its turn.
             for k in range(stop - 1, first - 1, -1):
                 self.reverse(steps[k])
         if first == 0:
@@ -147,8 +157,9 @@ cdef class Adjoint:
         cdef const double* row
         for m in range(self.lattice.moves):
             memset(self.by_move + self.lattice.move[m] * width, 0, 8 * width)
+        # P(a column with this move ends at this cell) = Σ of the posteriors of the move's labels.
         for label in range(self.labels.shape[0]):
-            total = self.by_move + self.labels[label, 0] * width
+            total = self.by_move + self.labels[label, MOVE] * width
             row = self.posteriors + label * self.lattice.pitch
             for lane in range(width):
                 total[lane] += row[lane]
@@ -197,9 +208,12 @@ cdef class Adjoint:
     cdef inline void share(
         self, Py_ssize_t label, const Py_ssize_t* place, double posterior
     ) noexcept nogil:
-        """Split a column's posterior among the symbols that its residues may be."""
-        cdef Py_ssize_t move = self.labels[label, 0], symbols = self.lattice.symbols
-        cdef double* counts = &self.emitted[self.labels[label, 2]]
+        """Split a column's posterior among the symbols that its residues may be.
+
+        The share of (a, b, ...) is in proportion to tensor[a, b, ...] profile[a] profile[b] ...
+        """
+        cdef Py_ssize_t move = self.labels[label, MOVE], symbols = self.lattice.symbols
+        cdef double* counts = &self.emitted[self.labels[label, COUNTS_START]]
         cdef const double* profile
         cdef Py_ssize_t d, i, a, index = 0, size = 1, stride
         cdef double total = 0
@@ -212,7 +226,7 @@ cdef class Adjoint:
         if certain:
             counts[index] += posterior
             return
-        memcpy(self.scratch, &self.tensors[self.labels[label, 1]], 8 * size)
+        memcpy(self.scratch, &self.tensors[self.labels[label, TENSOR_START]], 8 * size)
         stride = 1
         for d in range(self.lattice.axes):
             if move >> d & 1:
@@ -227,8 +241,10 @@ cdef class Adjoint:
         for i in range(size):
             self.scratch[i] *= posterior / total
             counts[i] += self.scratch[i]
+        if self.residues is None:
+            return
         stride = 1
-        for d in range(0 if self.residues is None else self.lattice.axes):
+        for d in range(self.lattice.axes):
             if move >> d & 1:
                 for i in range(size):
                     self.residues[d, place[d], i // stride % symbols] += self.scratch[i]

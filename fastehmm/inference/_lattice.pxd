@@ -39,7 +39,9 @@ cdef class Lattice:
     cdef list _owner
 
     cdef Operand operand(self, long long packed) noexcept nogil
-    cdef link(self, Code* code, listing)
+    cdef int link(
+        self, Code* code, const long long[:, ::1] table, const double[:, ::1] weights
+    ) except -1
     cdef void expand(self, Py_ssize_t axis, Py_ssize_t move, const double* tensor, Py_ssize_t size,
                      double* out, double* scratch) noexcept nogil
     cdef void fill_lanes(self, Py_ssize_t row, const double* tensor,

@@ -1,3 +1,5 @@
+from types import CapsuleType
+
 from ..ehmm.arrays import Floats
 from .program import Program
 
@@ -12,7 +14,7 @@ class Lattice:
     history_rows: int
     def __init__(
         self,
-        kernels: object,
+        kernels: CapsuleType,
         program: Program,
         profiles: list[Floats],
         width: int,

@@ -12,13 +12,27 @@ from libc.string cimport memset
 from ..ehmm._memory cimport allocate
 from ._steps cimport BLOCK, MARGIN, TERMS, TIME, Code, Instruction, Kernels, Operand, as_double
 
+from types import CapsuleType
+
+from .program import Program
+
+
+cdef struct Listed:  # how a row of a listing's table begins; its operands are packed
+    long long operation, terms, factors, accumulate, label, out, emission, exponent, scale
+    long long x[TERMS]
+    long long y[TERMS]
+
+
+cdef struct Emission:  # a row of the layout's `emissions`
+    long long move, row, tensor_start, tensor_size
+
 
 @cython.final
 cdef class Lattice:
     """`backwards` reads each profile from its end, and puts the origin at `first_lane`."""
 
     def __cinit__(
-        self, kernels, program, list profiles, Py_ssize_t width,
+        self, kernels: CapsuleType, program: Program, list profiles not None, Py_ssize_t width,
         const double[:, :, ::1] band=None, bint backwards=False, Py_ssize_t first_lane=0,
         bint coast=False,
     ):
@@ -55,19 +69,22 @@ cdef class Lattice:
         self.crossing_rows, self.lane_rows = layout.crossing_rows, layout.lane_rows
         self.exponent_rows = layout.exponent_rows
         self.magnitude_instructions = program.magnitude_instructions
-        magnitude, least, rise, start, start_exponent, end, end_exponent = program.landmarks
-        self.magnitude, self.least = self.operand(magnitude), self.operand(least)
-        self.start, self.start_exponent = self.operand(start), self.operand(start_exponent)
-        self.end, self.end_exponent = self.operand(end), self.operand(end_exponent)
-        self.link(&self.steady, program.steady)
-        self.link(&self.whole, program.whole)
+        landmarks = program.landmarks
+        self.magnitude = self.operand(landmarks.magnitude)
+        self.least = self.operand(landmarks.least)
+        self.start, self.end = self.operand(landmarks.start), self.operand(landmarks.end)
+        self.start_exponent = self.operand(landmarks.start_exponent)
+        self.end_exponent = self.operand(landmarks.end_exponent)
+        self.link(&self.steady, program.steady.table, program.steady.weights)
+        self.link(&self.whole, program.whole.table, program.whole.weights)
         self.rereading, self.reversing = program.rereading, program.reversing
-        if coast and program.coasting and self.last_time > 2 * BLOCK:
-            self.link(&self.coasting, program.coasting.step)
-            self.link(&self.rebase, program.coasting.rebase)
-            self.coast, self.rise = program.coasting.steps, self.operand(rise)
-            self.settles = program.coasting.settles
-            self.copies, self.measures = program.coasting.copies, program.coasting.measures
+        coasting = program.coasting
+        if coast and coasting and self.last_time > 2 * BLOCK:
+            self.link(&self.coasting, coasting.step.table, coasting.step.weights)
+            self.link(&self.rebase, coasting.rebase.table, coasting.rebase.weights)
+            self.coast, self.rise = coasting.steps, self.operand(landmarks.rise)
+            self.settles = coasting.settles
+            self.copies, self.measures = coasting.copies, coasting.measures
 
         self.emissions, self.tensors, self.band = layout.emissions, layout.tensors, band
         self.gathered, self.time_rows = layout.gathered, layout.time_rows
@@ -86,21 +103,25 @@ cdef class Lattice:
     cdef void fill(self) noexcept nogil:
         cdef double* scratch = self.time_tables + self.time_rows * self.time_pitch
         cdef const double* tensor
-        cdef Py_ssize_t i, move, row
+        cdef const Emission* emission
+        cdef Py_ssize_t i
         memset(self.lane_tables, 0, 8 * (scratch - self.lane_tables))
         if self.gathered:
             fill_offsets(self)
-        for i in range(0 if self.gathered else self.symbols):
-            self.fill_lanes(i, NULL, i)
-        for i in range(self.emissions.shape[0]):  # move, row, and the tensor's start and size
-            move, row = self.emissions[i, 0], self.emissions[i, 1]
-            tensor = &self.tensors[self.emissions[i, 2]]
-            if move == 1:
-                self.fill_lanes(row, tensor, 0)
+        else:
+            for i in range(self.symbols):
+                self.fill_lanes(i, NULL, i)
+        # emission[cell] = Σ tensor[a, b, ...] profile_0[a] profile_1[b] ..., over the axes that
+        # the move reads. If those are the first and some others, each step sums over a itself.
+        for i in range(self.emissions.shape[0]):
+            emission = <const Emission*>&self.emissions[i, 0]
+            tensor = &self.tensors[emission.tensor_start]
+            if emission.move == 1:
+                self.fill_lanes(emission.row, tensor, 0)
             else:
                 self.expand(
-                    self.axes - 1, move, tensor, self.emissions[i, 3],
-                    self.time_tables + row * self.time_pitch + self.steps, scratch,
+                    self.axes - 1, emission.move, tensor, emission.tensor_size,
+                    self.time_tables + emission.row * self.time_pitch + self.steps, scratch,
                 )
         if self.banded:
             self.fill_band(self.lane_rows - 2 * (self.axes - 1), self.time_rows - (self.axes - 1))
@@ -109,22 +130,25 @@ cdef class Lattice:
         cdef Py_ssize_t base = packed & 511, row = packed >> 9
         return Operand(base, row * self.time_pitch if base == TIME else row * self.pitch + MARGIN)
 
-    cdef link(self, Code* code, listing):
-        cdef const long long[:, ::1] table = listing.table
-        cdef const double[:, ::1] weights = listing.weights
+    cdef int link(
+        self, Code* code, const long long[:, ::1] table, const double[:, ::1] weights
+    ) except -1:
+        """Turn a listing into instructions, with offsets for this lattice's width."""
+        cdef const Listed* row
         cdef Instruction* op = <Instruction*>allocate(self._owner, len(table) * sizeof(Instruction))
         cdef Py_ssize_t n, k
         code[0] = Code(op, table.shape[0], self.width // BLOCK)
         for n in range(table.shape[0]):
-            op.operation, op.terms, op.factors = table[n, 0], table[n, 1], table[n, 2]
-            op.accumulate, op.label = table[n, 3], table[n, 4]
-            op.out, op.emission = self.operand(table[n, 5]), self.operand(table[n, 6])
-            op.exponent, op.scale = self.operand(table[n, 7]), self.operand(table[n, 8])
+            row = <const Listed*>&table[n, 0]
+            op.operation, op.terms, op.factors = row.operation, row.terms, row.factors
+            op.accumulate, op.label = row.accumulate, row.label
+            op.out, op.emission = self.operand(row.out), self.operand(row.emission)
+            op.exponent, op.scale = self.operand(row.exponent), self.operand(row.scale)
             for k in range(TERMS):
-                op.x[k] = self.operand(table[n, 9 + k])
-                op.y[k] = self.operand(table[n, 9 + TERMS + k])
+                op.x[k], op.y[k] = self.operand(row.x[k]), self.operand(row.y[k])
                 op.weight[k], op.weight[TERMS + k] = weights[n, k], weights[n, TERMS + k]
             op += 1
+        return 0
 
     cdef void fill_lanes(
         self, Py_ssize_t row, const double* tensor, Py_ssize_t symbol
@@ -135,9 +159,12 @@ cdef class Lattice:
         cdef double value
         for position in range(1, self.axis[0].length + 1):
             profile = residue(&self.axis[0], position)
-            value = profile[symbol] if tensor == NULL else 0
-            for a in range(0 if tensor == NULL else self.symbols):
-                value += profile[a] * tensor[a]
+            if tensor == NULL:
+                value = profile[symbol]
+            else:
+                value = 0
+                for a in range(self.symbols):
+                    value += profile[a] * tensor[a]
             lane_entry(self, row, position)[0] = value
 
     cdef void expand(
@@ -201,6 +228,7 @@ cdef void fill_offsets(Lattice lattice) noexcept nogil:
 cdef inline const double* contracted(
     const double* tensor, const double* profile, Py_ssize_t symbols, Py_ssize_t size, double* out
 ) noexcept nogil:
+    """out[i] = Σ profile[a] tensor[a, i]."""
     cdef Py_ssize_t a, i
     for i in range(size):
         out[i] = 0

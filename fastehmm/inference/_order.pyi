@@ -1,10 +1,8 @@
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ..ehmm.arrays import Bytes, Integers
 
 def column_order(
-    parents: Sequence[int] | Integers, steps: Bytes, starts: Integers
+    parents: Integers, steps: Bytes, starts: Integers
 ) -> tuple[NDArray[np.int32], int]: ...

@@ -13,14 +13,15 @@ cdef enum Fault:
     BAD_LENGTH
 
 
-def column_order(parents, const uint8_t[::1] steps, const Py_ssize_t[::1] starts):
+def column_order(
+    const Py_ssize_t[::1] parents, const uint8_t[::1] steps, const Py_ssize_t[::1] starts
+):
     """The column of every step, and the number of columns.
 
     Branch n has the steps, M, D or I in ASCII, from `starts[n]` to `starts[n + 1]`.
     """
-    cdef const Py_ssize_t[::1] parent_of = np.ascontiguousarray(parents, np.intp)
-    cdef Py_ssize_t nodes = parent_of.shape[0], total = steps.shape[0]
-    if not nodes or parent_of[0] != -1:
+    cdef Py_ssize_t nodes = parents.shape[0], total = steps.shape[0]
+    if not nodes or parents[0] != -1:
         raise TreeError("branch 0 must be the root, with parent -1", 0)
     if (
         starts.shape[0] != nodes + 1 or starts[0] != 0 or starts[nodes] != total
@@ -46,12 +47,15 @@ def column_order(parents, const uint8_t[::1] steps, const Py_ssize_t[::1] starts
     cdef uint8_t step
     cdef Fault fault = NONE
     with nogil:
+        # Invariant: the list holds the columns of the branches before n, in order, and
+        # residues[held[m, 0]:held[m, 1]] those of each ancestor m's residues. An M or D takes
+        # the column of the parent's next residue, and an I makes a new one.
         for n in range(nodes):
             if n:
                 above = n - 1
-                while above > 0 and above != parent_of[n]:
-                    above = parent_of[above]
-                if above != parent_of[n]:
+                while above > 0 and above != parents[n]:
+                    above = parents[above]
+                if above != parents[n]:
                     fault = NOT_PREORDER
                     break
                 taken, end = held[above, 0], held[above, 1]
@@ -99,7 +103,7 @@ def column_order(parents, const uint8_t[::1] steps, const Py_ssize_t[::1] starts
         absorbed = np.count_nonzero(np.asarray(steps[starts[n] : starts[n + 1]]) != ord("I"))
         raise InputError(
             f"branch {n}: its path absorbs {absorbed} residues, "
-            f"and its parent has {end - held[parent_of[n], 0]}",
+            f"and its parent has {end - held[parents[n], 0]}",
             n,
         )
     return result, width

@@ -12,6 +12,7 @@ cdef struct Seam:
 
 cdef class Seams:
     cdef Seam* seam
+    cdef double* lent  # room for a whole lane
     cdef Py_ssize_t count
     cdef PyThread_type_lock lock, never
     cdef list _owner

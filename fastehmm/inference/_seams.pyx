@@ -19,14 +19,13 @@ cdef class Seams:
     """
 
     def __cinit__(self, Lattice lattice not None, Py_ssize_t count, bint empty=False):
-        cdef Py_ssize_t k
-        self._owner = [None] * (count + 1)
-        self.count = count
+        cdef Py_ssize_t k, times = lattice.last_time + 1
+        self.count, self._owner = count, [None] * count  # then what lasts as long as the ring
         self.seam = <Seam*>allocate(self._owner, count * sizeof(Seam))
         for k in range(count):
             self.seam[k] = Seam(NULL, NULL, 0, -1, 0, 0)
             if not empty:
-                self._owner[k] = furnish(&self.seam[k], lattice, lattice.last_time + 1)
+                furnish(&self.seam[k], lattice, times, room_for(self._owner, lattice, times))
         self.lock, self.never = PyThread_allocate_lock(), PyThread_allocate_lock()
         if self.lock == NULL or self.never == NULL:
             raise MemoryError
@@ -41,24 +40,24 @@ cdef class Seams:
 
     def make_room(self, Lattice lattice not None, Py_ssize_t k):
         """Lend seam k the space for a whole lane, which every seam takes in turn."""
-        self._owner[self.count] = furnish(
-            &self.seam[k], lattice, lattice.last_time + 1, self._owner[self.count]
-        )
+        if self.lent == NULL:
+            self.lent = room_for(self._owner, lattice, lattice.last_time + 1)
+        furnish(&self.seam[k], lattice, lattice.last_time + 1, self.lent)
 
     def shrink(self, Lattice lattice not None, Py_ssize_t k):
         """Move seam k into space of its own, and return the bytes that it takes."""
         cdef Seam* seam = &self.seam[k]
         cdef Seam lent = seam[0]
-        self._owner[k] = furnish(seam, lattice, lent.size)
+        self._owner[k] = []
+        furnish(seam, lattice, lent.size, room_for(self._owner[k], lattice, lent.size))
         memcpy(seam.time, lent.time, lent.size * sizeof(Py_ssize_t))
         memcpy(seam.values, lent.values, 8 * lent.size * lattice.crossing_rows)
         return 8 * lent.size * (lattice.crossing_rows + 1)
 
 
-cdef tuple furnish(Seam* seam, Lattice lattice, Py_ssize_t capacity, tuple memory=None):
-    cdef list owner = []
-    if memory is None:
-        memory = owner, <size_t>allocate(owner, 8 * capacity * (lattice.crossing_rows + 1))
-    seam.values = <double*><size_t>memory[1]
-    seam.time = <Py_ssize_t*>(seam.values + capacity * lattice.crossing_rows)
-    return memory
+cdef double* room_for(list owner, Lattice lattice, Py_ssize_t capacity) except NULL:
+    return <double*>allocate(owner, 8 * capacity * (lattice.crossing_rows + 1))
+
+
+cdef void furnish(Seam* seam, Lattice lattice, Py_ssize_t capacity, double* room) noexcept:
+    seam.values, seam.time = room, <Py_ssize_t*>(room + capacity * lattice.crossing_rows)

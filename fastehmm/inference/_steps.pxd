@@ -2,6 +2,13 @@
 #
 # A value is a double times 2**exponent, and the exponent belongs to a cell and a group of
 # nodes. docs/lattice.md gives the scheme and why it cannot underflow unnoticed.
+#
+# Together they compute, for each node v of the network and each cell c,
+#
+#     F[v, c] = Σ weight · emission[label, c] · F[source, c − move[label]]
+#
+# over v's terms (source, label, weight). A silent term has no emission and no move, and its source
+# comes before v. F[Start, origin] = 1, and the total is F[End, last cell].
 
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy
@@ -11,7 +18,9 @@ cdef enum Operation:  # in the order of listing.py
     BEST  # the same, with max for +
     PRODUCTS  # out (+)= Σ x y
     LARGEST  # out (max)= max x
-    EXPORT  # y = x / 2**k and out = scale + k, where 2**k is the magnitude of the largest x
+    # y = x / 2**k and out = scale + k, where 2**k is the magnitude of the largest x. With
+    # `accumulate`, that largest is given in `exponent`. `emission` min= y. The weights are floors.
+    EXPORT
     WITHIN  # out (*)= x0 <= x1 <= x2
     MEASURE  # out (max)= scale + log2(max x)
     GATHER  # out = the rows that x1 starts, each lane at its own offset x0

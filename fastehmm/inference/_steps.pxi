@@ -5,9 +5,9 @@ from libc.math cimport fabs
 from libc.stdint cimport uint64_t
 
 from ._steps cimport (
-    BEST, BLOCK, EMITTED, EXPORT, FOUR_PLUS_PLAIN, LARGEST, MARGIN, MEASURE, PLAIN, PRODUCTS,
-    RESCALED, SUM, TERMS, WEIGHTED, WEIGHTED_PLUS_ONE, WIDEST, Code, Instruction, Kernels, as_bits,
-    as_double, at, larger, no_exponent, ratio, steepest,
+    BEST, BLOCK, EMITTED, EXPORT, FOUR_PLUS_PLAIN, GATHER, LARGEST, MARGIN, MEASURE, PLAIN,
+    PRODUCTS, RATIO, RESCALED, SUM, TERMS, WEIGHTED, WEIGHTED_PLUS_ONE, WIDEST, WITHIN, Code,
+    Instruction, Kernels, as_bits, as_double, at, larger, no_exponent, ratio, steepest,
 )
 
 cdef extern from *:
@@ -29,7 +29,8 @@ cdef extern from *:
     ctypedef const double* In "const double* __restrict"
 
 
-# Each loop's first arguments are constants at every call, so each call is a loop of its own.
+# Each loop does one operation of _steps.pxd, which has their formulas, in every lane. Its first
+# arguments are constants at every call, so each call is a loop of its own.
 
 cdef inline double join(bint best, double a, double b) noexcept nogil:
     return larger(a, b) if best else a + b
@@ -55,6 +56,7 @@ cdef inline void sum_loop(
 ) noexcept nogil:
     cdef Py_ssize_t i
     cdef double total
+    # out (+)= [emission] [2**(exponent - scale)] Σ weight x  [+ Σ weight y]
     for i in range(lanes):
         total = sum_of(best, 4 if factors == FOUR_PLUS_PLAIN else terms, i, weight, x0, x1, x2, x3)
         if factors == EMITTED or factors == WEIGHTED or factors == WEIGHTED_PLUS_ONE:
@@ -131,6 +133,8 @@ cdef inline void export_loop(
     cdef double least_floor = weight[0], spread = weight[1], sign = weight[2]
     cdef double knee = least_floor / spread
     cdef uint64_t bits
+    # y 2**out = x 2**scale, with the largest y in [1, 2), unless every x is below `least_floor`.
+    # A nonzero x below floor = max(least_floor, spread · that power of two) becomes sign · floor.
     for i in range(lanes):
         largest = top[i] if given else largest_of(terms, i, x0, x1, x2, x3)
         bits = magnitude(larger(largest, least_floor))
@@ -217,7 +221,7 @@ cdef inline void sum_with(
         sum_as(best, terms, FOUR_PLUS_PLAIN, False, op, base, lanes)
 
 
-cdef inline void common_as(
+cdef inline void arithmetic_as(
     int terms, bint accumulate, const Instruction* op, double** base, Py_ssize_t lanes
 ) noexcept nogil:
     if op.operation == SUM:
@@ -232,7 +236,7 @@ cdef inline void common_as(
         )
 
 
-cdef inline void other_as(
+cdef inline void scaling_as(
     int terms, bint accumulate, const Instruction* op, double** base, Py_ssize_t lanes
 ) noexcept nogil:
     cdef double* out = at(base, op.out)
@@ -250,51 +254,57 @@ cdef inline void other_as(
         )
     elif op.operation == MEASURE:
         measure_loop(terms, accumulate, lanes, out, at(base, op.scale), x0, x1, x2, x3)
-    elif terms == 2:
-        gather_loop(lanes, out, x0, x1)
-    elif terms == 1:
-        ratio_loop(lanes, out, at(base, op.emission), at(base, op.exponent), at(base, op.scale))
-    elif terms == 3:
-        within_loop(accumulate, lanes, out, x0, x1, x2)
 
 
 cdef inline void run_as(
-    bint common, int terms, const Instruction* op, double** base, Py_ssize_t lanes
+    bint arithmetic, int terms, const Instruction* op, double** base, Py_ssize_t lanes
 ) noexcept nogil:
-    if common and op.accumulate:
-        common_as(terms, True, op, base, lanes)
-    elif common:
-        common_as(terms, False, op, base, lanes)
+    if arithmetic and op.accumulate:
+        arithmetic_as(terms, True, op, base, lanes)
+    elif arithmetic:
+        arithmetic_as(terms, False, op, base, lanes)
     elif op.accumulate:
-        other_as(terms, True, op, base, lanes)
+        scaling_as(terms, True, op, base, lanes)
     else:
-        other_as(terms, False, op, base, lanes)
+        scaling_as(terms, False, op, base, lanes)
 
 
-cdef inline void run_one(
-    bint common, const Instruction* op, double** base, Py_ssize_t lanes
+cdef inline void run_by_terms(
+    bint arithmetic, const Instruction* op, double** base, Py_ssize_t lanes
 ) noexcept nogil:
     if op.terms <= 2:
         if op.terms == 1:
-            run_as(common, 1, op, base, lanes)
+            run_as(arithmetic, 1, op, base, lanes)
         else:
-            run_as(common, 2, op, base, lanes)
+            run_as(arithmetic, 2, op, base, lanes)
     elif op.terms == 3:
-        run_as(common, 3, op, base, lanes)
+        run_as(arithmetic, 3, op, base, lanes)
     else:
-        run_as(common, 4, op, base, lanes)
+        run_as(arithmetic, 4, op, base, lanes)
 
 
 cdef void run_other(const Instruction* op, double** base, Py_ssize_t blocks) noexcept nogil:
-    run_one(False, op, base, blocks * BLOCK)
+    """The rarer operations, which share one copy for all widths."""
+    cdef Py_ssize_t lanes = blocks * BLOCK
+    cdef double* out = at(base, op.out)
+    if op.operation == GATHER:
+        gather_loop(lanes, out, at(base, op.x[0]), at(base, op.x[1]))
+    elif op.operation == RATIO:
+        ratio_loop(lanes, out, at(base, op.emission), at(base, op.exponent), at(base, op.scale))
+    elif op.operation == WITHIN and op.accumulate:
+        within_loop(True, lanes, out, at(base, op.x[0]), at(base, op.x[1]), at(base, op.x[2]))
+    elif op.operation == WITHIN:
+        within_loop(False, lanes, out, at(base, op.x[0]), at(base, op.x[1]), at(base, op.x[2]))
+    else:
+        run_by_terms(False, op, base, lanes)
 
 
 cdef inline void run(const Code* code, double** base, Py_ssize_t lanes) noexcept nogil:
     cdef const Instruction* op = code.first
     cdef const Instruction* end = op + code.size
     while op != end:
-        if op.operation <= PRODUCTS:
-            run_one(True, op, base, lanes)
+        if op.operation in (SUM, BEST, PRODUCTS):
+            run_by_terms(True, op, base, lanes)
         else:
             run_other(op, base, code.blocks)
         op += 1
@@ -332,6 +342,8 @@ cdef inline void term_adjoint(
 ) noexcept nogil:
     cdef Py_ssize_t block, i, lane
     cdef double share
+    # For the term `weight x` of a sum: adjoint(x) += weight adjoint(sum). That times x is the
+    # term's posterior.
     for block in range(lanes // BLOCK):
         for i in range(BLOCK):
             lane = block * BLOCK + i
@@ -369,6 +381,7 @@ cdef inline void export_adjoint(
     """Posteriors below 1e-24 stop here, so adjoints meet neither overflow nor denormals."""
     cdef Py_ssize_t i
     cdef double posterior
+    # y is x rescaled, so x adjoint(x) += y adjoint(y).
     for i in range(lanes):
         posterior = y_adjoint[i] * y[i]
         x_adjoint[i] += (posterior if posterior > 1e-24 else 0) / larger(x[i], 1e-300)

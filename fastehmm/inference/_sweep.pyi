@@ -16,7 +16,7 @@ class Sweep:
         seams: Seams,
         strip: int,
         guide: Guide | None = None,
-        threshold: float | None = None,
+        threshold: float = ...,
         capacity: int = 0,
     ) -> None: ...
     def restart(self, strip: int) -> None: ...

@@ -44,19 +44,18 @@ cdef Py_ssize_t NEVER = <Py_ssize_t>1 << 60
 cdef class Sweep:
     """One thread's work on a lattice.
 
-    Given a `guide`, it writes to it or, with a `threshold`, drops the steps where no cell's
+    Given a `guide`, it writes to it or, with a finite `threshold`, drops the steps where no cell's
     exponent plus the guide's reaches that. Its pool is a ring of `capacity` steps,
     by default just those that the longest move goes back.
     """
 
     def __cinit__(
         self, Lattice lattice not None, Seams seams not None, Py_ssize_t strip,
-        Guide guide=None, threshold=None, Py_ssize_t capacity=0,
+        Guide guide=None, double threshold=-INFINITY, Py_ssize_t capacity=0,
     ):
         cdef Py_ssize_t row, i, cell_size = lattice.cell_rows * lattice.pitch + MARGIN
         self.lattice, self.seams, self.guide, self._owner = lattice, seams, guide, []
-        self.pruned = threshold is not None
-        self.threshold = threshold if self.pruned else 0
+        self.pruned, self.threshold = threshold > -INFINITY, threshold
         self.entry_size = lattice.history_rows * lattice.pitch
         self.capacity = capacity or lattice.depth
         self.base[CELL] = <double*>allocate(
@@ -104,6 +103,8 @@ cdef class Sweep:
 
     cdef void run(self, Py_ssize_t workers, Py_ssize_t budget) noexcept nogil:
         cdef Py_ssize_t size, known, done
+        # Step s reads the top seam at time s + 1, so with several workers it waits until the
+        # thread above has settled that time: every time before `known` is settled.
         while budget > 0 and self.strip < self.lattice.strips:
             size, known = self.top.size if workers < 2 else 0, NEVER
             if workers > 1 and self.strip > self.lattice.first_strip:
@@ -184,6 +185,9 @@ cdef class Sweep:
         cdef Code code = self.lattice.steady
         if not selective and self.guide is None:
             code.size -= self.lattice.magnitude_instructions
+        # The recurrence of _steps.pxd, a step at a time: lane l of step s reads, for each move,
+        # lane l - (move & 1) of entry[s - delay], and lane -1 comes from the top seam.
+        # Invariant: each entry that this step can read is a kept step's rows, or `nothing`.
         while self.step < stop and done < budget:
             if self.step - self.last_kept >= depth:
                 self.step = next_source(self, size, stop)
@@ -279,6 +283,8 @@ cdef class Sweep:
             return 0
         if self.guide is None:
             code.size -= self.lattice.measures
+        # The recurrence of `fill`. Invariant: this step and the two before it have the same
+        # exponents in each lane, so every ratio of exponents is one that `rebase` found.
         while self.step < min(first + self.lattice.coast, stop) and not self.is_last(self.step):
             fed = self.cursor < size and self.top.time[self.cursor] == self.step + 1
             if not match_edge(self.lattice, self.enter(fed), self.entry[self.step - 1]):
@@ -307,11 +313,12 @@ cdef class Sweep:
         code.size = self.lattice.settles
         self.lattice.kernels.forward(&code, self.base)
         # A lane that has yet to begin is zero on any exponent, and will need its neighbour's.
-        for row in range(self.lattice.history_rows if self.step < lanes else 0):
-            if self.lattice.exponent_rows[row] == row:
-                exponents = self.base[HISTORY] + row * self.lattice.pitch + MARGIN
-                for lane in range(self.step, lanes):
-                    exponents[lane] = exponents[lane - 1]
+        if self.step < lanes:
+            for row in range(self.lattice.history_rows):
+                if self.lattice.exponent_rows[row] == row:
+                    exponents = self.base[HISTORY] + row * self.lattice.pitch + MARGIN
+                    for lane in range(self.step, lanes):
+                        exponents[lane] = exponents[lane - 1]
         code.first += code.size
         code.size = self.lattice.rebase.size - code.size
         self.lattice.kernels.forward(&code, self.base)
@@ -339,6 +346,7 @@ cdef class Sweep:
         ahead += first // self.guide.lanes
         if ahead[0] + exponents[width - 1] >= self.threshold:
             return CROSSING
+        # top = max over lanes of (own exponent + guide's), about log2 of Backward times Forward.
         for run in range(width // self.guide.lanes):
             last = no_exponent()
             for lane in range(self.guide.lanes):
@@ -356,7 +364,7 @@ cdef void run_watched(Sweep sweep, Py_ssize_t workers, Py_ssize_t budget) noexce
         sweep.out_of_range |= at(sweep.base, sweep.lattice.least)[lane] < -ALARM
 
 
-def finish_all(list sweeps):
+def finish_all(list sweeps not None):
     """Fill each sweep's tables and its whole lattice, without taking the GIL in between."""
     cdef list owner = []
     cdef Py_ssize_t i, count = len(sweeps)
@@ -373,12 +381,15 @@ cdef inline void fetch_far_entries(Sweep sweep, Py_ssize_t step) noexcept nogil:
     """Those that a step will read, and that were written too long ago to be in the near caches."""
     cdef Py_ssize_t m, i, delay
     cdef const double* rows
-    for m in range(sweep.lattice.moves if sweep.lattice.axes > 2 else 0):
+    if sweep.lattice.axes <= 2:
+        return
+    for m in range(sweep.lattice.moves):
         delay = sweep.lattice.delay[m]
         if sweep.lattice.move[m] & 3 == 0 and delay * sweep.entry_size > FAR:
             rows = sweep.entry[step - delay]
-            for i in range(0, sweep.entry_size if rows != sweep.nothing else 0, 8):
-                PREFETCH(rows + i)
+            if rows != sweep.nothing:
+                for i in range(0, sweep.entry_size, 8):
+                    PREFETCH(rows + i)
 
 
 cdef inline Py_ssize_t next_source(Sweep sweep, Py_ssize_t size, Py_ssize_t stop) noexcept nogil:

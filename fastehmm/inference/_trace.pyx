@@ -50,13 +50,15 @@ cdef class Tracer:
     cdef const long long[::1] moves, leaf_states
     cdef const double[::1] logs
 
-    def __cinit__(self, Sweep sweep not None, const uint64_t[::1] seeds, leaf_states):
+    def __cinit__(
+        self, Sweep sweep not None, const uint64_t[::1] seeds, const long long[::1] leaf_states
+    ):
         cdef Py_ssize_t i, lane = last_lane(sweep.lattice)
         program = sweep.lattice.program
         self.sweep, self.best, self.start_node = sweep, program.best, program.layout.start
         self.spans, self.moves = program.whole.spans, program.whole.moves
         self.sources, self.edges = program.whole.sources, program.whole.edges
-        self.tape, self.logs = program.tape
+        self.tape, self.logs = program.tape.entries, program.tape.logs
         self.leaf_states = leaf_states
         self.paths = <Path*>calloc(seeds.shape[0] + 1, sizeof(Path))
         if self.paths == NULL:
@@ -89,6 +91,8 @@ cdef class Tracer:
 
     cdef int follow(self, Path* path) except -1 nogil:
         cdef Py_ssize_t n, term, m
+        # (node, cell) becomes (source, cell - move) of the chosen term, until the path reaches
+        # Start or leaves the strip by lane -1, which is the last lane of the strip above.
         while path.node != self.start_node and path.lane >= 0:
             if self.ready != path.step:
                 self.sweep.recompute(path.step, True)
@@ -111,6 +115,8 @@ cdef class Tracer:
         cdef const Instruction* op
         cdef Py_ssize_t n, k, lane = path.lane, chosen = -1
         cdef double factor, value, total = 0
+        # A term's value is weight · emission · F[source, cell - move]. Invariant: `chosen` is the
+        # best term so far, or each of them with probability value / total.
         for n in range(self.spans[path.node, 0], self.spans[path.node, 1]):
             op = &self.sweep.lattice.whole.first[n]
             factor = at(base, op.emission)[lane] if op.factors == EMITTED else 1
@@ -134,6 +140,8 @@ cdef class Tracer:
         cdef long long a, b
         if edge >= 0:
             push(&self.pending, edge)
+        # A product is both its parts. A choice is a with probability w(a) / w(choice), or else b.
+        # A repeat takes one more a with probability w(a).
         while self.pending.size:
             self.pending.size -= 1
             edge = self.pending.items[self.pending.size]
@@ -157,6 +165,8 @@ def spread_uses(const long long[:, ::1] tape, const double[::1] logs, double[::1
     """Pass each entry's expected number of uses down to the entries that it is made of."""
     cdef Py_ssize_t edge, a, b
     with nogil:
+        # Parts come before their wholes. For each use of a whole, a product uses a and b once, a
+        # choice uses each w(part) / w(whole) times, and a repeat uses a w(a) / (1 - w(a)) times.
         for edge in range(tape.shape[0] - 1, -1, -1):
             a, b = tape[edge, 1], tape[edge, 2]
             if tape[edge, 0] == PRODUCT:

@@ -121,7 +121,7 @@ class Coasting:
         out = layout.cell("ratio", source, group, above)
         exponents = layout.exponent(source, above), layout.exponent(group)
         self._rebase.write(
-            RATIO, False, out, [0], factors=Factors(0, layout.cell("rise"), *exponents)
+            RATIO, False, out, (), factors=Factors(0, layout.cell("rise"), *exponents)
         )
         return out
 

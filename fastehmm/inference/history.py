@@ -53,7 +53,8 @@ class History:
         """For each branch, the column of each of its steps, in the composite's order."""
         paths = [path.types.astype("S1").view(np.uint8) for path in self._pairwise.values()]
         starts = np.cumsum([0, *map(len, paths)], dtype=np.intp)
-        columns, _ = column_order(self._tables.ehmm.tree.parents, np.concatenate(paths), starts)
+        parents = np.array(self._tables.ehmm.tree.parents, np.intp)
+        columns, _ = column_order(parents, np.concatenate(paths), starts)
         return tuple(np.split(columns.astype(np.intp), starts[1:-1]))
 
     @cached_property

@@ -4,6 +4,7 @@ import os
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from types import CapsuleType
 
 from ..errors import EHMMError
 from ._cpu import supported
@@ -25,5 +26,6 @@ def chosen() -> str:
 
 
 @cache
-def kernels(name: str) -> object:
-    return import_module(f"._steps_{name}", __package__).KERNELS
+def kernels(name: str) -> CapsuleType:
+    capsule: CapsuleType = import_module(f"._steps_{name}", __package__).KERNELS
+    return capsule

@@ -1,6 +1,7 @@
 """The instructions that fill one step of a lattice, with an exponent for each cell."""
 
 import sys
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,18 @@ from .listing import EMITTED, LARGEST, RESCALED, WITHIN, Factors, Listing, Write
 from .tape import Tape
 
 _FLOOR, _SPREAD = 2.0**-560, 2.0**-450
+
+
+class Landmarks(NamedTuple):
+    """The operands that a sweep reads or sets itself."""
+
+    magnitude: int
+    least: int
+    rise: int
+    start: int
+    start_exponent: int
+    end: int
+    end_exponent: int
 
 
 class Program:
@@ -34,14 +47,14 @@ class Program:
             self.reversing = int(self.whole.spans[layout.end, 0])
         steps = 0 if layout.backwards else steps_to_coast(layout)
         self.coasting = Coasting(layout, self.best, floors, steps) if steps else None
-        self.landmarks = (
-            layout.cell("magnitude"),
-            layout.cell("least"),
-            layout.cell("rise"),
-            layout.exported(layout.start),
-            layout.exponent(layout.group_of[layout.start]),
-            layout.exported(layout.end),
-            layout.exponent(layout.group_of[layout.end]),
+        self.landmarks = Landmarks(
+            magnitude=layout.cell("magnitude"),
+            least=layout.cell("least"),
+            rise=layout.cell("rise"),
+            start=layout.exported(layout.start),
+            start_exponent=layout.exponent(layout.group_of[layout.start]),
+            end=layout.exported(layout.end),
+            end_exponent=layout.exponent(layout.group_of[layout.end]),
         )
 
     def _listing(self, writer: Writer) -> Listing:

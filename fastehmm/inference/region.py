@@ -62,7 +62,13 @@ class Region:
             band = np.array(problem.lengths[1:])[:, None, None] - band[:, ::-1, ::-1]
         first_lane = -(problem.lengths[0] + 1) % problem.width
         lattice = Lattice(
-            problem.kernels, self.program, problem.profiles, self.width, band, True, first_lane
+            problem.kernels,
+            self.program,
+            problem.profiles,
+            self.width,
+            band,
+            backwards=True,
+            first_lane=first_lane,
         )
         lattice.fill_tables()
         return lattice

@@ -48,7 +48,7 @@ def likely_columns(region: Region, threshold: float) -> Columns:
     most = region.steps * region.width * len(region.program.layout.moves)
     capacity = min(most + 1, MOST_COLUMNS)
     keys, probabilities = np.empty(capacity, np.longlong), np.empty(capacity)
-    adjoint = Adjoint(region.sweep, None, keys, probabilities, threshold)
+    adjoint = Adjoint(region.sweep, cells=keys, probabilities=probabilities, threshold=threshold)
     _run(region, adjoint)
     cells = np.empty((adjoint.size, len(region.problem.lengths)), np.int32)
     moves = np.empty(adjoint.size, np.uint8)
@@ -66,11 +66,12 @@ def expected_uses(region: Region, with_residues: bool) -> Uses:
     residues = np.zeros((*sole.shape, machine.tables.shape[1])) if with_residues else None
     by_term = np.zeros((*program.whole.edges.shape, 16))
     emitted = np.zeros(program.layout.emitted_size)
-    _run(region, Adjoint(region.sweep, by_term, emitted=emitted, sole=sole, residues=residues))
+    adjoint = Adjoint(region.sweep, uses=by_term, emitted=emitted, sole=sole, residues=residues)
+    _run(region, adjoint)
 
     entries = program.whole.edges.ravel() + 1
-    uses = summed_by(entries, by_term.sum(axis=2).ravel(), len(program.tape[1]) + 1)[1:]
-    spread_uses(*program.tape, uses)
+    uses = summed_by(entries, by_term.sum(axis=2).ravel(), len(program.tape.logs) + 1)[1:]
+    spread_uses(program.tape.entries, program.tape.logs, uses)
     axes = enumerate(machine.axes)
     return Uses(
         machine.transition_counts(region.job, uses),

@@ -5,6 +5,7 @@ Weights are logarithms, which no product can underflow.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,12 @@ from ..ehmm.null_states import DIVERGENT
 from ..errors import ModelError
 
 LEAF, PRODUCT, CHOICE, REPEAT = range(4)
+
+
+class TapeArrays(NamedTuple):
+    entries: Integers
+    """A row for each entry: its operation, and its parts a and b."""
+    logs: Floats
 
 
 class Tape:
@@ -51,5 +58,5 @@ class Tape:
             return self.one
         return self._record(REPEAT, a, 0, -math.log(-math.expm1(self.logs[a])))
 
-    def arrays(self) -> tuple[Integers, Floats]:
-        return np.array(self.entries, np.longlong), np.array(self.logs)
+    def arrays(self) -> TapeArrays:
+        return TapeArrays(np.array(self.entries, np.longlong), np.array(self.logs))

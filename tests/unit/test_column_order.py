@@ -10,7 +10,8 @@ from fastehmm.inference._order import column_order
 
 def order_of(parents, paths):
     starts = np.cumsum([0, *map(len, paths)], dtype=np.intp)
-    columns, width = column_order(parents, np.frombuffer("".join(paths).encode(), np.uint8), starts)
+    steps = np.frombuffer("".join(paths).encode(), np.uint8)
+    columns, width = column_order(np.array(parents, np.intp), steps, starts)
     assert columns.dtype == np.int32
     return [part.tolist() for part in np.split(columns, starts[1:-1])], width
 
@@ -76,4 +77,4 @@ def test_paths_that_do_not_fit(parents, paths, error, message):
 @pytest.mark.parametrize("starts", [[0, 3, 2], [1, 1, 2], [0, -1, 2], [0, 1, 1]])
 def test_starts_must_cover_the_steps(starts):
     with pytest.raises(InputError, match="rise from 0 to 2"):
-        column_order([-1, 0], np.frombuffer(b"IM", np.uint8), np.array(starts, np.intp))
+        column_order(np.array([-1, 0]), np.frombuffer(b"IM", np.uint8), np.array(starts, np.intp))
