@@ -1,5 +1,5 @@
-from ..ehmm.arrays import Bytes, Floats, Integers
-from .neighbourhood import Shape
+from ..ehmm.arrays import Bytes, Integers
+from .sampler import ChainModel
 
 class Chain:
     def __init__(
@@ -11,14 +11,6 @@ class Chain:
         starts: Integers,
         seed: int,
     ) -> None: ...
-    def set_model(
-        self,
-        shapes: list[Shape | None],
-        weights: list[Floats | None],
-        tables: Floats,
-        frequencies: Floats,
-        profiles: Floats,
-        activity: Floats,
-    ) -> None: ...
+    def set_model(self, model: ChainModel) -> None: ...
     def tour(self, exact: bool, least: int = 2) -> None: ...
     def paths(self) -> tuple[Bytes, Integers]: ...

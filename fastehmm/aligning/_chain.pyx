@@ -1,6 +1,7 @@
 """A Markov chain over whole histories: a tour of the tree, with a move at each inner node.
 
 Each node's residues keep a profile of all below them. The profile of all above is made on the way.
+Both are messages of `pruning/_recurrence.pxd`, in single precision, with the classes end to end.
 """
 
 cimport cython
@@ -11,7 +12,7 @@ from libc.string cimport memcpy
 from ..ehmm._buffer cimport Buffer, reserved
 from ..ehmm._hints cimport cloned
 from ..history._cells cimport DELETE, INSERT, MATCH
-from ..history._vectors cimport dot, times_matrix
+from ..pruning._recurrence cimport combine, send_normalised
 from ._move cimport Mover, Run, Site
 from ._window cimport Window
 
@@ -28,7 +29,7 @@ cdef class Chain:
     """
 
     cdef const Py_ssize_t[::1] parents, ends, depths
-    cdef Py_ssize_t nodes, categories, symbols
+    cdef Py_ssize_t nodes, classes, symbols
     cdef Run* steps
     cdef Buffer* below  # by node, in terms of the parent's symbol
     cdef Buffer* above  # by depth: for each of the parent's residues, in terms of the node's symbol
@@ -66,28 +67,34 @@ cdef class Chain:
 
     def __dealloc__(self):
         cdef Py_ssize_t n
-        for n in range(self.nodes if self.steps and self.below and self.above else 0):
-            free(self.steps[n].buffer.data)
-            free(self.below[n].data)
-            free(self.above[n].data)
+        if self.steps and self.below and self.above:
+            for n in range(self.nodes):
+                free(self.steps[n].buffer.data)
+                free(self.below[n].data)
+                free(self.above[n].data)
         free(self.steps)
         free(self.below)
         free(self.above)
         free(self.product.data)
 
-    def set_model(self, list shapes, list weights, tables, frequencies, profiles, activity):
-        """Each inner node's `Shape` and its weights; `profiles` has a row for each letter."""
+    def set_model(self, model):
+        """Takes a `ChainModel`."""
+        mixture, shapes = model.mixture, model.shapes
+        classes, symbols = mixture.checked_shape(self.nodes)
+        if model.profiles.shape != (256, symbols) or not (
+            len(shapes) == len(model.weights) == len(model.activity) == self.nodes
+        ):
+            raise ValueError("the model does not fit the tree")
         made = {id(shape): shape for shape in shapes if shape is not None}
         made = {key: Window(shape) for key, shape in made.items()}
-        self.windows, self.weights = [made.get(id(shape)) for shape in shapes], weights
-        self.categories, self.symbols = tables.shape[1:3]
-        self.tables = tables.astype(np.float32)
-        self.transposed = np.ascontiguousarray(tables.mT, np.float32)
-        self.mover.symbols = self.categories * self.symbols
-        spread = np.tile(frequencies / self.categories, self.categories)
-        self.mover.frequencies, self.activity = spread.astype(np.float32), activity
-        self.mover.ones = np.ones(len(spread), np.float32)
-        cdef const float[:, ::1] seen = profiles.astype(np.float32)
+        self.windows, self.weights = [made.get(id(shape)) for shape in shapes], model.weights
+        self.classes, self.symbols, self.activity = classes, symbols, model.activity
+        self.tables = mixture.tables.astype(np.float32)
+        self.transposed = np.ascontiguousarray(mixture.tables.mT, np.float32)
+        self.mover.symbols = classes * symbols
+        self.mover.frequencies = mixture.priors.astype(np.float32).ravel()
+        self.mover.ones = np.ones(classes * symbols, np.float32)
+        cdef const float[:, ::1] seen = model.profiles.astype(np.float32)
         cdef const uint8_t[::1] letters
         cdef Py_ssize_t _, n, i, size = self.mover.symbols
         cdef float* product
@@ -98,7 +105,7 @@ cdef class Chain:
             letters = self.letters[n]
             product = <float*>reserved(&self.product, 4 * size * len(letters))
             for i in range(len(letters)):
-                for _ in range(self.categories):
+                for _ in range(self.classes):
                     memcpy(product, &seen[letters[i], 0], 4 * self.symbols)
                     product += self.symbols
             pass_along(self, n, len(letters), &self.below[n], True)
@@ -154,7 +161,10 @@ cdef class Chain:
         return pass_along(self, n, multiply(self, n, n), &self.below[n], True)
 
     cdef int _multiply(self, Py_ssize_t n, Py_ssize_t without, Py_ssize_t size) except -1 nogil:
-        """For each residue of n, the profiles from all sides but one. Returns how many."""
+        """For each residue of n, the product of the profiles from all sides but one.
+
+        An inserted residue has the priors for its profile from above. Returns how many there are.
+        """
         cdef Py_ssize_t k, a, count = 0, child = n + 1
         cdef const uint8_t* steps = <uint8_t*>self.steps[n].buffer.data
         cdef float* product = <float*>reserved(&self.product, 4 * size * self.steps[n].size)
@@ -172,34 +182,29 @@ cdef class Chain:
         while child < self.ends[n]:
             steps, profile = <uint8_t*>self.steps[child].buffer.data, <float*>self.below[child].data
             target = product
-            for k in range(self.steps[child].size if child != without else 0):
-                for a in range(size if steps[k] == MATCH else 0):
-                    target[a] *= profile[a]
-                target += size * (steps[k] != INSERT)
-                profile += size * (steps[k] != DELETE)
+            if child != without:
+                for k in range(self.steps[child].size):
+                    if steps[k] == MATCH:
+                        combine(size, target, profile)
+                    target += size * (steps[k] != INSERT)
+                    profile += size * (steps[k] != DELETE)
             child = self.ends[child]
         return count
 
     cdef int _pass(
         self, Py_ssize_t n, Py_ssize_t count, Buffer* into, bint up, Py_ssize_t symbols
     ) except -1 nogil:
-        """Takes the products along branch n, and scales each to a likelihood of 1."""
-        cdef Py_ssize_t _, k, a, size = self.mover.symbols
+        """Sends the products along branch n, and scales each to a likelihood of 1.
+
+        Going down, the table is turned round, and the priors are in the product already.
+        """
+        cdef Py_ssize_t _, size = self.mover.symbols
         cdef float* out = <float*>reserved(into, 4 * size * count)
         cdef const float* product = <float*>self.product.data
         cdef const float* table = &self.transposed[n, 0, 0, 0] if up else &self.tables[n, 0, 0, 0]
         cdef const float* weights = &self.mover.frequencies[0] if up else &self.mover.ones[0]
-        cdef float total
         for _ in range(count):
-            total = 0
-            for k in range(self.categories):
-                a = k * symbols
-                times_matrix(symbols, product + a, table + a * symbols, out + a)
-                total += dot(symbols, <const float*>out + a, weights)
-            total = 1 / max(total, <float>1e-30)
-            for k in range(self.categories):
-                for a in range(symbols):
-                    out[k * symbols + a] = out[k * symbols + a] * total + LEAST
+            send_normalised(self.classes, symbols, product, table, weights, LEAST, out)
             out, product = out + size, product + size
         return 0
 

@@ -19,7 +19,7 @@ cdef struct Site:  # a node, as a move sees it
 
 
 cdef class Mover:
-    cdef Py_ssize_t symbols  # times the categories
+    cdef Py_ssize_t symbols  # times the classes
     cdef const float[::1] frequencies, ones
     cdef uint64_t random
     cdef bint exact

@@ -13,7 +13,7 @@ from ..ehmm._buffer cimport reserved
 from ..ehmm._hints cimport cloned, eight_floats
 from ..ehmm._random cimport uniform
 from ..history._cells cimport DELETE, INSERT, MATCH, event
-from ..history._vectors cimport dot
+from ..pruning._recurrence cimport combine, total_at_top
 from ._window cimport OWN
 
 cdef enum:
@@ -65,8 +65,9 @@ cdef class Mover:
                     break
             if not column and own[0]:
                 column = (own[0] != INSERT) | OWN * (own[0] != DELETE)
-                for k in range(first_child, site.neighbours if column & OWN else 0):
-                    column, steps[k] = column | (steps[k][0] == MATCH) << k, steps[k] + 1
+                if column & OWN:
+                    for k in range(first_child, site.neighbours):
+                        column, steps[k] = column | (steps[k][0] == MATCH) << k, steps[k] + 1
                 own += 1
             state = window.follow[state, column]
             if state < 0:
@@ -170,7 +171,12 @@ cdef cloned weigh_pairs(Mover mover, const Site* site, int free, Area area) exce
 cdef inline int fill_odds(
     Mover mover, const Site* site, int free, Area area, Py_ssize_t size
 ) except -1 nogil:
-    """Only the parent's profile includes the frequencies. Alone, any residue has weight 1."""
+    """The weight of pairing held column i with free residue j, over that of leaving both alone:
+
+    odds[i, j] = total(held[i] x profile[j]) / total(held[i]), where held[i] is the product of the
+    column's profiles. A total is under the priors, which only the parent's profile includes
+    already. Alone, any residue has weight 1.
+    """
     cdef Py_ssize_t i, j, a, block, blocks = (area.width + LANES - 1) // LANES
     cdef float* odds = <float*>reserved(&mover.odds, 4 * (area.height * area.width + LANES))
     cdef float* product = <float*>reserved(&mover.product, 4 * size)
@@ -196,12 +202,13 @@ cdef inline int fill_odds(
             product[a] = 1
         for k in range(site.neighbours):
             if held >> k & 1:
-                profile = site.profiles[k] + places[3 * i + k] * size
-                for a in range(size):
-                    product[a] *= profile[a]
-        scale = 1 / dot(size, <const float*>product, &mover.ones[0] if has_parent else frequencies)
-        for a in range(0 if has_parent or to_parent else size):
-            product[a] *= frequencies[a]
+                combine(size, product, site.profiles[k] + places[3 * i + k] * size)
+        scale = 1 / total_at_top(
+            size, <const float*>product, &mover.ones[0] if has_parent else frequencies
+        )
+        if not (has_parent or to_parent):
+            combine(size, product, frequencies)
+        # The totals of LANES residues at once: one each would spend its time adding across lanes.
         for block in range(blocks):
             column = <eight_floats*>(across + block * size * LANES)
             for j in range(parts):

@@ -19,7 +19,10 @@ cdef inline Py_ssize_t padded(Py_ssize_t cells) noexcept nogil:
 cdef inline void add_terms(
     const Term* term, const Term* end, const double* sources, double* targets, Py_ssize_t cells
 ) noexcept nogil:
-    """Terms with one target are next to each other, and their sum stays in registers."""
+    """targets[target + j] += weight x sources[source + j], for each term and each cell j.
+
+    Terms with one target are next to each other, and their sum stays in registers.
+    """
     cdef four_doubles[BLOCK] total
     cdef const Term* last
     cdef const Term* each
@@ -47,6 +50,7 @@ cdef inline void add_terms(
 cdef inline void recur(
     int size, const double* weights, double* values, Py_ssize_t stride, Py_ssize_t cells
 ) noexcept nogil:
+    """values[t, j] += the sum over s of weights[t, s] values[s, j - 1]."""
     cdef double[MOST_RUNNING] before, here
     cdef Py_ssize_t j, t, s
     for t in range(size):

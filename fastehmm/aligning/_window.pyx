@@ -2,6 +2,13 @@
 
 The alignment of all but one of the node's neighbours is held: its columns are the rows of a small
 lattice, and the free neighbour's residues run across. Few states are possible in any one row.
+
+With i held columns and j free residues behind it, a path that ends in state t has the weight
+
+    F[i, j, t] = odds x the sum over s of F[i - h, j - f, s] into[t, s]
+
+where h is 1 if t takes a held column, f is 1 if it takes a free residue, and the odds count only if
+it takes both. F[0, 0, start] = 1. The draw goes back from the end, choosing s by its term.
 """
 
 cimport cython
@@ -99,10 +106,11 @@ cdef class Window:
         most += before.size if before else 0
         reserved(&self.terms, most * most * sizeof(Term))
         self.count = 0
-        for k in range(self.counts[held] if before else 0):
-            own[row.size], first = self.taking[held][k], self.count
-            self._add(row.size, own[row.size], earlier, 0, before.size)
-            row.size += self.count > first
+        if before:
+            for k in range(self.counts[held]):
+                own[row.size], first = self.taking[held][k], self.count
+                self._add(row.size, own[row.size], earlier, 0, before.size)
+                row.size += self.count > first
         row.arrived, self.arrivals = row.size, self.count
         self._add_runners(row, own)
 
@@ -162,6 +170,11 @@ cdef class Window:
     cdef void _fill(
         self, const Row* row, const Row* before, Py_ssize_t width, const float* odds
     ) noexcept nogil:
+        """One row of F, in the order that its terms need.
+
+        First come the states with h = 1, from the row before. Those with f = 1 alone take their
+        terms from these, and then from each other, cell by cell. Null columns, h = f = 0, are last.
+        """
         cdef double* values = <double*>self.values.data + row.values + LEAD
         cdef const Term* terms = <Term*>self.terms.data
         cdef const uint8_t* states = <uint8_t*>self.states.data + row.states

@@ -19,6 +19,8 @@ from ..models.alphabets import Alphabet
 from ..models.emissions import Emissions
 from ..models.geometric import Affine
 from ..models.substitution import SubstitutionModel
+from ..pruning._batches import combine, normalised_messages
+from ..pruning.mixture import Mixture
 from ._pairs import heaviest_chain
 from .anchors import Anchors
 from .leaves import Leaves
@@ -28,13 +30,14 @@ _FULL_LATTICE = 1_000_000  # cells; a larger one gets a band
 _MOST_CELLS = 3e9
 _FORGOTTEN = 100.0  # odds of absence, above which a column leaves the profile
 _LEAST_PAIRING = 0.15  # posterior
+_LEAST_LIKELIHOOD = 1e-12
 
 
 class Profile(NamedTuple):
     """The columns of a clade's alignment that its ancestor may have."""
 
     likelihoods: Floats
-    """Columns x symbols."""
+    """Columns x 1 x symbols: the classes are averaged into one."""
     doubts: Floats
     """For each column, the odds that its stretch is absent; 0 if it is surely there."""
     places: Integers
@@ -53,8 +56,10 @@ class Progressive:
     def columns(self, leaves: Leaves, progress: Progress) -> tuple[dict[int, Integers], int]:
         """Each leaf's columns, and how many there are."""
         lengths = np.array([0.0, *leaves.tree.labels[1:]])
-        tables = self._substitution.transition_tables(lengths).mean(axis=1)
-        seen = profile_table(leaves.alphabet)
+        mixture = Mixture.of(self._substitution, lengths)
+        tables = np.average(mixture.tables, axis=1, weights=mixture.weights, keepdims=True)
+        priors = mixture.priors.sum(axis=0, keepdims=True)
+        seen = profile_table(leaves.alphabet)[:, None]
 
         def leaf(n: int) -> tuple[Profile, int]:
             size = len(leaves.letters[n])
@@ -62,9 +67,9 @@ class Progressive:
 
         def lift(profile: Profile, n: int) -> Profile:
             progress(1 - n / len(lengths))
-            messages = profile.likelihoods @ tables[n].T
-            totals = (messages @ self._substitution.frequencies).clip(1e-100)
-            likelihoods = (messages / totals[:, None]).clip(1e-12)
+            likelihoods = normalised_messages(
+                tables[n], profile.likelihoods, priors, _LEAST_LIKELIHOOD
+            )
             return profile._replace(likelihoods=likelihoods, length=lengths[n])
 
         return merge_upwards(leaves.tree, leaf, self._merged, lift)[1:]
@@ -74,10 +79,10 @@ class Progressive:
         left, right, width = interleave(
             (first.places[i], second.places[j]), (np.zeros(first.width), np.ones(second.width))
         )
-        likelihoods = np.ones((width, first.likelihoods.shape[1]))
+        likelihoods = np.ones((width, *first.likelihoods.shape[1:]))
         doubts = np.full(width, math.inf)
         for side, places, other in ((first, left, second), (second, right, first)):
-            likelihoods[places[side.places]] *= side.likelihoods
+            combine(likelihoods, places[side.places], side.likelihoods)
             inserted = side.doubts + self._gaps.ins_rate * side.length
             doubts[places[side.places]] = inserted / (self._gaps.del_rate * other.length)
         doubts[left[first.places[i]]] = 0
@@ -115,7 +120,7 @@ class Progressive:
         if len(first.doubts) * len(second.doubts) <= _FULL_LATTICE:
             return _likely_pairs(model, rows, None)
         frequencies, widening = self._substitution.frequencies, 1
-        words = [(side.likelihoods * frequencies).argmax(axis=1) for side in (first, second)]
+        words = [(side.likelihoods[:, 0] * frequencies).argmax(axis=1) for side in (first, second)]
         anchors = Anchors(words[0], words[1], len(frequencies))
         while True:
             band = anchors.band(widening)
@@ -139,7 +144,7 @@ class Progressive:
         starts = np.diff(profile.doubts, prepend=0) != 0
         goes_on = 1 / self._gaps.ins_extension - 1
         refunds = np.where(starts, profile.doubts / opening, goes_on * (profile.doubts > 0))
-        return np.column_stack([profile.likelihoods, refunds])
+        return np.column_stack([profile.likelihoods[:, 0], refunds])
 
 
 def _likely_pairs(

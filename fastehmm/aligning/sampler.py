@@ -1,7 +1,7 @@
 """The Markov chain over a family's histories."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ..history.gaps import Gaps
 from ..history.observed import Observed, profile_table
 from ..inference._order import column_order
 from ..models.parameters import Parameters
+from ..pruning.mixture import Mixture
 from ._chain import Chain
 from .leaves import Leaves
 from .neighbourhood import Shape, shape_of
@@ -33,13 +34,26 @@ class Draw(NamedTuple):
         return {n: self.places[self.starts[n] : self.starts[n + 1]] for n in nodes}
 
 
+class ChainModel(NamedTuple):
+    """A model as the moves read it. Chains can share it."""
+
+    shapes: list[Shape | None]
+    """By node: the composite of the branches that meet there, or `None` at a leaf."""
+    weights: list[Floats | None]
+    """By node: those of its shape's edges."""
+    mixture: Mixture
+    profiles: Floats
+    """Letter x symbol."""
+    activity: Floats
+    """By branch: how often to try a stretch that has no sign of an indel."""
+
+
 class Moves:
     def __init__(self, leaves: Leaves) -> None:
         self._leaves = leaves
         self._shapes: dict[object, Shape] = {}
 
-    def under(self, model: Parameters) -> tuple[Any, ...]:
-        """A model as `Chain.set_model` takes it. Chains can share it."""
+    def under(self, model: Parameters) -> ChainModel:
         tree, alphabet, _ = self._leaves
         indel, substitution = model.indel_model(alphabet), model.substitution_model(alphabet)
         lengths = np.array([0.0, *tree.labels[1:]])
@@ -55,8 +69,8 @@ class Moves:
                 shapes[n], weights[n] = self._shapes[key], self._shapes[key].weights(near)
         # A stretch without a gap may hide two that cancel, but seldom on a short branch.
         activity = (1.5 * lengths).clip(0.03, 1)
-        tables = substitution.transition_tables(lengths)
-        return shapes, weights, tables, substitution.frequencies, profile_table(alphabet), activity
+        mixture = Mixture.of(substitution, lengths)
+        return ChainModel(shapes, weights, mixture, profile_table(alphabet), activity)
 
 
 class Sampler:
@@ -72,8 +86,8 @@ class Sampler:
         self._trunk = sizes[-1 - int(_SHARE_IN_TRUNK * (len(letters) - len(leaves.letters)))]
         self._chain = Chain(start.parents, start.ends, letters, steps, starts, seed)
 
-    def use(self, settings: tuple[Any, ...]) -> None:
-        self._chain.set_model(*settings)
+    def use(self, model: ChainModel) -> None:
+        self._chain.set_model(model)
 
     def tour(self, exact: bool) -> None:
         self._chain.tour(exact)

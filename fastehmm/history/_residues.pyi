@@ -2,23 +2,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..ehmm.arrays import Bytes, Floats, Integers
+from ..pruning.mixture import Mixture
 
 class Pruner:
     def __init__(
         self,
+        *,
         parents: Integers,
         letters: Bytes,
         present: Bytes,
         profiles: Floats,
-        tables: Floats,
-        frequencies: Floats,
+        mixture: Mixture,
     ) -> None: ...
-    def sweep(
-        self,
-        slopes: Floats | None = None,
-        origins: Floats | None = None,
-        posteriors: NDArray[np.float32] | None = None,
-        cursors: Integers | None = None,
-        chooses: bool = False,
-        seed: int | None = None,
-    ) -> Floats: ...
+    def log_likelihoods(self) -> Floats: ...
+    def counts(self) -> tuple[Floats, Floats, Floats]: ...
+    def choose(self, *, posteriors: NDArray[np.float32], starts: Integers) -> Floats: ...
+    def draw(self, seed: int) -> None: ...

@@ -1,20 +1,23 @@
 """Felsenstein's pruning over the cells that have a residue, a block of columns at a time.
 
-Each rate category has a scale of its own. A node with many children, or tied to others by branches
-of length zero, adds logs instead: a symbol can fall far behind there and still win.
+The steps are those of `pruning/_recurrence.pxd`: up the tree, across the classes, and down again.
+Each class has a scale of its own. A node with many children, or tied to others by branches of
+length zero, adds logs instead: a symbol can fall far behind there and still win.
 """
 
 cimport cython
-from libc.math cimport INFINITY, exp, log
+from libc.math cimport log
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from ..ehmm._buffer cimport heed_interrupt
 from ..ehmm._hints cimport cloned
 from ..ehmm._random cimport drawn, mixed
+from ..pruning cimport _recurrence as step
 from ._cells cimport PRESENT, next_cell
-from ._vectors cimport add_multiple, dot, multiply, times_matrix
 
 import numpy as np
+
+from ..ehmm.arrays import log_of
 
 cdef enum:
     FULL_COLUMNS = 24  # a block has as many cells as so many columns without gaps
@@ -31,7 +34,7 @@ cdef struct Cell:
 
 @cython.final
 cdef class Pruner:
-    """Over the cells that `present` marks. `tables` is (node, category, parent, child).
+    """Over the cells that `present` marks.
 
     `profiles` has a row for each byte of `letters`. Not for several threads at once.
     """
@@ -39,16 +42,18 @@ cdef class Pruner:
     cdef const Py_ssize_t[::1] parents, children
     cdef const uint8_t[:, ::1] letters, present
     cdef const double[:, ::1] profiles
-    cdef const Py_ssize_t[::1] only_symbol  # of each letter, or -1
+    cdef Py_ssize_t[::1] only_symbol  # of each letter, or -1
     cdef const double[:, :, :, ::1] tables, transposed
-    cdef const double[::1] frequencies
+    cdef const double[:, ::1] frequencies
+    cdef const double[::1] log_weights
     cdef const uint8_t[::1] tied, logged
     cdef Cell[::1] cells  # the block's, by node
     cdef Py_ssize_t[::1] first  # of each node's cells
-    cdef double[:, :, ::1] inside  # inner cell, category, symbol; then the posterior
-    cdef double[:, ::1] scales  # lane, category: logs; then the categories' posteriors
-    cdef Py_ssize_t nodes, categories, symbols, start, lanes
-    cdef double[::1] logs, origins  # these and the rest are a sweep's
+    cdef double[:, :, ::1] inside  # inner cell, class, symbol; then the posterior
+    cdef double[:, ::1] scales  # lane, class: logs; then the classes' posteriors
+    cdef Py_ssize_t nodes, classes, symbols, start, lanes
+    cdef double[::1] logs  # this and the rest are a sweep's
+    cdef double[:, ::1] origins
     cdef double[:, :, :, ::1] slopes
     cdef float[:, ::1] posteriors
     cdef Py_ssize_t[::1] cursors
@@ -56,19 +61,21 @@ cdef class Pruner:
     cdef uint64_t random
     cdef bint draws
 
-    def __cinit__(self, parents, letters, present, profiles, tables, frequencies):
-        self.nodes, self.categories, self.symbols = tables.shape[:3]
+    def __cinit__(self, *, parents, letters, present, profiles, mixture):
+        self.nodes, tables = len(parents), mixture.tables
+        self.classes, self.symbols = mixture.checked_shape(self.nodes)
         if (
-            not letters.shape == present.shape == (len(parents), letters.shape[1])
-            or (len(parents), len(frequencies)) != (self.nodes, self.symbols)
+            not letters.shape == present.shape == (self.nodes, letters.shape[1])
             or profiles.shape != (256, self.symbols)
             or self.symbols > MOST_SYMBOLS
         ):
             raise ValueError("the arrays do not fit together")
         self.parents, self.letters, self.present = parents, letters, present
-        self.profiles, self.frequencies = profiles, frequencies
-        is_plain = (profiles.sum(axis=1) == 1) & (profiles.max(axis=1) == 1)
-        self.only_symbol = np.where(is_plain, profiles.argmax(axis=1), -1)
+        self.profiles, self.frequencies = profiles, mixture.frequencies
+        self.log_weights, self.only_symbol = log_of(mixture.weights), np.empty(256, np.intp)
+        cdef Py_ssize_t letter
+        for letter in range(256):
+            self.only_symbol[letter] = step.only_symbol(self.symbols, &self.profiles[letter, 0])
         self.tables, self.transposed = tables, np.ascontiguousarray(tables.mT)
         self.children = children = np.bincount(parents[1:], minlength=self.nodes)
         # Below this, a few changes in a row would leave the range of a product.
@@ -82,24 +89,54 @@ cdef class Pruner:
         self.cells = np.empty(FULL_COLUMNS * self.nodes, "i4,i4,i4,i4")
         self.first = np.zeros(self.nodes + 1, np.intp)
         inner_cells = FULL_COLUMNS * np.count_nonzero(children)
-        self.inside = np.empty((inner_cells, self.categories, self.symbols))
-        self.scales = np.empty((WIDEST, self.categories))
+        self.inside = np.empty((inner_cells, self.classes, self.symbols))
+        self.scales = np.empty((WIDEST, self.classes))
+        self.slopes, self.origins, self.posteriors, self.choices = None, None, None, None
 
-    def sweep(
-        self, slopes=None, origins=None, posteriors=None, cursors=None, chooses=False, seed=None
-    ):
-        """Each column's log likelihood. The arguments are filled too, where given.
+    def log_likelihoods(self):
+        """Each column's."""
+        return self._sweep()
 
-        `slopes` gets the tables' derivatives, transposed, and `origins` the symbols that start
-        columns. Each present ancestor gets a row of `posteriors` from its cursor on, and if
-        `chooses`, its 1 in `present` becomes 1 + 2 x the index of its likeliest symbol or, with a
-        seed, of one from a joint draw.
+    def counts(self):
+        """The log likelihoods, the tables' expected uses, and those of the frequencies."""
+        slopes, origins = np.zeros_like(self.tables.base), np.zeros_like(self.frequencies.base)
+        self.slopes, self.origins = slopes, origins
+        return self._sweep(), self.tables.base * slopes.mT, origins
+
+    def choose(self, *, float[:, ::1] posteriors not None, starts):
+        """Marks each present ancestor's likeliest symbol, and returns the log likelihoods.
+
+        Its 1 in `present` becomes 1 + 2 x the symbol's index. Node n's posteriors fill the rows
+        from `starts[n]` to `starts[n + 1]`.
         """
+        cells = np.array([np.count_nonzero(row & PRESENT) for row in self.present.base])
+        needed = cells * (np.asarray(self.children) > 0)
+        if (
+            starts.shape != (self.nodes + 1,) or posteriors.shape[1] != self.symbols
+            or starts[0] < 0 or starts[self.nodes] > posteriors.shape[0]
+            or (np.diff(starts) < needed).any()
+        ):
+            raise ValueError("the posteriors do not fit the cells")
+        self.posteriors, self.cursors = posteriors, starts.astype(np.intp)
+        self.choices = self.present.base
+        return self._sweep()
+
+    def draw(self, uint64_t seed):
+        """Marks symbols as `choose` does, from one joint draw."""
+        self.choices, self.draws, self.random = self.present.base, True, mixed(seed)
+        self._sweep()
+
+    cdef _sweep(self):
+        try:
+            self._sweep_blocks()
+        finally:
+            self.slopes, self.origins, self.posteriors, self.choices = None, None, None, None
+            self.draws = False
+        return self.logs.base
+
+    cdef _sweep_blocks(self):
         cdef Py_ssize_t columns = self.letters.shape[1], work = 0
-        self.logs, self.slopes, self.origins = np.zeros(columns), slopes, origins
-        self.posteriors, self.cursors = posteriors, cursors
-        self.choices = self.present.base if chooses else None
-        self.draws, self.random = seed is not None, mixed(seed or 0)
+        self.logs = np.zeros(columns)
         self.start, self.lanes = 0, FULL_COLUMNS
         with nogil:
             while self.start < columns:
@@ -112,7 +149,6 @@ cdef class Pruner:
                     self.lanes = min(self.lanes * 3 // 2, WIDEST)
                 if work > 20000:
                     work = heed_interrupt()
-        return self.logs.base
 
     cdef bint _list_cells(self) noexcept nogil:
         """False if they do not fit."""
@@ -155,124 +191,117 @@ cdef class Pruner:
             return &self.inside[cell.own, k, 0]
         return <double*>&self.profiles[cell.letter, 0]
 
+    cdef inline Py_ssize_t _only(self, Cell cell) noexcept nogil:
+        return self.only_symbol[cell.letter] if cell.own < 0 else -1
+
     cdef inline const double* _message(
         self, Py_ssize_t n, Cell cell, Py_ssize_t k, Py_ssize_t size, double* room
     ) noexcept nogil:
-        """The likelihood of what is below the branch, for each of the parent's symbols."""
-        if cell.own < 0 and self.only_symbol[cell.letter] >= 0:
-            return &self.transposed[n, k, self.only_symbol[cell.letter], 0]
-        times_matrix(size, <const double*>self._vector(cell, k), &self.transposed[n, k, 0, 0], room)
-        return room
+        cdef const double* own = self._vector(cell, k)
+        return step.send(size, own, self._only(cell), &self.transposed[n, k, 0, 0], room)
 
     cdef inline void _begin(self, Py_ssize_t size) noexcept nogil:
+        """inside = seen, and scale[k] = log w[k]."""
         cdef Py_ssize_t n, i, k, a
         cdef const double* seen
         cdef double* own
         for i in range(self.lanes):
-            for k in range(self.categories):
-                self.scales[i, k] = 0
+            for k in range(self.classes):
+                self.scales[i, k] = self.log_weights[k]
         for n in range(self.nodes):
-            for i in range(self.first[n], self.first[n + 1] if self.children[n] else 0):
+            if not self.children[n]:
+                continue
+            for i in range(self.first[n], self.first[n + 1]):
                 seen = &self.profiles[self.cells[i].letter, 0]
-                for k in range(self.categories):
+                for k in range(self.classes):
                     own = &self.inside[self.cells[i].own, k, 0]
-                    for a in range(size):
-                        own[a] = seen[a]
-                    for a in range(size if self.logged[n] else 0):
-                        own[a] = 0 if seen[a] == 1 else log(seen[a])
+                    if self.logged[n]:
+                        for a in range(size):
+                            own[a] = 0 if seen[a] == 1 else log(seen[a])
+                    else:
+                        for a in range(size):
+                            own[a] = seen[a]
 
     cdef inline void _up(self, Py_ssize_t n, Py_ssize_t size) noexcept nogil:
+        """The parent's inside *= message or, at a column's top, scale[k] += log total[k]."""
         cdef Py_ssize_t i, k, a
         cdef double[MOST_SYMBOLS] room
         cdef const double* message
-        cdef const double* frequencies = &self.frequencies[0]
+        cdef const double* frequencies
         cdef double* own
         cdef double* above
         cdef Cell cell
-        for k in range(self.categories):
+        for k in range(self.classes):
+            frequencies = &self.frequencies[k, 0]
             for i in range(self.first[n], self.first[n + 1]):
                 cell = self.cells[i]
                 own = self._vector(cell, k)
                 above = &self.inside[cell.above, k, 0] if cell.above >= 0 else NULL
                 if cell.own >= 0 and above != NULL and self.tied[n]:
-                    for a in range(size):
+                    for a in range(size):  # both are logs, and the table is the identity
                         above[a] += own[a]
                     continue
-                if cell.own >= 0:
-                    self.scales[cell.lane, k] += rescale(own, size, self.logged[n], frequencies)
+                if cell.own >= 0 and self.logged[n]:
+                    self.scales[cell.lane, k] += step.from_logs(size, own, 0, own)
+                elif cell.own >= 0:
+                    self.scales[cell.lane, k] += step.rescale(size, own, frequencies)
                 if above == NULL:
-                    self.scales[cell.lane, k] += log(dot(size, own, frequencies))
+                    self.scales[cell.lane, k] += log(step.total_at_top(size, own, frequencies))
                     continue
                 message = self._message(n, cell, k, size, room)
                 if self.logged[self.parents[n]]:
-                    for a in range(size):
-                        above[a] += log(message[a])
+                    step.combine_logs(size, above, message, 0)
                 else:
-                    multiply(size, above, message)
+                    step.combine(size, above, message)
 
     cdef inline void _weigh(self) noexcept nogil:
+        """likelihood = the sum of exp(scale[k]), and each scale becomes its share of that."""
         cdef Py_ssize_t lane, k, chosen
         cdef double* shares
-        cdef double total, top
         for lane in range(self.lanes):
-            shares, total = &self.scales[lane, 0], 0
-            top = rescale(shares, self.categories, True, NULL)
-            for k in range(self.categories):
-                total += shares[k]
-            self.logs[self.start + lane] = top + log(total / self.categories)
-            chosen = drawn(shares, self.categories, &self.random) if self.draws else -1
-            for k in range(self.categories):
-                shares[k] = k == chosen if self.draws else shares[k] / total
+            shares = &self.scales[lane, 0]
+            self.logs[self.start + lane] = step.shares_from_logs(self.classes, shares, 0)
+            if self.draws:
+                chosen = drawn(shares, self.classes, &self.random)
+                for k in range(self.classes):
+                    shares[k] = k == chosen
 
     cdef inline void _down(self, Py_ssize_t n, Py_ssize_t size) noexcept nogil:
-        """Turns the node's inside vectors into posteriors, joint with the category."""
+        """Turns the node's inside vectors into posteriors, joint with the class."""
         cdef Py_ssize_t i, k, a, chosen
-        cdef double[MOST_SYMBOLS] ratios, outside, room
+        cdef double[MOST_SYMBOLS] ratios, room
         cdef double* own
+        cdef double* posterior
         cdef const double* above
-        cdef const double* message
-        cdef const double* frequencies = &self.frequencies[0]
-        cdef double share
         cdef Cell cell
-        for k in range(self.categories):
+        for k in range(self.classes):
             for i in range(self.first[n], self.first[n + 1]):
                 cell = self.cells[i]
                 own = self._vector(cell, k)
                 above = &self.inside[cell.above, k, 0] if cell.above >= 0 else NULL
                 if above != NULL and self.tied[n]:
-                    for a in range(size if cell.own >= 0 else 0):
-                        own[a] = above[a]
+                    if cell.own >= 0:
+                        for a in range(size):
+                            own[a] = above[a]
                     continue
                 if above != NULL:
-                    message = self._message(n, cell, k, size, room)
-                    for a in range(size):
-                        ratios[a] = above[a] / (message[a] + 1e-305)
+                    step.ratios_of(size, above, self._message(n, cell, k, size, room), ratios)
                     if self.slopes is not None:
-                        self._count(&self.slopes[n, k, 0, 0], cell, own, ratios, size)
+                        step.count(size, ratios, own, self._only(cell), &self.slopes[n, k, 0, 0])
                     if cell.own >= 0:
-                        times_matrix(size, <const double*>ratios, &self.tables[n, k, 0, 0], outside)
+                        step.step_down(size, ratios, &self.tables[n, k, 0, 0], own, room)
                 else:
-                    share = self.scales[cell.lane, k] / max(dot(size, own, frequencies), 1e-305)
-                    for a in range(size):
-                        outside[a] = frequencies[a] * share
-                    for a in range(size if self.origins is not None else 0):
-                        self.origins[a] += outside[a] * own[a]
-                if cell.own >= 0:
-                    multiply(size, own, outside)
-                    if self.draws:
-                        chosen = drawn(own, size, &self.random)
+                    posterior = own if cell.own >= 0 else &room[0]  # leaves share their profiles
+                    step.posterior_at_top(
+                        size, own, &self.frequencies[k, 0], self.scales[cell.lane, k], posterior
+                    )
+                    if self.origins is not None:
                         for a in range(size):
-                            own[a] = a == chosen
-
-    cdef inline void _count(
-        self, double* slopes, Cell cell, const double* own, const double* ratios, Py_ssize_t size
-    ) noexcept nogil:
-        cdef Py_ssize_t b, only = self.only_symbol[cell.letter] if cell.own < 0 else -1
-        if only >= 0:
-            add_multiple(size, slopes + only * size, 1, ratios)
-        else:
-            for b in range(size):
-                add_multiple(size, slopes + b * size, own[b], ratios)
+                            self.origins[k, a] += posterior[a]
+                if cell.own >= 0 and self.draws:
+                    chosen = drawn(own, size, &self.random)
+                    for a in range(size):
+                        own[a] = a == chosen
 
     cdef inline void _report(self, Py_ssize_t n, Py_ssize_t size) noexcept nogil:
         cdef Py_ssize_t i, k, a, best
@@ -284,7 +313,7 @@ cdef class Pruner:
             own, best = &self.inside[self.cells[i].own, 0, 0], 0
             for a in range(size):
                 total[a] = own[a]
-            for k in range(1, self.categories):
+            for k in range(1, self.classes):
                 for a in range(size):
                     total[a] += own[k * size + a]
             if self.choices is not None:
@@ -308,23 +337,3 @@ cdef cloned sweep_block(Pruner pruner) noexcept nogil:
     else:
         pruner._block(pruner.symbols)
     return 0
-
-
-cdef inline double rescale(
-    double* values, Py_ssize_t size, bint logged, const double* frequencies
-) noexcept nogil:
-    """Leaves plain numbers of a safe size, and returns the log of the factor taken out."""
-    cdef Py_ssize_t a
-    cdef double top = -INFINITY
-    if logged:
-        for a in range(size):
-            top = max(top, values[a])
-        for a in range(size):
-            values[a] = exp(values[a] - top) if top > -INFINITY else 0
-        return top
-    top = dot(size, <const double*>values, frequencies)
-    if top > 1e-30 or top == 0:
-        return 0
-    for a in range(size):
-        values[a] /= top
-    return log(top)

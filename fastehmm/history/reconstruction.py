@@ -52,7 +52,7 @@ def reconstruct(
     logs = (
         Residues(observed)
         .pruner(substitution, present)
-        .sweep(posteriors=cells.residues, cursors=cells.starts.copy(), chooses=True)
+        .choose(posteriors=cells.residues, starts=cells.starts)
     )
     total += checked_total(logs)
     present.put(extra, 0)
@@ -87,7 +87,7 @@ def drawn_letters(
     observed: Observed, present: Bytes, substitution: SubstitutionModel, symbols: str, seed: int
 ) -> Bytes:
     """A history with these gaps, and the ancestors' residues drawn jointly. Reuses `present`."""
-    Residues(observed).pruner(substitution, present).sweep(chooses=True, seed=seed)
+    Residues(observed).pruner(substitution, present).draw(seed)
     return _spelt(observed, present, symbols)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from ..ehmm.arrays import Bytes, Floats, log_of
 from ..errors import ModelError
 from ..models.substitution import SubstitutionModel
+from ..pruning.mixture import Mixture
 from ..system.limits import require_memory
 from ._residues import Pruner
 from .branches import NO_WEIGHT
@@ -43,25 +44,28 @@ class Residues:
             f"Pruning on {len(self._observed.tree):,} nodes",
             "Split the tree",
         )
-        tables = model.transition_tables(self._observed.lengths)
-        return self._pruner(tables, model.frequencies, present)
+        return self._pruner(Mixture.of(model, self._observed.lengths), present)
 
-    def _pruner(self, tables: Floats, frequencies: Floats, present: Bytes | None = None) -> Pruner:
+    def _pruner(self, mixture: Mixture, present: Bytes | None = None) -> Pruner:
         seen = self._observed
-        present = seen.status if present is None else present
-        return Pruner(seen.parents, seen.letters, present, self._profiles, tables, frequencies)
+        return Pruner(
+            parents=seen.parents,
+            letters=seen.letters,
+            present=seen.status if present is None else present,
+            profiles=self._profiles,
+            mixture=mixture,
+        )
 
     def log_likelihood(self, model: SubstitutionModel) -> float:
-        return checked_total(self.pruner(model).sweep())
+        return checked_total(self.pruner(model).log_likelihoods())
 
     def counts(self, logs: Floats) -> tuple[float, Floats]:
         """The log likelihood under `substitution_logs`, and its derivative by each of those."""
         tables = np.exp(logs)
-        slopes, origins = np.zeros_like(tables), np.zeros(tables.shape[-1])
-        total = float(self._pruner(tables, tables[0, 0, 0]).sweep(slopes, origins).sum())
-        tables *= slopes.mT
-        tables[0, 0, 0] = origins
-        return total, tables
+        pruner = self._pruner(Mixture.of_rates(tables, tables[0, 0, 0]))
+        column_logs, counts, origins = pruner.counts()
+        counts[0, 0, 0] = origins.sum(axis=0)
+        return float(column_logs.sum()), counts
 
 
 def checked_total(column_logs: Floats) -> float:

@@ -10,6 +10,7 @@ from ..ehmm import EHMM
 from ..ehmm.arrays import Booleans, Floats, Integers
 from ..errors import ModelError
 from ..models.emissions import Tables
+from ..pruning._batches import descend, every_product, messages, posteriors_at_tops, totals
 from ..system.limits import SMALLER, require_memory
 from .observations import INPUT
 
@@ -22,12 +23,13 @@ type Steps = tuple[tuple[int, int], ...]
 """(branch, state) for each branch that absorbs or emits, in preorder from the emitter."""
 
 
-class _Level(NamedTuple):
-    """One branch's part in the pruning. Arrays are category x observed symbols x symbol."""
+class _Pruned(NamedTuple):
+    """Vectors are category x symbol, with one for each choice of the observed symbols below."""
 
-    below: Floats | None
-    message: Floats
-    later: Floats | None
+    inside: dict[int, Floats]
+    """By node."""
+    top: Floats
+    priors: Floats
 
 
 class Column:
@@ -37,7 +39,7 @@ class Column:
         self._tables, self.steps = tables, steps
         self._types = [tables.ehmm.transducers[n].types[state] for n, state in steps]
         present = [n for (n, _), letter in zip(steps, self._types, strict=True) if letter != "D"]
-        self._seen = [n for n in [INPUT] * (self._types[0] != "I") + present if n in axes]
+        self._seen = [n for n in present + [INPUT] * (self._types[0] != "I") if n in axes]
         self.move = sum(1 << axes.index(n) for n in self._seen)
         self._order = [self._seen.index(n) for n in reversed(axes) if n in self._seen]
         categories, symbols = tables.shape
@@ -46,69 +48,69 @@ class Column:
             f"The table of a column of {len(self._seen)} residues",
             "Observe fewer sequences",
         )
-        self.tensor = self._evaluate(lambda table: table)[0]
+        self.tensor = self._tensor(lambda table: table)
         if self.tensor.min() < 1e-290:
-            possible = self._evaluate(np.sign)[0] > 0
+            possible = self._tensor(np.sign) > 0
             if (self.tensor[possible] < 1e-290).any():
                 raise ModelError(BEYOND_RANGE)
         if not math.isfinite(self.tensor.max()):
             raise ModelError("a column's weight is infinite: the emission weights are too large")
 
-    def _evaluate(self, view: Callable[[Floats], Floats]) -> tuple[Floats, list[_Level]]:
-        """Felsenstein's pruning, with each observed node's symbol left open."""
+    def _tensor(self, view: Callable[[Floats], Floats]) -> Floats:
+        _, top, priors = self._prune(view)
+        shape = (self._tables.shape[1],) * len(self._seen)
+        return totals(top, priors).reshape(shape).transpose(self._order)
+
+    def _prune(self, view: Callable[[Floats], Floats]) -> _Pruned:
+        """Each observed node's symbol is left open. The first in preorder changes slowest."""
         categories, symbols = self._tables.shape
-        parents = self._tables.ehmm.tree.parents
-        pending: dict[int, Floats] = {}
-        levels = []
-        with np.errstate(all="ignore"):
-            for (n, state), letter in zip(self.steps[::-1], self._types[::-1], strict=True):
-                table, below = view(self._tables.of[n][state]), None
-                if letter == "D":
-                    message = table[:, None, :]
-                else:
-                    below = pending.pop(n, None)
-                    below = np.ones((categories, 1, symbols)) if below is None else below
-                    below = _outer(np.eye(symbols)[None], below) if n in self._seen else below
-                    message = below @ (table.mT if letter == "M" else table[:, :, None])
-                later = pending.get(parents[n])
-                pending[parents[n]] = message if later is None else _outer(message, later)
-                levels.append(_Level(below, message, later))
-            total = np.einsum("c,cra->ar", self._tables.weights, message)
-        total = total if INPUT in self._seen else total.sum(axis=0)
-        tensor = total.reshape((symbols,) * len(self._seen)).transpose(self._order)
-        return tensor, levels[::-1]
+        parents, weights = self._tables.ehmm.tree.parents, self._tables.weights[:, None]
+        each_symbol = np.eye(symbols)[:, None].repeat(categories, axis=1)
+        inside: dict[int, Floats] = {}
+
+        def include(node: int, vectors: Floats) -> None:
+            inside[node] = every_product(vectors, inside[node]) if node in inside else vectors
+
+        for (n, state), letter in zip(self.steps[::-1], self._types[::-1], strict=True):
+            table = view(self._tables.of[n][state])
+            if letter == "D":
+                include(parents[n], table[None])
+                continue
+            if n in self._seen:
+                include(n, each_symbol)
+            elif n not in inside:
+                inside[n] = np.ones((1, categories, symbols))
+            if letter == "I":
+                with np.errstate(over="ignore"):
+                    return _Pruned(inside, inside[n], weights * table)
+            include(parents[n], messages(table, inside[n]))
+        if INPUT in self._seen:  # each of its symbols tops a column of its own
+            return _Pruned(inside, inside[INPUT].mT.reshape(-1, categories, 1), weights)
+        return _Pruned(inside, inside[INPUT], weights.repeat(symbols, axis=1))
 
     def table_counts(self, emitted: Floats) -> Iterator[tuple[int, int, Floats]]:
         """Each table's expected uses, from the expected uses of each entry of the tensor."""
-        categories, symbols = self._tables.shape
+        shape = categories, symbols = self._tables.shape
         parents = self._tables.ehmm.tree.parents
-        levels = self._evaluate(lambda table: table)[1]
-        slope: Floats = np.zeros(self.tensor.shape)
-        np.divide(emitted.reshape(slope.shape), self.tensor, out=slope, where=self.tensor > 0)
-        rows = levels[0].message.shape[1]
-        slope = slope.transpose(np.argsort(self._order).tolist()).reshape(-1, rows).T
-        outside = {parents[self.steps[0][0]]: self._tables.weights[:, None, None] * slope}
-        for (n, state), letter, level in zip(self.steps, self._types, levels, strict=True):
-            table, above = self._tables.of[n][state], outside[parents[n]]
-            if level.later is not None:
-                above = above.reshape(categories, level.message.shape[1], -1, above.shape[-1])
-                outside[parents[n]] = (above * level.message[:, :, None]).sum(axis=1)
-                above = (above * level.later[:, None]).sum(axis=2)
-            if level.below is None:
-                yield n, state, table * above.sum(axis=1)
-                continue
-            matrix = table if letter == "M" else table[:, None, :]
-            above = np.broadcast_to(above, level.message.shape)
-            yield n, state, (matrix * (above.mT @ level.below)).reshape(table.shape)
-            outside[n] = above @ matrix
-            if n in self._seen:
-                own = outside[n].reshape(categories, symbols, -1, symbols)
-                outside[n] = own.diagonal(axis1=1, axis2=3)
-
-
-def _outer(first: Floats, second: Floats) -> Floats:
-    product = first[:, :, None] * second[:, None]
-    return product.reshape(len(product), -1, product.shape[-1])
+        inside, top, priors = self._prune(lambda table: table)
+        uses = emitted.reshape(self.tensor.shape).transpose(np.argsort(self._order).tolist())
+        at_top = posteriors_at_tops(top, priors, uses.ravel())
+        if INPUT in self._seen:
+            at_top = at_top.reshape(-1, symbols, categories).mT
+        # By node: its posteriors, for each choice of the symbols under its remaining children.
+        left = {parents[self.steps[0][0]]: at_top}
+        for (n, state), letter in zip(self.steps, self._types, strict=True):
+            above = left[parents[n]]
+            if letter != "M":
+                yield n, state, above.sum(axis=0)
+                left[n] = above
+            else:
+                above = above.reshape(len(inside[n]), -1, *shape)
+                left[parents[n]] = above.sum(axis=0)
+                left[n], counts = descend(self._tables.of[n][state], above.sum(axis=1), inside[n])
+                yield n, state, counts
+            if letter != "D" and n in self._seen:
+                left[n] = left[n].reshape(symbols, -1, *shape).sum(axis=0)
 
 
 def steps_of(ehmm: EHMM, states: Integers) -> Integers:

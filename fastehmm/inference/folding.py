@@ -11,9 +11,10 @@ from ..ehmm.arrays import Floats, Integers, log_of
 from ..errors import InputError
 from ..models.alphabets import Alphabet
 from ..models.emissions import Emissions, Tables
+from ..pruning._batches import from_logs
 from .observations import INPUT, Observation, node_name
 from .pairwise import FixedPath, PairwisePath
-from .pruning import Pruning, evidence_of, scaled
+from .pruning import Pruning, evidence_of
 
 _ANY_SEQUENCE = Transducer("SEWI", [[0, 0, 1, 1], [0] * 4, [0, 1, 0, 0], [0, 0, 1, 1]])
 
@@ -54,9 +55,10 @@ class Folding:
             self.profiles[k] = None if logs is None else self._profile(logs)
 
     def _profile(self, logs: Floats) -> Floats:
-        values, top = scaled(np.broadcast_to(logs, (len(logs), *self._tables.shape)), (1, 2))
-        self.log_weight += float(top.sum())
-        return values.reshape(len(logs), math.prod(self._tables.shape))
+        whole = np.broadcast_to(logs, (len(logs), *self._tables.shape))
+        values, log_factors = from_logs(whole.reshape(len(logs), math.prod(self._tables.shape)))
+        self.log_weight += float(log_factors.sum())
+        return values
 
     def _free_nodes(self) -> list[int]:
         """The ends of the free branches, in preorder."""

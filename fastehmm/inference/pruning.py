@@ -12,15 +12,9 @@ import numpy as np
 from ..ehmm.arrays import Floats, Integers, log_of
 from ..errors import InputError
 from ..models.emissions import Tables
+from ..pruning._batches import descend, from_logs, log_messages, tops_from_logs
 from .observations import INPUT, Observation, node_name
 from .pairwise import PairwisePath
-
-
-def scaled(logs: Floats, axis: int | tuple[int, ...]) -> tuple[Floats, Floats]:
-    """Numbers up to 1, and the logs of the factors taken out. No possible value becomes zero."""
-    top = logs.max(axis=axis, keepdims=True)
-    top[top == -np.inf] = 0
-    return np.exp((logs - top).clip(-690)) * (logs > -np.inf), top
 
 
 def evidence_of(observations: Mapping[int, Observation]) -> dict[int, Floats]:
@@ -47,19 +41,16 @@ class Pruning:
         for n in reversed(self._paths):
             for letter, _, table, above, own in self._steps(n):
                 if letter == "I":
-                    self._close(self.inside[n][own] + log_of(table) + self._log_weights)
+                    self._close(self.inside[n][own], log_of(table) + self._log_weights)
+                elif letter == "D":
+                    self.inside[self._parents[n]][above] += log_of(table)
                 else:
-                    message = (
-                        log_of(table) if letter == "D" else _message(table, self.inside[n][own])
-                    )
-                    self.inside[self._parents[n]][above] += message
+                    self.inside[self._parents[n]][above] += log_messages(table, self.inside[n][own])
         if 0 in self._paths:
-            self.inside[INPUT] += self._log_weights
-            self._close(self.inside[INPUT])
+            self._close(self.inside[INPUT], self._log_weights)
 
-    def _close(self, logs: Floats) -> None:
-        values, top = scaled(logs, (1, 2))
-        self.log_total += float(top.sum() + log_of(values.sum(axis=(1, 2))).sum())
+    def _close(self, inside: Floats, log_priors: Floats) -> None:
+        self.log_total += float(tops_from_logs(inside, log_priors)[1].sum())
 
     def _lengths(self, evidence: Mapping[int, Floats]) -> dict[int, int]:
         lengths: dict[int, int] = {}
@@ -98,16 +89,18 @@ class Pruning:
         found = {}
         for n in self._paths:
             if (parent := self._parents[n]) not in found:
-                top = self.inside[parent]
-                found[parent] = settled(scaled(top, (1, 2))[0]) if len(top) else top
+                # The evidence at the top of a subtree has the classes' weights in it already.
+                log_priors = self._log_weights if parent == INPUT else np.zeros(1)
+                top = tops_from_logs(self.inside[parent], log_priors)[0]
+                found[parent] = settled(top) if len(top) else top
             found[n] = np.empty(self.inside[n].shape)
             for letter, _, table, above, own in self._steps(n):
                 if letter == "I":
-                    logs = self.inside[n][own] + log_of(table) + self._log_weights
-                    found[n][own] = settled(scaled(logs, (1, 2))[0])
+                    log_priors = log_of(table) + self._log_weights
+                    found[n][own] = settled(tops_from_logs(self.inside[n][own], log_priors)[0])
                 elif letter == "M":
-                    outside, below = _split(table, found[parent][above], self.inside[n][own])
-                    found[n][own] = settled((outside @ table * below).swapaxes(0, 1))
+                    below = from_logs(self.inside[n][own])[0]
+                    found[n][own] = settled(descend(table, found[parent][above], below)[0])
         return found
 
     @cached_property
@@ -122,28 +115,11 @@ class Pruning:
             parent = self.posteriors[self._parents[n]]
             for letter, state, table, above, own in self._steps(n):
                 if letter == "M":
-                    outside, below = _split(table, parent[above], self.inside[n][own])
-                    yield n, state, table * (outside.mT @ below)
+                    below = from_logs(self.inside[n][own])[0]
+                    yield n, state, descend(table, parent[above], below)[1]
                 else:
                     yield (
                         n,
                         state,
                         (parent[above] if letter == "D" else self.posteriors[n][own]).sum(0),
                     )
-
-
-def _message(table: Floats, inside: Floats) -> Floats:
-    below, top = scaled(inside, 2)
-    values = (below.swapaxes(0, 1) @ table.mT).swapaxes(0, 1)
-    message = log_of(values) + top
-    # Only a table with zeros can pass on nothing but entries that `scaled` has raised.
-    i, c, a = np.nonzero((values > 0) & (values < 1e-280))
-    message[i, c, a] = np.logaddexp.reduce(log_of(table[c, a]) + inside[i, c], axis=1)
-    return message
-
-
-def _split(table: Floats, parent: Floats, inside: Floats) -> tuple[Floats, Floats]:
-    """Two arrays, category first, whose outer product times the table is the pair's posterior."""
-    below = scaled(inside, 2)[0].swapaxes(0, 1)
-    message = below @ table.mT
-    return parent.swapaxes(0, 1) / np.where(message > 0, message, 1), below

@@ -1,4 +1,4 @@
-# Felsenstein's steps on one cell's vector of symbols.
+# Arithmetic on one cell's vector of symbols.
 
 from ..ehmm._hints cimport four_doubles, four_floats
 
@@ -32,13 +32,17 @@ cdef inline void mix_rows(
 cdef inline void times_matrix(
     Py_ssize_t size, const real* vector, const real* matrix, real* out
 ) noexcept nogil:
-    """For up to 64 symbols. With a constant size, the sums stay in registers."""
+    """With a constant size, the sums stay in registers. Past 64 symbols, they are in `out`."""
     cdef four_floats[64] floats
     cdef four_doubles[64] doubles
     if real is float:
-        mix_rows[float, four_floats](size, vector, matrix, out, floats)
+        mix_rows[float, four_floats](
+            size, vector, matrix, out, &floats[0] if size <= 64 else <four_floats*>out
+        )
     else:
-        mix_rows[double, four_doubles](size, vector, matrix, out, doubles)
+        mix_rows[double, four_doubles](
+            size, vector, matrix, out, &doubles[0] if size <= 64 else <four_doubles*>out
+        )
 
 
 cdef inline real dot(Py_ssize_t size, const real* first, const real* second) noexcept nogil:
@@ -54,11 +58,13 @@ cdef inline real dot(Py_ssize_t size, const real* first, const real* second) noe
     return (total[0] + total[2]) + (total[1] + total[3])
 
 
-cdef inline void multiply(Py_ssize_t size, double* values, const double* factors) noexcept nogil:
-    cdef Py_ssize_t j, width = sizeof(four_doubles) // sizeof(double)
-    for j in range(size // width):
-        (<four_doubles*>values)[j] *= (<four_doubles*>factors)[j]
-    for j in range(size // width * width, size):
+cdef inline void multiply(Py_ssize_t size, real* values, const real* factors) noexcept nogil:
+    cdef Py_ssize_t j, whole = 0, width = sizeof(four_doubles) // sizeof(double)
+    if real is double:
+        whole = size // width
+        for j in range(whole):
+            (<four_doubles*>values)[j] *= (<four_doubles*>factors)[j]
+    for j in range(whole * width, size):
         values[j] *= factors[j]
 
 
