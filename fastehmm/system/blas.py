@@ -40,6 +40,8 @@ def one_blas_thread() -> Iterator[None]:
 
 @cache
 def _libraries() -> Any:
+    """A controller knows only the libraries loaded so far, and SciPy has a BLAS of its own."""
+    import scipy.linalg  # noqa: F401
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

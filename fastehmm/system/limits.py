@@ -7,6 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from ..errors import EHMMError, TooLargeError
+from .cgroups import memory_limits
 
 if TYPE_CHECKING:
     from decimal import Decimal
@@ -16,7 +17,6 @@ type Count = int | Decimal
 LIMIT_VARIABLE = "FASTEHMM_MAX_MEMORY"
 SMALLER = "Use fewer leaves or a transducer with fewer states"
 _UNITS = {"": 1, "K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12}
-_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def memory_limit() -> int:
@@ -66,16 +66,15 @@ def format_bytes(count: Count) -> str:
 
 @cache
 def _installed_memory() -> int:
-    """Physical memory, or less where a container or `ulimit -v` says so."""
+    """Physical memory, or less where a control group or `ulimit -v` says so."""
     if sys.platform == "win32":
-        return 8 * _UNITS["G"]
+        import psutil
+
+        return int(psutil.virtual_memory().total)
     import resource
 
-    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), *memory_limits()]
     address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
     if address_space != resource.RLIM_INFINITY:
         limits.append(address_space)
-    for path in filter(os.path.exists, _CGROUP_LIMITS):
-        with open(path) as file:
-            limits += [int(word) for word in file.read().split() if word.isdigit()]
     return min(limits)

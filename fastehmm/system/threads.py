@@ -1,12 +1,15 @@
 """Running kernels, which release the GIL, on several threads."""
 
+import math
 import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache
 from numbers import Integral
 
 from ..errors import EHMMError
+from .cgroups import processor_quotas
 
 
 def checked_threads(threads: object) -> int:
@@ -17,7 +20,12 @@ def checked_threads(threads: object) -> int:
 
 @cache
 def processors() -> int:
-    return os.process_cpu_count() or 1
+    """Those that the process may run on, or as many as its quota of time keeps busy."""
+    if sys.platform == "win32":  # where Python does not read the affinity
+        import psutil
+
+        return len(psutil.Process().cpu_affinity())
+    return min([os.process_cpu_count() or 1, *map(math.ceil, processor_quotas())])
 
 
 def ordered_map[Item, Result](
