@@ -8,12 +8,18 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Executor, Future, InvalidStateError
+from concurrent.futures import (
+    BrokenExecutor,
+    Executor,
+    Future,
+    InvalidStateError,
+    ThreadPoolExecutor,
+)
 from contextlib import suppress
 from typing import Any
 
 from .errors import InputError
-from .system.blas import ONE_THREAD
+from .system.blas import ONE_THREAD, start_with_one_blas_thread
 from .system.extras import require_extra
 
 SECONDS_TO_CONNECT = 5
@@ -66,6 +72,7 @@ def _serve(parent: int, scratch: str) -> None:
     """Leave Ctrl-C and temporary files to the parent, and do not outlive it if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     tempfile.tempdir = scratch
+    start_with_one_blas_thread()
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -144,4 +151,6 @@ def _greet(address: str) -> None:
         arguments = Security().get_connection_args("client")
         await (await connect(address, **arguments)).close()
 
-    asyncio.run(asyncio.wait_for(shake_hands(), SECONDS_TO_CONNECT))
+    # The caller's thread may have a running event loop already, as a notebook's has.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(asyncio.run, asyncio.wait_for(shake_hands(), SECONDS_TO_CONNECT)).result()
