@@ -12,15 +12,25 @@ from typing import Any
 from ..ehmm import Tree
 from ..errors import EHMMError
 from ..io.output import replace_files
-from ..io.results import SUMMARY, earlier_files, is_whole, save, saved_summary
+from ..io.results import (
+    CHECKSUMS,
+    SUMMARY,
+    earlier_files,
+    is_whole,
+    save,
+    saved_summary,
+    sealed_summary,
+)
 from ..models.indels import IndelModel
 from ..models.parameters import Parameters
 from ..models.substitution import SubstitutionModel
 from ..version import __version__
+from .description import describe
 from .families import align
 
 type Files = dict[str, bytes]
 """A result's files by name, in the order to write them."""
+_PROBED_LENGTHS = (0.01, 0.1, 1.0)
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,6 +57,7 @@ class Job:
                 result = align(sequences, self.tree, **self.options)
                 facts = {**result.facts, "fingerprint": self.fingerprint}
                 save(replace(result, facts=facts), folder)
+                (folder / SUMMARY).write_bytes(sealed_summary(folder))
             except Exception as error:
                 return one_line(error).replace(str(sequences), self.source)
             names = [p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file()]
@@ -54,7 +65,9 @@ class Job:
             return {name: (folder / name).read_bytes() for name in names}
 
     def is_saved_in(self, folder: Path) -> bool:
-        return saved_summary(folder).get("fingerprint") == self.fingerprint and is_whole(folder)
+        saved = saved_summary(folder)
+        is_same_work = saved.get("fingerprint") == self.fingerprint
+        return is_same_work and CHECKSUMS in saved and is_whole(folder)
 
 
 def write_files(files: Files, folder: Path) -> None:
@@ -67,10 +80,16 @@ def fingerprint_of_settings(model: Parameters, options: Mapping[str, int]) -> st
     values = model.as_dict()
     for key in ("indel", "subst"):
         if isinstance(part := getattr(model, key), IndelModel | SubstitutionModel):
-            import cloudpickle
-
-            values[key] = cloudpickle.dumps(part).hex()
+            values[key] = [isinstance(part, IndelModel) and _behaviour(part), describe(part)]
     return _digest([__version__, values, options])
+
+
+def _behaviour(model: IndelModel) -> Any:
+    """Shows a change in what the model's code reads from elsewhere, such as a file."""
+    try:
+        return describe([model.root(), *map(model.branch, _PROBED_LENGTHS)])
+    except Exception as error:  # A family that meets it will report it.
+        return type(error).__name__
 
 
 def fingerprint_of_family(settings: str, text: str, tree: Tree | None) -> str:

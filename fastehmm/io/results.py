@@ -20,6 +20,7 @@ from .trees import newick
 __all__ = ["check_directory", "earlier_files", "is_whole", "save", "saved_summary", "summary"]
 
 SUMMARY = "summary.json"
+CHECKSUMS = "checksums"
 _ALWAYS = ("alignment.fa", "history.fa", "tree.nwk", SUMMARY)
 _RECONSTRUCTED = ("events.tsv", "posteriors.tsv", "report.html")
 _COLUMNS = "columns.tsv"
@@ -119,8 +120,24 @@ def earlier_files(folder: Path) -> set[str]:
     return {name for name in names if (folder / name).is_file()}
 
 
+def sealed_summary(folder: Path) -> bytes:
+    """The folder's summary, with the SHA-256 of each file as it is now, and of its own figures."""
+    import hashlib
+
+    figures = {key: value for key, value in saved_summary(folder).items() if key != CHECKSUMS}
+    checksums = {}
+    for name in sorted(earlier_files(folder) - {SUMMARY}):
+        with open(folder / name, "rb") as file:
+            checksums[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    checksums[SUMMARY] = hashlib.sha256(json.dumps(figures).encode()).hexdigest()
+    return json.dumps(figures | {CHECKSUMS: checksums}, indent=2).encode() + b"\n"
+
+
 def is_whole(folder: Path) -> bool:
+    """Whether each file is there and, if the summary is sealed, unchanged."""
     earlier = saved_summary(folder)
+    if CHECKSUMS in earlier:
+        return (folder / SUMMARY).read_bytes() == sealed_summary(folder)
     samples = len(earlier_files(folder)) - len(_main_files(earlier))
     return bool(earlier) and samples == earlier.get("samples", 0)
 

@@ -1,5 +1,6 @@
 """Many simulated families at once: from Python and the command, here and on a Dask cluster."""
 
+import asyncio
 import gzip
 import json
 import os
@@ -22,6 +23,7 @@ import fastehmm
 from fastehmm import InputError, Parameters, align_many
 from fastehmm.executors import Cluster
 from fastehmm.io.collection import family_names
+from fastehmm.io.results import is_whole
 from fastehmm.system.blas import one_blas_thread
 from support.command import refusal_of, result_of, run
 
@@ -42,8 +44,8 @@ def simulated(path, length=20):
 
 
 def files_of(folder):
-    """Without the fingerprint's line in the summary and its row in the report."""
-    mark = re.compile(rb',\n  "fingerprint": "\w+"|\n<tr><th scope="row">Fingerprint<.*?</tr>')
+    """Without the summary's fingerprint and checksums."""
+    mark = re.compile(rb',\n  "fingerprint": "\w+",\n  "checksums": \{[^}]+\}')
     paths = (path for path in Path(folder).rglob("*") if path.is_file())
     return {path.relative_to(folder): mark.sub(b"", path.read_bytes()) for path in paths}
 
@@ -143,6 +145,27 @@ def test_a_rerun_skips_only_what_is_the_same_and_whole(monkeypatch):
     monkeypatch.setattr("fastehmm.api.job.__version__", "9")
     (outcome,) = here([path], **options)  # redone, by what now looks like another version
     assert outcome.message.startswith("the worker has fastehmm 9")
+
+
+def test_a_rerun_mends_any_file_that_was_emptied_cut_or_changed():
+    path, folder = simulated("x.fa"), Path("out/x")
+    here([path], tree=TREE, samples=1)
+    saved = {file: file.read_bytes() for file in folder.rglob("*.*")}
+    assert len(saved) == 9
+    for file, data in saved.items():
+        for damaged in (b"", data[:-1], data.replace(b"a", b"c", 1), data.replace(b"3", b"4", 1)):
+            file.write_bytes(damaged)
+            assert is_whole(folder) == (damaged == data), file
+        file.write_bytes(data)
+    (folder / "notes.txt").write_text("mine")
+    assert statuses(here([path], tree=TREE, samples=1)) == ["skipped"]
+
+    figures = json.loads(saved[folder / "summary.json"])
+    del figures["checksums"]  # as in a directory of version 0.1.0
+    for name, text in (("history.fa", ""), ("summary.json", json.dumps(figures))):
+        (folder / name).write_text(text)
+        assert statuses(here([path], tree=TREE, samples=1)) == ["done"]
+        assert {file: file.read_bytes() for file in saved} == saved
 
 
 @pytest.mark.parametrize(
@@ -322,6 +345,17 @@ def test_calls_end_when_the_scheduler_is_lost(monkeypatch):
         assert "lost the scheduler" in str(future.exception(30))
         (outcome,) = align_many([simulated("x.fa")], "out", executor=pool)
     assert "lost the scheduler" in outcome.message
+
+
+def test_a_cluster_inside_a_running_event_loop():
+    from distributed import LocalCluster
+
+    async def as_in_a_notebook(address):
+        with Cluster(address) as pool:
+            return align_many([simulated("x.fa")], "out", MODEL, executor=pool)
+
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp", **LOCAL) as cluster:
+        assert statuses(asyncio.run(as_in_a_notebook(cluster.scheduler_address))) == ["done"]
 
 
 def test_a_dask_cluster_that_loses_a_worker_in_each_run(tmp_path, monkeypatch):
