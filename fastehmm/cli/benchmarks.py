@@ -42,6 +42,11 @@ def command() -> None:
     show_default=True,
     help="Pairs of fresh processes. A suspect gets as many again.",
 )
+@click.option(
+    "--allow-uncompared",
+    is_flag=True,
+    help="Do not fail for a benchmark that skips, or that runs only on one side.",
+)
 @click.option("--no-build-isolation", is_flag=True, help="Build with the tools installed here.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 @_store
@@ -51,6 +56,7 @@ def compare_command(
     expression: str,
     threshold: int,
     sessions: int,
+    allow_uncompared: bool,
     no_build_isolation: bool,
     as_json: bool,
     store: Path,
@@ -72,6 +78,11 @@ def compare_command(
     note(f"saved {history.save(record, store)}")
     if slower := [verdict.name for verdict in record.benchmarks if verdict.slower]:
         raise click.ClickException(f"over {threshold}% slower than {against}: {', '.join(slower)}")
+    if record.left_out and not allow_uncompared:
+        raise click.ClickException(
+            f"not compared with {against}: {', '.join(record.left_out)}. "
+            "Deselect with -k, or accept that with --allow-uncompared"
+        )
 
 
 @command.command("plot")

@@ -99,9 +99,10 @@ def measure(
                 os.sched_setaffinity(
                     worker.process.pid, {processors[number // 2 % len(processors)]}
                 )
-        for name in new_tests if only is None else only:
-            if name not in old_tests:
-                measured.left_out[name] = f"{old.title} does not have it"
+        for name in dict.fromkeys(new_tests + old_tests) if only is None else only:
+            if name not in old_tests or name not in new_tests:
+                lacking = new if name in old_tests else old
+                measured.left_out[name] = f"{lacking.title} does not have it"
                 continue
             outcome = _take_turns(name, (new, old) if number % 2 else (old, new), new)
             if isinstance(outcome, str):

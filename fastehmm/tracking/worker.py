@@ -5,14 +5,15 @@ Usage: python -P worker.py BUILD PYTEST_ARGUMENT...
 It runs as a script and imports nothing of fastehmm, which may be the project under test.
 Messages are lines of JSON. After the list of tests, each test is this exchange:
 
-    its name        -> {"seconds": of one call}
-    [calls, rounds] -> "ready"
-    null            -> the seconds a call, once for each round
+    its name        -> {"seconds": of one call, with any setup and teardown}
+    [calls, slices] -> "ready"
+    null            -> the seconds a call, once for each slice
     null            -> {"reason": null, "failed": false}
 
 A test that fails or skips gives that last reply early, with the reason.
 """
 
+import itertools
 import json
 import os
 import sys
@@ -20,11 +21,28 @@ import timeit
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.machinery import ModuleSpec, PathFinder
-from typing import Any
+from statistics import fmean
+from typing import Any, NamedTuple
 
 import pytest
 
 WARMING_CALLS = 3
+
+
+class Work(NamedTuple):
+    """What to time, as `pedantic` takes it."""
+
+    target: Callable[..., Any]
+    args: Any = ()
+    kwargs: Any = None
+    setup: Callable[[], Any] | None = None
+    teardown: Callable[..., Any] | None = None
+
+    def run_once(self) -> None:
+        args, kwargs = (self.setup and self.setup()) or (self.args, self.kwargs or {})
+        self.target(*args, **kwargs)
+        if self.teardown:
+            self.teardown(*args, **kwargs)
 
 
 class BuildFirst:
@@ -49,6 +67,7 @@ class Worker:
         os.dup2(2, 1)
         self._timed = self._failed = False
         self._reason: str | None = None
+        self._skipped_files: dict[str, str] = {}
 
     def _exchange(self, reply: Any) -> Any:
         print(json.dumps(reply), file=self._replies, flush=True)
@@ -64,12 +83,17 @@ class Worker:
         tests = {
             t.nodeid: t for t in session.items if "benchmark" in getattr(t, "fixturenames", ())
         }
-        name = self._exchange(list(tests))
+        name = self._exchange([*tests, *self._skipped_files])
         while True:
-            self._timed, self._failed, self._reason = False, False, None
-            session.config.hook.pytest_runtest_protocol(item=tests[name], nextitem=None)
+            self._timed, self._failed, self._reason = False, False, self._skipped_files.get(name)
+            if name in tests:
+                session.config.hook.pytest_runtest_protocol(item=tests[name], nextitem=None)
             unused = None if self._timed else "it times nothing"
             name = self._exchange({"reason": self._reason or unused, "failed": self._failed})
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if isinstance(report.longrepr, tuple):
+            self._skipped_files[report.nodeid] = report.longrepr[2]
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._failed |= report.failed
@@ -87,33 +111,34 @@ class Worker:
 
         class TakingTurns(type(fixture)):  # type: ignore[misc]
             def __call__(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-                return take_turns(partial(function, *args, **kwargs))
+                return take_turns(Work(function, args, kwargs))
 
-            def pedantic(
-                self, target: Any, args: Any = (), kwargs: Any = None, setup: Any = None, **how: Any
-            ) -> Any:
-                if setup or how.get("teardown"):
-                    pytest.skip("a benchmark with setup or teardown cannot be repeated in slices")
-                return self(target, *args, **(kwargs or {}))
+            def pedantic(self, *args: Any, **how: Any) -> Any:
+                named = {key: how[key] for key in Work._fields if key in how}
+                return take_turns(Work(*args[: len(Work._fields)], **named))
 
         fixture.__class__ = TakingTurns
 
-    def _take_turns(
-        self, fixture: Any, pedantic: Callable[..., Any], call: Callable[[], Any]
-    ) -> Any:
-        seconds = min(timeit.repeat(call, number=1, repeat=WARMING_CALLS))
-        calls, rounds = self._exchange({"seconds": seconds})
-        if not rounds:
+    def _take_turns(self, fixture: Any, pedantic: Callable[..., Any], work: Work) -> Any:
+        seconds = min(timeit.repeat(work.run_once, number=1, repeat=WARMING_CALLS))
+        calls, slices = self._exchange({"seconds": seconds})
+        if not slices:
             pytest.skip("the other side has nothing to time")
-        unreported = iter(range(rounds))  # pedantic may call once more, untimed
+        # Setup and teardown come around each round, untimed, so then a round is one call.
+        rounds, iterations = (calls, 1) if work.setup or work.teardown else (1, calls)
+        counter = itertools.count(1)
 
-        def end_turn() -> None:
-            if (turn := next(unreported, None)) is not None:
-                self._exchange(fixture.stats.stats.data[turn])
+        def end_round(*args: Any, **kwargs: Any) -> None:
+            if work.teardown:
+                work.teardown(*args, **kwargs)
+            done = next(counter)
+            if done % rounds == 0 and done <= slices * rounds:  # pedantic may call once more
+                self._exchange(fmean(fixture.stats.stats.data[-rounds:]))
 
         self._timed = True
         self._exchange("ready")
-        return pedantic(call, teardown=end_turn, rounds=rounds, iterations=calls)
+        taking_turns = work._replace(teardown=end_round)
+        return pedantic(*taking_turns, rounds=slices * rounds, iterations=iterations)
 
 
 if __name__ == "__main__":

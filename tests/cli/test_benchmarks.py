@@ -25,6 +25,24 @@ def test_kernel(benchmark):
 def test_steady(benchmark):
     assert benchmark.pedantic(sum, args=(range(1000),), rounds=2) > 0
 
+def test_set_up(benchmark):
+    def target(fresh):
+        return fresh.pop() * tiny.kernel()
+
+    assert benchmark.pedantic(target, setup=lambda: (([1],), {}), rounds=2) > 0
+
+def test_slow_only_around_the_call(benchmark):
+    held = []
+
+    def setup():
+        assert not held
+        held.append(tiny.kernel())
+
+    def teardown(numbers):
+        assert held.pop() == tiny.kernel()
+
+    benchmark.pedantic(sum, (range(100),), None, setup, teardown, 2)
+
 def test_new(benchmark):
     benchmark(tiny.new)
 
@@ -67,8 +85,13 @@ def slowed(tmp_path_factory):
 def test_a_slowdown_is_confirmed_and_fails(slowed):
     assert slowed.exit_code == 1
     verdicts = [line.split()[-2:] for line in slowed.stdout.splitlines()[1:]]
-    assert verdicts == [["SLOWER", "bench.py::test_kernel"], ["ok", "bench.py::test_steady"]]
-    assert "timing again: bench.py::test_kernel\n" in slowed.stderr
+    assert verdicts == [
+        ["SLOWER", "bench.py::test_kernel"],
+        ["ok", "bench.py::test_steady"],
+        ["SLOWER", "bench.py::test_set_up"],
+        ["ok", "bench.py::test_slow_only_around_the_call"],
+    ]
+    assert "timing again: bench.py::test_kernel, bench.py::test_set_up\n" in slowed.stderr
     assert "not compared: bench.py::test_new: on " in slowed.stderr
     assert slowed.stderr.count("building") == 2
 
@@ -82,6 +105,18 @@ def test_a_repeat_builds_nothing_and_is_saved(slowed):
     assert (result["version"], result["changed"]) == (1, True)
     assert result["hardware"]["processor"]
     assert json.loads(max(Path(".benchmarks/tracking/results").iterdir()).read_text()) == result
+
+
+def test_what_cannot_be_compared_fails_unless_it_is_accepted(slowed):
+    Path("absent.py").write_text("import pytest\npytest.importorskip('no_such_library')\n")
+    try:
+        arguments = *COMPARE, "absent.py", *GROSS, "-k", "steady or test_new"
+        refused, accepted = run(*arguments), run(*arguments, "--allow-uncompared")
+    finally:
+        Path("absent.py").unlink()
+    assert (refused.exit_code, accepted.exit_code) == (1, 0)
+    assert "not compared with HEAD: bench.py::test_new, absent.py. " in refused.stderr
+    assert "could not import 'no_such_library'" in accepted.stderr
 
 
 def test_a_broken_benchmark_fails(slowed):
