@@ -6,14 +6,14 @@ from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memset
 
 from ._memory cimport PREFETCH
-from ._rule cimport INSERT, WAIT, Branch, Tables, fits_under, index_t
+from ._rule cimport IN_VIEW, INSERT, Branch, Tables, eclipses, fits_under, index_t, may_be
 
 cdef enum:
     PAIRS = 32
 
 cdef struct Row:  # one node of a block. Sources come first in an array, then destinations.
     uint8_t chi[2 * PAIRS]
-    uint8_t eclipsed[2 * PAIRS]  # all ones where an inserter's subtree ends just before this node
+    uint8_t eclipsed[2 * PAIRS]  # by an inserter whose subtree ends just before this node
     uint8_t changed[PAIRS]
 
 
@@ -51,7 +51,7 @@ cdef inline bint block_product(
     cdef uint8_t inserts[2 * PAIRS]
     cdef uint8_t changed[PAIRS]
     cdef uint8_t blocked[PAIRS]
-    cdef uint8_t fits, any_misfit = 0
+    cdef uint8_t any_misfit = 0
     cdef Py_ssize_t n, i, line = 64 // sizeof(index_t)
     cdef Row* row
     cdef Row* parent
@@ -59,6 +59,7 @@ cdef inline bint block_product(
     for i in range(PAIRS):
         totals[i] = totals[INSERT + i] = not logs
         changed[i] = blocked[i] = 0
+    # total = term(n) if the destination inserts at n, else total · term(n): the product from m on.
     for n in range(t.branches):
         # The processor cannot foresee so many streams, so ask for the next block bit by bit.
         for i in range((PAIRS + line - 1) // line):
@@ -66,16 +67,17 @@ cdef inline bint block_product(
             PREFETCH(phi_ + PAIRS * (step_ + n) + i * line)
         if not look_up(logs, &t.branch[n], phi + n, phi_ + n, step, step_, &rows[n], totals):
             return False
-        memset(rows[n].eclipsed, 0, 2 * PAIRS)
-    memset(eclipsed, 0, 2 * PAIRS)
+        memset(rows[n].eclipsed, IN_VIEW, 2 * PAIRS)
+    memset(eclipsed, IN_VIEW, 2 * PAIRS)
     memset(misfit, 0, 2 * PAIRS)
+    # At n, `eclipsed` is whether an inserter's subtree has ended, and `changed` whether a node
+    # before n differs. A destination that inserts after a change is `blocked`: its W is 0.
     for n in range(1, t.branches):
         row, parent, after = &rows[n], &rows[t.branch[n].parent], &rows[t.branch[n].end]
         for i in range(2 * PAIRS):
             eclipsed[i] |= row.eclipsed[i]
-            fits = fits_under(parent.chi[i]) & ~eclipsed[i] | WAIT & eclipsed[i]
-            misfit[i] |= row.chi[i] & ~fits
-            inserts[i] = 255 if row.chi[i] == INSERT else 0
+            misfit[i] |= row.chi[i] & ~may_be(fits_under(parent.chi[i]), eclipsed[i])
+            inserts[i] = eclipses(row.chi[i])
         for i in range(2 * PAIRS):
             after.eclipsed[i] |= inserts[i]
         for i in range(PAIRS):

@@ -25,6 +25,10 @@ cdef enum:  # the types χ, as bits
     DELETE = 16
     INSERT = 32
 
+cdef enum:  # whether a node is eclipsed, as a mask, which vector lanes can use
+    IN_VIEW = 0
+    IN_ECLIPSE = 255
+
 cdef enum Region:  # the rows of the erratum's table
     BEFORE  # W
     EMITTER  # X
@@ -62,9 +66,9 @@ cdef class Rule:
     cdef readonly object tree
     cdef readonly tuple transducers
     cdef object _storage
-    cdef int _read(self, state, uint64_t* into, str role) except -1
+    cdef int _read(self, object state, uint64_t* into, str role) except -1
     cdef Py_ssize_t _checked_beta(self, const uint64_t* phi, str role) except -1
-    cdef _ask(self, int query, src, dst, threads)
+    cdef object _ask(self, int query, object src, object dst, object threads)
 
 
 cdef Py_ssize_t answer_pairs(
@@ -81,6 +85,16 @@ cdef inline uint8_t fits_under(uint8_t parent) noexcept nogil:
     return emitting | silent | starting | parent & (START | END)
 
 
+cdef inline uint8_t eclipses(uint8_t chi) noexcept nogil:
+    """What a node of this type does to every node past its subtree."""
+    return IN_ECLIPSE if chi == INSERT else IN_VIEW
+
+
+cdef inline uint8_t may_be(uint8_t fits, uint8_t eclipse) noexcept nogil:
+    """A node's types in a collapsed state: W in eclipse, or else what `fits` under its parent."""
+    return fits & ~eclipse | WAIT & eclipse
+
+
 cdef inline Py_ssize_t beta(const Tables* t, const index_t* phi) noexcept nogil:
     """β(φ) of a collapsed state. For any other tuple, ~n: node n cannot follow those before."""
     cdef const Branch* b = t.branch
@@ -88,19 +102,20 @@ cdef inline Py_ssize_t beta(const Tables* t, const index_t* phi) noexcept nogil:
     cdef unsigned int chi
     if phi[0] >= b.size:
         return ~0
+    # Invariant: the nodes before n fit, `emitter` is their last inserter, and `eclipsed` its γ.
     while n < eclipsed:
         b += 1
         if phi[n] >= b.size:
             return ~n
-        chi = b.chi[phi[n]] & b.fits[phi[b.parent]]
-        if chi - 1 >= INSERT - 1:  # one test for both rare cases
-            if not chi:
+        chi = b.chi[phi[n]] & may_be(b.fits[phi[b.parent]], IN_VIEW)
+        if chi - 1 >= INSERT - 1:  # one test for both rare cases: no type, and I
+            if not eclipses(chi):
                 return ~n
             emitter, eclipsed = n, b.end
         n += 1
     for n in range(n, t.branches):
         b += 1
-        if phi[n] >= b.size or b.chi[phi[n]] != WAIT:
+        if phi[n] >= b.size or not b.chi[phi[n]] & may_be(0, IN_ECLIPSE):
             return ~n
     return emitter
 
