@@ -14,6 +14,7 @@ from .ehmm._rule cimport (
     guarded_product,
 )
 
+from .ehmm import EHMM
 from .errors import ModelError
 
 ctypedef const Tables* Model
@@ -120,7 +121,7 @@ cdef int64_t log_probabilities(
     return answer_pairs(<Model>model, LOG_PROBABILITY, <State>srcs, <State>dsts, count, results)
 
 
-def handle_address(ehmm):
+def handle_address(ehmm: EHMM):
     """An EHMM's handle as an integer, which is valid only while the EHMM lives."""
     return <size_t>handle(ehmm)
 

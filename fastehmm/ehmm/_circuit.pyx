@@ -78,6 +78,11 @@ def wire(
             weights += t.branch[n].size * t.branch[n].size
     with nogil:
         clear(&w, 0)
+        # A depth-first walk of the trie of states. With w the wait states of the nodes after n:
+        #     up[n](prefix, ψ' w)        = Σ_ψ term(ψ, ψ') up[n + 1](prefix ψ, w), for ψ' a wait
+        #     emitting[n](prefix, ψ', w) = the same sum, for ψ' that makes n the emitter
+        #     down[n + 1](prefix ψ', w)  = that, or else Σ_ψ term(ψ, ψ') down[n](prefix, ψ w)
+        # over waits ψ. Each term is a wire, except δ, which only gives a gate a second name.
         for row in range(order.shape[0]):
             phi = &states[order[row], 0]
             for n in range(shared, last):
@@ -182,6 +187,7 @@ def push(const int32_t[:, ::1] wires, const double[::1] weights, double[::1] gat
     cdef const Wire* each = <const Wire*>&wires[0, 0] if wires.shape[0] else NULL
     cdef Py_ssize_t i
     with nogil:
+        # gate = Σ weight · source, over the wires into it, which come before any wire out of it.
         for i in range(wires.shape[0]):
             gates[each[i].target] += weights[each[i].weight] * gates[each[i].source]
 
@@ -191,5 +197,6 @@ def pull(const int32_t[:, ::1] wires, const double[::1] weights, double[::1] gat
     cdef const Wire* each = <const Wire*>&wires[0, 0] if wires.shape[0] else NULL
     cdef Py_ssize_t i
     with nogil:
+        # The transpose of `push`: gate = Σ weight · target, over the wires out of it.
         for i in range(wires.shape[0] - 1, -1, -1):
             gates[each[i].source] += weights[each[i].weight] * gates[each[i].target]

@@ -3,8 +3,8 @@
 from ._rule cimport DELETE, END, INSERT, MATCH, START, WAIT, Branch, Rule, holds, states_of
 
 
-def count_states(Rule rule, one):
-    """The number of collapsed states, in the arithmetic of `one`.
+def count_states(Rule rule not None, object one):
+    """The number of collapsed states, in the arithmetic of `one`: an int or a Decimal.
 
     Four counts go up the tree. A subtree can be all waiting; follow an emitting parent;
     or hold the emitter, under an emitting parent or under a parent in S.
@@ -13,6 +13,10 @@ def count_states(Rule rule, one):
     cdef Py_ssize_t n
     cdef tuple nothing = (one, one, 0, 0)
     cdef dict below = {}  # only open nodes are kept, as the numbers can be huge
+    # With M, D, I and W the node's numbers of states, and primes for its children's forest:
+    #     wait = W wait'                          follow = M follow' + D wait'
+    #     emit = I (follow' + emit') + M emit'    start = I (follow' + emit') + start'
+    # In a forest, subtrees before the emitter's follow, or stay in S; those after it wait.
     for n in range(rule.tables.branches - 1, -1, -1):
         b = &rule.tables.branch[n]
         wait, follow, emit, start = below.pop(n, nothing)
@@ -50,13 +54,15 @@ cdef enum:  # the destination
     CASES
 
 
-def count_transitions(Rule rule):
+def count_transitions(Rule rule not None):
     """The number of allowed transitions."""
     cdef Py_ssize_t n, parent
     cdef list pairs, nothing = [0] * (SOURCE_CASES * CASES)
     cdef dict below = {}
     for source in (IN_START, FOLLOWING, WAITING):
         nothing[source * CASES:source * CASES + TO_EMITTER] = [1] * TO_EMITTER
+    # forest(n and its later siblings) = side_by_side(subtree(n), forest(the later siblings)), and
+    # subtree(n) = subtree_pairs(forest(n's children)). A transition is any pair but TO_SAME.
     for n in range(rule.tables.branches - 1, 0, -1):
         pairs = subtree_pairs(&rule.tables.branch[n], below.pop(n, nothing), False)
         parent = rule.tables.branch[n].parent
@@ -99,7 +105,7 @@ cdef list subtree_pairs(const Branch* b, list children, bint root):
     return pairs
 
 
-cdef add(list pairs, Py_ssize_t source, tuple counts):
+cdef void add(list pairs, Py_ssize_t source, tuple counts) except *:
     cdef Py_ssize_t case
     for case in range(CASES):
         pairs[source * CASES + case] += counts[case]

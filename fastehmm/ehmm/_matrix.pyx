@@ -82,6 +82,8 @@ def fill_matrix(StateSpace space, int64_t[::1] indptr, int32_t[::1] indices, dou
     for n, transducer in enumerate(space.rule.transducers):
         end_state[n] = transducer.types.index("E")
     with nogil:
+        # row(φ) = for each emitter m, and each of its moves ψ': X · below(m, ψ') ⊗ eclipsed(m),
+        # at the indices of the states that keep φ's nodes before m; then End.
         while advance(&walk):
             indptr[row] = out.size
             row += 1
@@ -214,6 +216,10 @@ cdef inline void refresh(Builder* builder, const uint64_t* phi) noexcept nogil:
     cdef Py_ssize_t n, changed = t.branches
     cdef double scale = 1
     cdef Node* node
+    # With ∪ over node n's next states ψ' of the types named, each scaled by term(like, ψ'):
+    #     waits_from(n) = ∪_W waits_from(n + 1)
+    #     follows(n)    = (∪_M,D below(n, ψ')) ⊗ follows(next sibling), and waits(n) likewise with W
+    # A run is stale only if `like` has changed at one of the nodes that it covers.
     for n in range(t.branches - 1, 0, -1):
         node = &builder.node[n]
         node.scale_after = scale

@@ -9,7 +9,8 @@ from libc.stdlib cimport free, malloc
 from ._block cimport PAIRS, Row, block_product
 from ._tables cimport Storage
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import SupportsIndex
 
 import numpy as np
 
@@ -28,11 +29,15 @@ cdef enum:
 
 cdef object ndarray = np.ndarray
 
+# What callers should give. It is checked when read, so that an error can name the branch.
+State = Sequence[SupportsIndex] | np.ndarray
+States = State | Sequence[State]
+
 
 cdef class Rule:
     """The part of `EHMM` that answers questions about given states."""
 
-    def __cinit__(self, tree, transducers):
+    def __cinit__(self, tree: Tree, transducers: Iterable[Transducer]):
         if not isinstance(tree, Tree):
             raise TreeError(f"tree must be a Tree, not {type(tree).__name__}")
         cdef tuple given = tuple(transducers) if isinstance(transducers, Iterable) else ()
@@ -60,35 +65,35 @@ cdef class Rule:
                     out[n, i, j] = log_term(&self.tables.branch[n], i, j)
         return terms
 
-    def is_state(self, state, *, threads=1):
+    def is_state(self, state: States, *, threads: SupportsIndex = 1):
         """Whether a tuple of branch states is a collapsed state."""
         return self._ask(IS_STATE, state, state, threads)
 
-    def emitter(self, state, *, threads=1):
+    def emitter(self, state: States, *, threads: SupportsIndex = 1):
         """β(φ): the highest branch in an insert state, or 0 if there is none."""
         return self._ask(BETA, state, state, threads)
 
-    def first_eclipsed(self, state, *, threads=1):
+    def first_eclipsed(self, state: States, *, threads: SupportsIndex = 1):
         """γ(φ): the first branch past the emitter's subtree, or the number of branches."""
         return self._ask(GAMMA, state, state, threads)
 
-    def allowed(self, src, dst, *, threads=1):
+    def allowed(self, src: States, dst: States, *, threads: SupportsIndex = 1):
         """Whether every node meets its condition; right even where the product underflows."""
         return self._ask(ALLOWED, src, dst, threads)
 
-    def factors(self, src, dst, *, threads=1):
+    def factors(self, src: States, dst: States, *, threads: SupportsIndex = 1):
         """The named tuple (W, X, Y, Z)."""
         return self._ask(FACTORS, src, dst, threads)
 
-    def probability(self, src, dst, *, threads=1):
+    def probability(self, src: States, dst: States, *, threads: SupportsIndex = 1):
         """W·X·Y·Z. Integer arrays (..., branches) broadcast, here as in every method above."""
         return self._ask(PROBABILITY, src, dst, threads)
 
-    def log_probability(self, src, dst, *, threads=1):
+    def log_probability(self, src: States, dst: States, *, threads: SupportsIndex = 1):
         """The natural logarithm of W·X·Y·Z: finite exactly when the transition is allowed."""
         return self._ask(LOG_PROBABILITY, src, dst, threads)
 
-    def _checked(self, state, str role):
+    def _checked(self, state: State, str role):
         """One collapsed state, as an array for the kernels."""
         array = np.empty(self.tables.branches, np.uint64)
         cdef uint64_t[::1] phi = array
@@ -97,7 +102,7 @@ cdef class Rule:
         self._checked_beta(&phi[0], role)
         return array
 
-    def _nodes(self, src, dst):
+    def _nodes(self, src: State, dst: State):
         """Each node's row of the erratum's table, whether its condition holds, and its term."""
         cdef const uint64_t[::1] phi = self._checked(src, "source")
         cdef const uint64_t[::1] phi_ = self._checked(dst, "destination")
@@ -112,7 +117,7 @@ cdef class Rule:
             for n in range(t.branches)
         ]
 
-    cdef int _read(self, state, uint64_t* into, str role) except -1:
+    cdef int _read(self, object state, uint64_t* into, str role) except -1:
         """Copy one tuple of indices in range, or find that `state` holds many."""
         cdef tuple entries
         cdef Py_ssize_t n, index, branches = self.tables.branches
@@ -149,7 +154,7 @@ cdef class Rule:
         letter = self.transducers[n].types[phi[n]]
         raise StateError(f"{role} is no collapsed state: branch {n} cannot have type {letter}", n)
 
-    cdef _ask(self, int query, src, dst, threads):
+    cdef object _ask(self, int query, object src, object dst, object threads):
         cdef uint64_t stack[2 * ON_STACK]
         cdef double out[4]
         cdef Py_ssize_t e, m, branches = self.tables.branches
@@ -184,7 +189,7 @@ cdef class Rule:
         return out[0]
 
 
-cdef bint is_row(entry):
+cdef bint is_row(object entry):
     return isinstance(entry, (tuple, list)) or (isinstance(entry, ndarray) and entry.ndim > 0)
 
 
@@ -245,8 +250,9 @@ cdef bint answer_block(
         return block_product(False, t, phi, phi_, step, step_, rows, out)
     if not block_product(True, t, phi, phi_, step, step_, rows, out):
         return False
-    for i in range(PAIRS if query == ALLOWED else 0):
-        out[i] = out[i] != -INFINITY
+    if query == ALLOWED:
+        for i in range(PAIRS):
+            out[i] = out[i] != -INFINITY
     return True
 
 
@@ -323,6 +329,8 @@ def _answer_run(
     cdef const index_t* phi_
     cdef Row* rows = block_rows(&tables, query, axes[last, 0])
     with nogil:
+        # A position is a mixed-radix number over `axes`, whose rows are (size, source's stride,
+        # destination's stride). Each turn answers up to the end of the last axis.
         while position < stop and bad < 0:
             rest, i, j = position, 0, 0
             for axis in range(last, -1, -1):
@@ -341,7 +349,7 @@ def _answer_run(
     return bad
 
 
-def ask_many(Rule rule, int query, src, dst, threads):
+def ask_many(Rule rule, int query, src: States, dst: States, threads: SupportsIndex):
     roles = {"source": src, "destination": dst} if query >= ALLOWED else {"state": src}
     batch = Batch(roles, rule.tables.branches, (<Storage>rule._storage).largest)
     out = np.empty((batch.size, 4 if query == FACTORS else 1))

@@ -108,6 +108,8 @@ cdef void count_subtrees(const Tables* t, const uint64_t* source, Ways* ways) no
     for n in range(t.branches + 1):
         ways[n].below_waits = ways[n].below_follows = ways[n].waits_from = 1
         ways[n].later_waits = ways[n].later_follows = 1
+    # With W, M and D the node's numbers of choices, and below_* a product over its children:
+    #     subtree_waits = W below_waits    subtree_follows = M below_follows + D below_waits
     for n in range(t.branches - 1, -1, -1):
         own = &ways[n]
         own.waits = choices(t, source, n, WAIT)
@@ -128,6 +130,8 @@ cdef void count_prefixes(const Tables* t, const uint64_t* source, Ways* ways) no
     cdef Py_ssize_t n, end
     cdef int64_t block, emitting, index = 0
     ways[0].prefixes = ways[t.branches].prefixes = 1
+    # Emitter n has prefixes(n) · I · below_follows(n) · waits_from(γ) states, with I its inserts.
+    # The root's block also has Start, and the states in which the root does not insert.
     for n in range(t.branches):
         end = t.branch[n].end
         block = times(choices(t, source, n, INSERT), ways[n].below_follows)
@@ -219,6 +223,7 @@ cdef inline bint search(Walk* walk, Py_ssize_t n, Py_ssize_t stop) noexcept nogi
     cdef Py_ssize_t first = 0 if source == NULL else e, eclipsed = gamma(t, e)
     cdef uint64_t psi
     cdef int types
+    # Invariant: the nodes before n fit each other, and node n has tried its states up to phi[n].
     while n >= first:
         b = &t.branch[n]
         types = walk.types[n]
@@ -291,11 +296,15 @@ cdef void rank_parts(
     cdef uint64_t rank
     for n in range(branches):
         below[n] = 0
+    # Mixed radix: below(n) = Σ subtree(child) · (the ways of the child's later siblings), and
+    # subtree(n) = below(n) + (the ways that n's earlier states take up).
     for n in range(branches - 1, 0, -1):
         own = &ways[n].ranks[phi[n]]
         subtree[n] = rank = below[n] + own.following
         below[branch[n].parent] += rank * own.weight
     prefix[0] = 0
+    # Prefix 0 is all S. A first child's extends its parent's by the parent's state, and a later
+    # child's extends its elder sibling's by that sibling's subtree.
     for n in range(branches):
         end, rank = branch[n].end, prefix[n]
         if end > n + 1:

@@ -10,6 +10,8 @@ from ._rule cimport DELETE, END, INSERT, MATCH, START, WAIT, Branch, fits_under
 
 import numpy as np
 
+from .tree import Tree
+
 cdef dict BIT = {"S": START, "E": END, "W": WAIT, "M": MATCH, "D": DELETE, "I": INSERT}
 
 
@@ -26,7 +28,7 @@ cdef struct Table:
 cdef class Storage:
     """Owns the memory behind `tables`. Branches that share a transducer share its table."""
 
-    def __cinit__(self, tree, tuple transducers):
+    def __cinit__(self, tree: Tree, tuple transducers not None):
         cdef Py_ssize_t n, size, parent, branches = len(transducers)
         cdef tuple parents = tree.parents, ends = tree.subtree_ends
         cdef dict places = {}
@@ -45,7 +47,7 @@ cdef class Storage:
         cdef double* terms = <double*>allocate(self._arrays, 16 * sum([k * k for k in sizes]))
         for n, size in enumerate(sizes):
             table[n] = Table(types, types + size, terms, terms + size * size, 0, 0)
-            fill(&table[n], distinct[n], through_waits=n > 0)
+            fill(&table[n], distinct[n].types, distinct[n].weights, through_waits=n > 0)
             types += 2 * size
             terms += 2 * size * size
 
@@ -71,19 +73,33 @@ cdef class Storage:
             self.tables.floor = INFINITY if subnormal else DBL_MIN
 
 
-cdef fill(Table* table, transducer, bint through_waits):
-    cdef Py_ssize_t i, j, k, size = len(transducer.types)
+cdef int fill(Table* table, str types, tuple weights, bint through_waits) except -1:
+    cdef Py_ssize_t i, j, size = len(types)
     cdef double value
     cdef double* tau = table.term
     cdef double* log_tau = table.log_term
-    for i, letter in enumerate(transducer.types):
-        table.chi[i] = BIT[letter]
+    for i in range(size):
+        table.chi[i] = BIT[types[i]]
         table.fits_under[i] = fits_under(table.chi[i])
-        for j, value in enumerate(<tuple>transducer.weights[i]):
+        for j, value in enumerate(<tuple>weights[i]):
             tau[i * size + j] = value
             log_tau[i * size + j] = log(value) if value > 0 else -INFINITY
-    # υ is built in place: it reads only entries into and out of wait states, and changes none.
-    for k in range(size if through_waits else 0):
+    if through_waits:
+        add_waits(table, size)
+    for i in range(size * size):
+        if log_tau[i] != -INFINITY:
+            table.log_least = min(table.log_least, log_tau[i])
+            table.log_greatest = max(table.log_greatest, log_tau[i])
+    return 0
+
+
+cdef void add_waits(Table* table, Py_ssize_t size) noexcept:
+    cdef Py_ssize_t i, j, k
+    cdef double* tau = table.term
+    cdef double* log_tau = table.log_term
+    # υ(i, j) = τ(i, j) + Σ τ(i, k) τ(k, j), over the wait states k.
+    # It is built in place: it reads only entries into and out of wait states, and changes none.
+    for k in range(size):
         if table.chi[k] != WAIT:
             continue
         for i in range(size):
@@ -96,10 +112,6 @@ cdef fill(Table* table, transducer, bint through_waits):
                         log_tau[i * size + j], log_tau[i * size + k] + log_tau[k * size + j]
                     )
         tau[k * size + k], log_tau[k * size + k] = 1, 0  # δ
-    for i in range(size * size):
-        if log_tau[i] != -INFINITY:
-            table.log_least = min(table.log_least, log_tau[i])
-            table.log_greatest = max(table.log_greatest, log_tau[i])
 
 
 cdef inline double log_add(double a, double b) noexcept:

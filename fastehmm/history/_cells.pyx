@@ -24,9 +24,14 @@ def connect(const Py_ssize_t[::1] parents, uint8_t[:, ::1] status):
     tops = np.full(columns, -1, np.int32)
     cdef int32_t[::1] top = tops
     broken = None
-    for n in range(status.shape[0] - 1 if columns else -1, -1, -1):
+    if not columns:
+        return tops, broken
+    # A node gains ONE from its first child with a residue at or below it, and SEVERAL from another.
+    # `top` is the highest node that is present or has SEVERAL.
+    for n in range(status.shape[0] - 1, -1, -1):
         pass_up(&status[n, 0], &status[parents[n], 0] if n else NULL, &top[0], n, columns)
-    for n in range(status.shape[0] if columns else 0):
+    # A node with ONE, from `top` down, lies between two residues.
+    for n in range(status.shape[0]):
         if broken is None and has_break(&status[n, 0], &top[0], n, columns):
             broken = n, int(np.argmax((status.base[n] & (ONE | STATUS) == ONE) & (tops <= n)))
         fill_in(&status[n, 0], &top[0], n, columns)
@@ -39,7 +44,9 @@ cdef void pass_up(
     cdef Py_ssize_t c
     for c in range(columns):
         top[c] = n if row[c] & (PRESENT | SEVERAL) else top[c]
-    for c in range(columns if above != NULL else 0):
+    if above == NULL:
+        return
+    for c in range(columns):
         above[c] |= (ONE | (above[c] & ONE) << 1) * ((row[c] & (PRESENT | ONE)) != 0)
 
 
@@ -75,10 +82,13 @@ def branch_steps(const Py_ssize_t[::1] parents, const uint8_t[:, ::1] present, b
     cdef const uint8_t* row
     cdef const uint8_t* above
     cdef Py_ssize_t[::1] starts = np.zeros(present.shape[0] + 1, np.intp)
+    if not columns:
+        return np.empty(0, np.uint8), np.empty(0, np.int32), starts.base
     cdef Buffer found = Buffer(NULL, 0)
     cdef Letter* letters = <Letter*>reserved(&found, 0)
     try:
-        for n in range(present.shape[0] if columns else 0):
+        # A branch has a letter in each column where either of its ends has a residue.
+        for n in range(present.shape[0]):
             row, above, last = &present[n, 0], &present[max(parents[n], 0), 0], 0
             letters = <Letter*>reserved(&found, (size + columns) * sizeof(Letter))
             c = next_cell(row, above, PRESENT, 0, columns)

@@ -77,6 +77,10 @@ cdef class Walk:
         cdef const uint8_t* row = &status[n, 0] if columns else NULL
         cdef const uint8_t* over = &status[parent, 0] if columns else NULL
         c = -1
+        # possible' = (successors of `possible`) ∩ (states whose type the two cells allow), and
+        # also `possible` itself if the branch may take no part. An open cell allows M, D and I.
+        # A step between two certain states is counted. Any other is listed in its span, and an
+        # open parent joins that span's group to the parent's.
         while c < columns:
             c = next_cell(row, over, STATUS, c + 1, columns)
             own = row[c] & STATUS if c < columns else 0
@@ -121,6 +125,7 @@ cdef class Walk:
         return -1
 
     cdef void look_ahead(self, const uint8_t[:, ::1] status, Py_ssize_t n, Py_ssize_t parent):
+        """Give each of the branch's steps its likely events, AHEAD and BEYOND."""
         cdef Py_ssize_t k
         cdef Step* step
         cdef int ahead = 3, letter
@@ -158,7 +163,7 @@ cdef class Walk:
         first, second = self.group(first), self.group(second)
         (<int32_t*>self.links.data)[max(first, second)] = min(first, second)
 
-    cdef ordered(self, Py_ssize_t columns):
+    cdef object ordered(self, Py_ssize_t columns):
         """By group, then by column, then in preorder."""
         steps, keys = np.empty(self.size, STEP), np.empty(self.size, np.int64)
         cdef Step[::1] step = steps

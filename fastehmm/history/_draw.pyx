@@ -8,6 +8,7 @@ from ..ehmm._random cimport drawn
 
 import numpy as np
 
+from ..ehmm import Transducer
 from ..errors import ModelError
 
 cdef enum:
@@ -39,7 +40,7 @@ cdef class PathSampler:
     # The transitions of state s are those from `first[s]` to `first[s + 1]`.
     cdef Py_ssize_t[::1] first, targets
 
-    def __init__(self, transducer):
+    def __init__(self, transducer: Transducer):
         self.types = transducer.types.encode()
         self.weights, self.size = transducer.matrix, len(self.types)
         if self.weights.shape[0] != self.size or self.weights.shape[1] != self.size:
@@ -61,6 +62,7 @@ cdef class PathSampler:
         cdef double[:, ::1] reach = np.array(self.weights)
         cdef Py_ssize_t i, j, k
         cdef double through
+        # Eliminate each insert state k: reach[i, j] += reach[i, k] reach[k, j] / (1 - reach[k, k]).
         for k in range(self.size):
             if types[k] != c"I":
                 continue
@@ -85,14 +87,20 @@ cdef class PathSampler:
         cdef Py_ssize_t k, s, w, t
         cdef double value, largest, log_scale = 0
         ahead[0, self.end] = 1
+        # For a wait state w, ahead[0, w] = τ(w, End), and ahead[k, w] = Σ τ(w, s) ahead[k - 1, s]
+        # over the M and D states. For any other, ahead[k, s] = Σ to_wait[s, w] ahead[k, w].
         for k in range(ahead.shape[0]):
             for w in range(self.size):
                 if types[w] != c"W":
                     continue
-                value = 0 if k else self.weights[w, self.end]
-                for t in range(self.first[w], self.first[w + 1] if k else 0):
-                    if self.targets[t] != self.end:
-                        value += self.weights[w, self.targets[t]] * ahead[k - 1, self.targets[t]]
+                if k == 0:
+                    value = self.weights[w, self.end]
+                else:
+                    value = 0
+                    for t in range(self.first[w], self.first[w + 1]):
+                        s = self.targets[t]
+                        if s != self.end:
+                            value += self.weights[w, s] * ahead[k - 1, s]
                 ahead[k, w] = value
                 for s in range(self.size):
                     ahead[k, s] += self.to_wait[s, w] * value
@@ -124,6 +132,7 @@ cdef class PathSampler:
         cdef double log_total = self.fill(ahead)
         cdef Py_ssize_t t, to, row, count, state = self.start, left = residues, moves = 0
         cdef bytearray path = bytearray()
+        # P(state → to) is in proportion to τ(state, to) · ahead[residues left after `to`, to].
         while state != self.end and most_insertions >= 0:
             count = self.first[state + 1] - self.first[state]
             for t in range(count):

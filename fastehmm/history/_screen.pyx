@@ -19,19 +19,29 @@ cdef enum:
     SPECIAL = 64
     WEIGHED = 128  # the cell has gains of its own
 
+cdef enum:  # the columns of `costs`
+    MATCH_COST
+    DELETE_COST
+    INSERT_COST
+    INSERT_AFTER_DELETE_COST
+
 cdef double KNOWN = 1e12
 FORBIDDEN = 1e6  # the cost of a step with no weight
 cdef double NEVER = FORBIDDEN
 
 
-def screen(parents, ends, top, costs, double cutoff, uint8_t[:, ::1] status):
+def screen(
+    const Py_ssize_t[::1] parents, const Py_ssize_t[::1] ends, const int32_t[::1] top,
+    const double[:, ::1] costs, double cutoff, uint8_t[:, ::1] status,
+):
     """Settle each open cell whose other value costs `cutoff` more than the best pattern does.
 
     `costs[n]` is -log weight of M, D and I, and of I straight after D. A cell stays open unless
     two views agree: each column alone, and with the events beside it free to extend into it.
     Returns whether only impossible patterns were lost.
     """
-    cdef Screen own = Screen(parents, ends, top, costs, cutoff, status)
+    cdef Screen own = Screen()
+    own.begin(parents, ends, top, costs, cutoff, status)
     cdef Py_ssize_t n, block, nodes = status.shape[0], columns = status.shape[1]
     if not columns:
         return True
@@ -64,10 +74,14 @@ cdef class Screen:
     cdef Py_ssize_t start, lanes
     cdef bint exact
 
-    def __cinit__(self, parents, ends, top, costs, cutoff, status):
+    cdef int begin(
+        self, const Py_ssize_t[::1] parents, const Py_ssize_t[::1] ends, const int32_t[::1] top,
+        const double[:, ::1] costs, double cutoff, uint8_t[:, ::1] status,
+    ) except -1:
         self.parents, self.ends, self.top, self.costs = parents, ends, top, costs
         self.cutoff, self.status, self.exact = cutoff, status, True
         self.gains, self.plain_gains = np.empty((len(parents), LANES, 2)), np.zeros(len(parents))
+        return 0
 
     cdef void mark(self, Py_ssize_t n) noexcept nogil:
         """After the node's children."""
@@ -84,7 +98,8 @@ cdef class Screen:
             row[c] |= SPECIAL * (row[c] != plain)
             above[c] |= row[c] & SPECIAL
         self.plain_gains[parent] += min(
-            self.costs[n, 0] + (self.plain_gains[n] if plain else KNOWN), self.costs[n, 1]
+            self.costs[n, MATCH_COST] + (self.plain_gains[n] if plain else KNOWN),
+            self.costs[n, DELETE_COST],
         )
 
     cdef inline void weigh(self, Py_ssize_t n, Py_ssize_t lane, Branch* out) noexcept nogil:
@@ -100,13 +115,15 @@ cdef class Screen:
                 out.gain[view] = self.gains[n, lane, view]
             else:
                 out.gain[view] = self.plain_gains[n]
-            out.message[view] = min(self.costs[n, 0] + out.gain[view], out.delete[view])
+            out.message[view] = min(self.costs[n, MATCH_COST] + out.gain[view], out.delete[view])
             out.message[view] -= min(out.insert[view] + out.gain[view], 0)
 
     cdef void up(self, Py_ssize_t n) noexcept nogil:
         cdef const uint8_t* row = &self.status[n, self.start]
         cdef Py_ssize_t child, lane = next_cell(row, row, SPECIAL, 0, self.lanes)
         cdef Branch branch
+        # With M, D and I the costs on a child's branch, and a known cell's gain infinite:
+        #     gain(n) = Σ message(child),  message = min(M + gain, D) - min(I + gain, 0)
         while lane < self.lanes:
             if row[lane] & OPEN:
                 self.gains[n, lane, 0] = self.gains[n, lane, 1] = 0
@@ -129,6 +146,8 @@ cdef class Screen:
         for lane in range(lanes):  # a plain cell under a gap is a gap
             row[lane] *= (row[lane] != OPEN) | ((over[lane] & STATUS) != ABSENT)
         lane = next_cell(row, row, OPEN, 0, lanes)
+        # The rest of the tree adds its part. With above = whole gain(parent) - message(n):
+        #     whole gain(n) = gain(n) + min(above + M, I) - min(above + D, 0)
         while lane < lanes:
             self.weigh(n, lane, &branch)
             gain = &self.gains[n, lane, 0]
@@ -138,7 +157,7 @@ cdef class Screen:
                 else:
                     above = -KNOWN if n and over[lane] & PRESENT else KNOWN
                 gain[view] = branch.gain[view] + (
-                    min(above + self.costs[n, 0], branch.insert[view])
+                    min(above + self.costs[n, MATCH_COST], branch.insert[view])
                     - min(above + branch.delete[view], 0)
                 )
             if min(gain[0], gain[1]) > self.cutoff or max(gain[0], gain[1]) < -self.cutoff:
@@ -158,15 +177,15 @@ cdef inline void step_costs(
 ) noexcept nogil:
     """Only off the line can a branch delete, and only on it insert."""
     cdef int before = cell >> BEFORE & 3, after = cell >> AFTER & 3
-    out.delete[0] = out.delete[1] = KNOWN * KNOWN if line else costs[1]
-    out.insert[0] = out.insert[1] = costs[2] if line else KNOWN * KNOWN
+    out.delete[0] = out.delete[1] = KNOWN * KNOWN if line else costs[DELETE_COST]
+    out.insert[0] = out.insert[1] = costs[INSERT_COST] if line else KNOWN * KNOWN
     if line and cell & NEIGHBOURS:
-        if before == DELETED and costs[3] >= NEVER:
+        if before == DELETED and costs[INSERT_AFTER_DELETE_COST] >= NEVER:
             out.insert[1] = NEVER
         elif before == INSERTED or after == INSERTED:
             out.insert[1] = 0
     elif cell & NEIGHBOURS:
-        if after == INSERTED and costs[3] >= NEVER:
+        if after == INSERTED and costs[INSERT_AFTER_DELETE_COST] >= NEVER:
             out.delete[1] = NEVER
         elif before == DELETED or after == DELETED:
             out.delete[1] = 0

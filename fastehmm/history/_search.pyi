@@ -1,5 +1,4 @@
-from typing import Any
-
+import numpy as np
 from numpy.typing import NDArray
 
 from ..ehmm.arrays import Bytes, Floats
@@ -8,7 +7,7 @@ from ._trellis import Trellis
 class Search:
     def __init__(
         self,
-        steps: NDArray[Any],
+        steps: NDArray[np.void],
         types: Bytes,
         weights: Floats,
         beam: int,

@@ -56,12 +56,18 @@ cdef class Search:
     cdef Py_ssize_t done, thinned
     cdef bint has_tiers  # in this group
 
-    def __cinit__(self, steps, types, weights, Py_ssize_t beam, double floor, bint exact):
+    def __cinit__(
+        self, const Step[::1] steps, const uint8_t[:, ::1] types, const double[:, :, ::1] weights,
+        Py_ssize_t beam, double floor, bint exact,
+    ):
+        cdef Py_ssize_t k, spans = 1
+        for k in range(steps.shape[0]):
+            spans = max(spans, steps[k].span + 1)
         self.types, self.weights, self.beam, self.floor = types, weights, beam, floor
         self.prospects = prospects_of(types, weights)
-        self.trellis = Trellis(steps, *types.shape)
+        self.trellis = Trellis(steps.base, types.shape[0], types.shape[1])
         self.exact, self.size = exact, 1
-        self.slot_of = np.zeros(steps["span"].max(initial=0) + 1, np.int32)
+        self.slot_of = np.zeros(spans, np.int32)
         self.width_from = np.zeros(len(steps) + 1, np.int32)
         self._assign_slots()
         reserved(&self.moves, 256 * types.shape[1] * sizeof(Move))
@@ -76,7 +82,8 @@ cdef class Search:
         free(self.next_slots.data)
         free(self.moves.data)
 
-    cdef _assign_slots(self):
+    cdef int _assign_slots(self) except -1:
+        """A span holds a slot from its first step to its last. With none held, a group ends."""
         cdef int32_t[::1] spare = np.zeros(len(self.slot_of), np.int32)
         cdef Py_ssize_t k, spares = 0, used = 0, first = 0
         cdef Step step
@@ -91,6 +98,7 @@ cdef class Search:
                 spare[spares], spares = self.slot_of[step.span], spares + 1
                 if spares == used:
                     self.width_from[first], first, spares, used = (used + 15) & ~15, k + 1, 0, 0
+        return 0
 
     def advance(self, double thin_floor):
         """Takes some steps. Returns (steps done, edges kept, whether there is no way on)."""
@@ -192,6 +200,10 @@ cdef class Search:
         cdef uint64_t key, base
         memset(table, 255, 4 * (mask + 1))
         memset(listed, 255, 256)
+        # Forward, over the kept states s of layer k, and the moves ψ → ψ' of the step's branch:
+        #     α[k + 1](s with ψ' in the branch's slot) += α[k](s) · weight(ψ, ψ')
+        # The moves depend only on that slot, and on whether the parent holds a residue.
+        # States with one key are one candidate, on the lowest tier of their sources.
         for i in range(self.size):
             base = (<uint64_t*>self.keys.data)[i]
             if parent >= 0:
@@ -247,6 +259,8 @@ cdef class Search:
         cdef double* outlook = <double*>reserved(&self.outlooks, 8 * room)
         cdef int32_t* tier = <int32_t*>reserved(&self.tiers, 4 * room)
         top, scale = 1 / heaviest, 1 / scale
+        # Keep each promise from `sure` up, and the first `ties` from `least` up. The kept weights
+        # are divided by the heaviest, so they only rank: the trellis finds the total again.
         for i in range(count):
             if found[i].promise < sure and found[i].promise >= least:
                 ties -= 1
@@ -295,9 +309,9 @@ cdef class Search:
                 edges[i].rise = max(found[edges[i].target].tier - tier[edges[i].source], -100)
 
 
-cdef prospects_of(types, weights):
+cdef object prospects_of(const uint8_t[:, ::1] types, const double[:, :, ::1] weights):
     """Node x state x M, D, I or E: the weight of doing that next. A guess rules nothing out."""
-    sums = weights @ (types[:, :, None] == list(b"MDIE"))
+    sums = np.asarray(weights) @ (np.asarray(types)[:, :, None] == list(b"MDIE"))
     least = np.where(sums > 0, sums, 1).min(axis=1, keepdims=True)
     return np.maximum(sums, least).clip(1e-12, 1e12)
 

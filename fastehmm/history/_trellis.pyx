@@ -54,6 +54,8 @@ cdef class Trellis:
         cdef const Edge* edge
         cdef double value, top, scale = 1, log_scale = 0
         with nogil:
+            # α[k + 1](target) = Σ α[k](source) · weight(edge), over step k's edges; or max for Σ.
+            # α[0] = 1. A layer is rescaled if it drifts or has one state, as the last one has.
             for k in range(self.steps.shape[0]):
                 source, target = alpha + self.first_state[k], alpha + self.first_state[k + 1]
                 size = self.first_state[k + 2] - self.first_state[k + 1]
@@ -104,6 +106,8 @@ cdef class Trellis:
         cdef const Edge* chosen
         cdef double value, total
         with nogil:
+            # Of the edges into the state at hand, take the one with the most α[k](source) · weight,
+            # or draw one in proportion to that.
             for k in range(self.steps.shape[0] - 1, -1, -1):
                 chosen, total = NULL, 0
                 for e in range(self.first_edge[k], self.first_edge[k + 1]):
@@ -134,6 +138,8 @@ cdef class Trellis:
         cdef double total, top, share
         for i in range(self.widest):
             later[i] = 1
+        # β[k](source) = Σ weight(edge) · β[k + 1](target), up to a factor a layer. An edge's
+        # posterior is α[k](source) · weight · β[k + 1](target) / Σ α[k] β[k].
         for k in range(last - 1, first - 1, -1):
             alpha = <double*>self.alphas.data + self.first_state[k]
             size = self.first_state[k + 1] - self.first_state[k]
@@ -181,6 +187,8 @@ cdef class Trellis:
         cdef Py_ssize_t old_start = self.first_state[first + 1], old_size
         for i in range(self.widest):
             sources[i] = i
+        # Invariant: `sources` has the new number of each state of layer k, or -1 if no kept edge
+        # reaches it. Only the last layer's α is moved: `forward` finds the others again.
         for k in range(first, last):
             old_size, old_start = self.first_state[k + 2] - old_start, self.first_state[k + 2]
             size = whole if k == last - 1 else 0

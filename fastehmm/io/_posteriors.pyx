@@ -45,6 +45,8 @@ def posterior_lines(
     if start == NULL:
         raise MemoryError
     with nogil:
+        # A line is: node, column from 1, presence, letter, then each symbol's probability.
+        # Invariant: `longest` bytes are free for each line to come, as whole slots are copied.
         for i in range(columns.shape[0]):
             memcpy(end, name, width)
             end[width] = b"\t"

@@ -20,6 +20,8 @@ def integrate(double lam, double mu, double x, double y, double until, int steps
     cdef double[SIZE] values = [1, 0, 0, 0, 0, 0, 0, 0]
     cdef double[SIZE] k1, k2, k3, k4
     cdef int step, i
+    # With f the slopes: k1 = f(u, v), k2 = f(u + h/2, v + h/2 k1), k3 = f(u + h/2, v + h/2 k2),
+    # k4 = f(u + h, v + h k3), and v(u + h) = v + h (k1 + 2 k2 + 2 k3 + k4) / 6.
     for step in range(steps):
         slopes(rates, step * h, values, 0, values, k1)
         slopes(rates, (step + 0.5) * h, values, h / 2, k1, k2)

@@ -21,6 +21,7 @@ def pack_letters(const uint8_t[::1] letters):
     cdef uint8_t* first = packed
     cdef uint8_t* end = first
     with nogil:
+        # Invariant: the bytes before `end` stand for the first i columns, with at most two each.
         while i < width:
             start = i
             while i + 8 <= width:
@@ -67,6 +68,7 @@ def pack_cells(
             index[s] = -1
         for s in range(count):
             index[spelled[s]] = s
+        # Invariant: the bytes before `end` stand for the columns before `after`.
         for i in range(columns.shape[0]):
             end = skip(end, columns[i] - after)
             after = columns[i] + 1
