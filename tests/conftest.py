@@ -6,6 +6,8 @@ from hypothesis import settings
 
 # A Python started by a test must find the built package, not the source in the working folder.
 os.environ["PYTHONSAFEPATH"] = "1"
+# pytest's own filter stops at this process. `python -I` ignores this too, and needs `-Werror`.
+os.environ["PYTHONWARNINGS"] = "error"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

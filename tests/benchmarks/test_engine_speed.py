@@ -116,7 +116,7 @@ def test_import(compare):
     status = compare(
         "from fastehmm import EHMM / import numpy",
         *(
-            functools.partial(subprocess.call, [sys.executable, "-Ic", code])
+            functools.partial(subprocess.check_call, [sys.executable, "-Werror", "-Ic", code])
             for code in ("from fastehmm import EHMM", "import numpy")
         ),
         target=1 / 1.5,

@@ -117,6 +117,8 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak in Linux's units")
 def test_memory_of_posteriors(benchmark, figure):
-    peak = int(benchmark.pedantic(subprocess.check_output, ([sys.executable, "-Ic", PEAK],)))
+    peak = int(
+        benchmark.pedantic(subprocess.check_output, ([sys.executable, "-Werror", "-Ic", PEAK],))
+    )
     assert peak > 0
     figure(f"posteriors, 2 x 20,000, tkf92: peak memory is {peak / 1e6:.2f} GB (target 1 GB)")

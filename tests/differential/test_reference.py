@@ -94,5 +94,5 @@ def test_states_are_the_tuples_that_pass_the_test(seed):
 def test_it_needs_only_the_standard_library():
     folder = Path(reference.__file__).parents[1]
     code = f"import sys; sys.path.append({str(folder)!r}); import reference; print(reference.EHMM)"
-    run = subprocess.run([sys.executable, "-ISc", code], capture_output=True, text=True)
+    run = subprocess.run([sys.executable, "-Werror", "-ISc", code], capture_output=True, text=True)
     assert run.stdout == "<class 'reference.ehmm.EHMM'>\n", run.stderr

@@ -49,7 +49,7 @@ def shell(request, sdist, tmp_path_factory):
     install = ["install", "-q", "--no-compile", "--no-cache-dir", source]
     subprocess.run([folder / "env/bin/pip", *install], check=True)
     shutil.copytree(ROOT / "examples", folder / "examples")
-    variables = {"PATH": f"{folder / 'env/bin'}{os.pathsep}{os.defpath}"}
+    variables = {"PATH": f"{folder / 'env/bin'}{os.pathsep}{os.defpath}", "PYTHONWARNINGS": "error"}
 
     def run(line, status=0):
         done = subprocess.run(

@@ -114,5 +114,5 @@ def test_any_function_of_any_label():
 
 def test_importing_loads_no_heavy_library():
     code = "import sys, fastehmm; print({'scipy', 'click', 'dendropy', 'Bio'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-Ic", code], text=True) == "set()\n"
+    assert subprocess.check_output([sys.executable, "-Werror", "-Ic", code], text=True) == "set()\n"
     assert all(hasattr(fastehmm, name) for name in fastehmm.__all__)

@@ -2,35 +2,18 @@
 
 import doctest
 import importlib
-import os
 import pkgutil
 import re
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 import fastehmm
+from support.manual import Block, blocks_of, run_blocks
 
 ROOT = Path(__file__).resolve().parents[2]
+EXAMPLES = ROOT / "examples"
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def run_beside_examples(command, folder, **options):
-    shutil.copytree(ROOT / "examples", folder / "examples", dirs_exist_ok=True)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        command,
-        cwd=folder,
-        env=os.environ | {"PATH": path},
-        capture_output=True,
-        text=True,
-        **options,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -41,18 +24,19 @@ def test_a_page(page, tmp_path):
     for names, target in re.findall(r"\[(`\w+`[^]]*)\]\(([^)]+\.(?:py|pyx|pxd))\)", text):
         words = re.findall(r"\w+", (page.parent / target).read_text(encoding="utf-8"))
         assert set(re.findall(r"`(\w+)`", names)) <= set(words), target
-    blocks = re.findall(r"^```(python|console)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
-    if program := "\n".join(code for language, code in blocks if language == "python"):
-        (tmp_path / "page.py").write_text(program, encoding="utf-8")
-        run_beside_examples([sys.executable, "page.py"], tmp_path)
-    for session in (code.replace("\\\n", "") for language, code in blocks if language == "console"):
-        for command in re.findall(r"^\$ (.*)", session, re.MULTILINE):
-            run_beside_examples(command, tmp_path, shell=True)
+    run_blocks([block for block in blocks_of(page) if not block.needs_numba], EXAMPLES, tmp_path)
+
+
+def test_the_numba_examples(tmp_path):
+    pytest.importorskip("numba")
+    blocks = [block for page in PAGES for block in blocks_of(page) if block.needs_numba]
+    assert blocks
+    run_blocks(blocks, EXAMPLES, tmp_path)
 
 
 def test_the_first_command(tmp_path):
     command = re.search(r"&& \.venv/bin/(fastehmm .*)", PAGES[0].read_text(encoding="utf-8"))[1]
-    assert "log_likelihood\t-" in run_beside_examples(command, tmp_path, shell=True)
+    assert "log_likelihood\t-" in run_blocks([Block("console", f"$ {command}")], EXAMPLES, tmp_path)
 
 
 def test_the_api_page_has_every_public_name():
