@@ -17,22 +17,25 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest]
-        python: ["3.11", "3.12", "3.13", "3.14"]
+        python: ["3.14", "3.15"]
         environment: [py]
         include:
-          - { os: ubuntu-latest, python: "3.13", environment: lint }
-          - { os: ubuntu-latest, python: "3.13", environment: checked }
-          - { os: ubuntu-latest, python: "3.13", environment: sanitized }
-          - { os: ubuntu-latest, python: "3.13", environment: clang }
-          - { os: ubuntu-latest, python: "3.13", environment: installed }
+          - { os: ubuntu-latest, python: "3.14", environment: lint }
+          - { os: ubuntu-latest, python: "3.14", environment: lowest }
+          - { os: ubuntu-latest, python: "3.14", environment: numba }
+          - { os: ubuntu-latest, python: "3.15", environment: checked }
+          - { os: ubuntu-latest, python: "3.15", environment: sanitized }
+          - { os: ubuntu-latest, python: "3.15", environment: clang }
+          - { os: ubuntu-latest, python: "3.14", environment: installed }
+          - { os: ubuntu-latest, python: "3.15", environment: installed }
           - { os: ubuntu-latest, python: "3.14t", environment: freethreaded }
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
-      - name: Install the programs that check the exports
+      - name: Install the programs that the tests compare with
         if: runner.os == 'Linux' && matrix.environment == 'py'
-        run: sudo apt-get update && sudo apt-get install -y graphviz libfst-tools
+        run: sudo apt-get update && sudo apt-get install -y graphviz libfst-tools indelible
       - run: python -m pip install tox
       - run: tox --skip-missing-interpreters false -e ${{ matrix.environment }}
