@@ -43,7 +43,12 @@ def test_forward(benchmark, figure, case):
     cells = (case[1] + 1) ** case[0]
     benchmark.group = "forward"
     rounds = 2 if cells > 10**8 else 4 if case[0] > 2 else 30
-    assert benchmark.pedantic(model.log_likelihood, (sequences,), rounds=rounds) < 0
+    got = benchmark.pedantic(model.log_likelihood, (sequences,), rounds=rounds)
+    alone = [model.log_likelihood({leaf: sequence}) for leaf, sequence in sequences.items()]
+    assert sum(alone) < got < min(alone)  # as they are related, but not the same
+    if case[2] != "h20":  # TKF's models read the same from either end
+        backwards = {leaf: sequence[::-1] for leaf, sequence in sequences.items()}
+        assert got == pytest.approx(model.log_likelihood(backwards), rel=1e-10)
     if benchmark.stats:
         title = "Forward, {} x {:,}, {}, {}".format(*case)
         figure(f"{title}: {benchmark.stats.stats.min / cells * 1e9:.2f} ns a cell")
@@ -53,15 +58,23 @@ def test_forward(benchmark, figure, case):
 @pytest.mark.parametrize(
     ("method", "most"), [("viterbi", 2), ("sample", 2), ("posteriors", 4), ("counts", 4)]
 )
-def test_beyond_forward(compare, method, most, case):
+def test_beyond_forward(compare, side, method, most, case):
     model, sequences = workload(*case)
-    assert compare(
+    got = compare(
         f"{method} / Forward, {case[0]} x {case[1]:,}, {case[2] if case[2:] else 'tkf91'}",
         lambda: getattr(model, method)(sequences),
         lambda: model.log_likelihood(sequences),
         target=1 / most,
         rounds=20 if case[1] == 1000 else 4,
     )
+    total = model.log_likelihood(sequences)
+    if side == "ours" and method in ("viterbi", "sample"):
+        history = got if method == "viterbi" else got[0]
+        rows = history.alignment()
+        assert {rows[leaf].replace("-", "") for leaf in sequences} == set(sequences.values())
+        assert 2 * total < history.log_probability < total
+    else:
+        assert (got.log_likelihood if side == "ours" else got) == pytest.approx(total, rel=1e-10)
 
 
 @pytest.mark.parametrize("case", [(2, 10_000), (3, 250)], ids=str)
@@ -74,7 +87,7 @@ def test_one_lattice_on_two_threads(compare, case):
         target=1.7,
         rounds=3,
     )
-    assert got < 0
+    assert got == model.log_likelihood(sequences)
 
 
 @pytest.mark.parametrize("length", [100, 300])
@@ -120,5 +133,5 @@ def test_memory_of_posteriors(benchmark, figure):
     peak = int(
         benchmark.pedantic(subprocess.check_output, ([sys.executable, "-Werror", "-Ic", PEAK],))
     )
-    assert peak > 0
+    assert 1000 * peak < 8 * 20_000**2  # less than one number a cell
     figure(f"posteriors, 2 x 20,000, tkf92: peak memory is {peak / 1e6:.2f} GB (target 1 GB)")

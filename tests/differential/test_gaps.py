@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 import fastehmm
 from fastehmm.fitting.ancestors import fit_and_reconstruct
@@ -130,14 +130,16 @@ def test_a_narrow_search_is_a_lower_bound_and_says_so(seed):
         assert case.reference.log_likelihood(history) > -math.inf
 
 
-def slopes_agree(function, logs, seed):
+def slopes_agree(function, logs, seed, held=()):
     direction = np.random.default_rng(seed).normal(size=logs.shape) * (logs > NO_WEIGHT)
+    direction[list(held)] = 0
     rise = function(logs + 1e-5 * direction)[0] - function(logs - 1e-5 * direction)[0]
     return (function(logs)[1] * direction).sum() == pytest.approx(rise / 2e-5, rel=1e-5, abs=1e-6)
 
 
 @settings(max_examples=40)
 @given(SEEDS, st.sampled_from([2, 1000]))
+@example(17, 1000).via("branches of length zero, to leaves and between ancestors")
 def test_counts_are_derivatives(seed, beam):
     case = random_alignment(seed, nodes=10, columns=40)
     residues = Residues(case.observed)
@@ -149,7 +151,10 @@ def test_counts_are_derivatives(seed, beam):
     assert slopes_agree(gaps.counts, logs, seed)
     logs = substitution_logs(case.subst, case.observed.lengths[1:])
     assert residues.counts(logs)[0] == pytest.approx(total, **TIGHT)
-    assert slopes_agree(residues.counts, logs, seed) or not case.observed.lengths[1:].all()
+    # At length zero the table is the identity under every model, so nothing is counted there.
+    tied = 1 + np.flatnonzero(case.observed.lengths[1:] == 0)
+    assert not residues.counts(logs)[1][tied].any()
+    assert slopes_agree(residues.counts, logs, seed, held=tied)
 
 
 def simulated(indel, leaves, length, mean=0.1, seed=0):

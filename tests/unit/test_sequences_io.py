@@ -111,10 +111,14 @@ def test_refusals_name_file_and_cause(read, text, message):
 @pytest.mark.parametrize("layout", [name for name in LAYOUTS if name != "fasta"])
 def test_a_cut_file_never_gives_rows_of_unequal_width(read, layout):
     text = LAYOUTS[layout]
-    for end in range(len(text)):
+    whole = []
+    for end in range(len(text) + 1):
         try:
             records = read(text[:end]).records
         except InputError:
             continue
         assert len({len(record.row) for record in records}) == 1
         assert all(ROWS[record.id].startswith(record.row) for record in records)
+        if {record.id: record.row for record in records} == ROWS:
+            whole.append(end)
+    assert set(range(len(text.rstrip()), len(text) + 1)) <= set(whole)
