@@ -21,8 +21,8 @@ cdef enum Operation:  # in the order of listing.py
     # y = x / 2**k and out = scale + k, where 2**k is the magnitude of the largest x. With
     # `accumulate`, that largest is given in `exponent`. `emission` min= y. The weights are floors.
     EXPORT
-    WITHIN  # out (*)= x0 <= x1 <= x2
     MEASURE  # out (max)= scale + log2(max x)
+    WITHIN  # out (*)= x0 <= x1 <= x2
     GATHER  # out = the rows that x1 starts, each lane at its own offset x0
     RATIO  # out = 2**(exponent - scale), and emission max= exponent - scale
 

@@ -252,7 +252,7 @@ cdef inline void scaling_as(
             at(base, op.exponent), at(base, op.scale), x0, x1, x2, x3,
             at(base, op.y[0]), at(base, op.y[1]), at(base, op.y[2]), at(base, op.y[3]),
         )
-    elif op.operation == MEASURE:
+    else:  # MEASURE
         measure_loop(terms, accumulate, lanes, out, at(base, op.scale), x0, x1, x2, x3)
 
 
@@ -287,7 +287,9 @@ cdef void run_other(const Instruction* op, double** base, Py_ssize_t blocks) noe
     """The rarer operations, which share one copy for all widths."""
     cdef Py_ssize_t lanes = blocks * BLOCK
     cdef double* out = at(base, op.out)
-    if op.operation == GATHER:
+    if op.operation in (LARGEST, EXPORT, MEASURE):
+        run_by_terms(False, op, base, lanes)
+    elif op.operation == GATHER:
         gather_loop(lanes, out, at(base, op.x[0]), at(base, op.x[1]))
     elif op.operation == RATIO:
         ratio_loop(lanes, out, at(base, op.emission), at(base, op.exponent), at(base, op.scale))
@@ -295,8 +297,6 @@ cdef void run_other(const Instruction* op, double** base, Py_ssize_t blocks) noe
         within_loop(True, lanes, out, at(base, op.x[0]), at(base, op.x[1]), at(base, op.x[2]))
     elif op.operation == WITHIN:
         within_loop(False, lanes, out, at(base, op.x[0]), at(base, op.x[1]), at(base, op.x[2]))
-    else:
-        run_by_terms(False, op, base, lanes)
 
 
 cdef inline void run(const Code* code, double** base, Py_ssize_t lanes) noexcept nogil:

@@ -11,7 +11,7 @@ from ..ehmm.arrays import Floats, Integers
 from .graph import SILENT
 from .layout import LANE, TIME, Layout, Term, operand
 
-SUM, BEST, PRODUCTS, LARGEST, EXPORT, WITHIN, MEASURE, GATHER, RATIO = range(9)
+SUM, BEST, PRODUCTS, LARGEST, EXPORT, MEASURE, WITHIN, GATHER, RATIO = range(9)
 PLAIN, RESCALED, EMITTED, WEIGHTED, WEIGHTED_PLUS_ONE, FOUR_PLUS_PLAIN = range(6)
 TERMS = 4
 
