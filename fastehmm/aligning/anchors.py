@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..ehmm.arrays import Integers
-from ._pairs import heaviest_chain
+from ..inference.accuracy import Pairs
 
 _MARGIN = 24  # residues
 _SLACK = 3  # so many anchors in a row may be false
@@ -20,8 +20,7 @@ class Anchors:
         size = math.ceil(math.log(30 * max(self._sizes), max(symbols, 2)))
         (words, i), (others, j) = (_unique_words(s, size, symbols) for s in (first, second))
         _, own, other = np.intersect1d(words, others, assume_unique=True, return_indices=True)
-        chain = heaviest_chain(i[own], j[other], np.ones(len(own)))
-        i, j = i[own][chain], j[other][chain]
+        i, j = Pairs(i[own], j[other], np.ones(len(own))).best()
         distinct = np.diff(i, prepend=-size) > 1
         self._i = np.array([0, *i[distinct], len(first)])
         self._j = np.array([0, *j[distinct], len(second)])

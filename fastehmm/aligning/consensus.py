@@ -11,7 +11,7 @@ import numpy as np
 
 from ..ehmm import Tree
 from ..ehmm.arrays import Floats, Integers, summed_by
-from ._pairs import heaviest_chain
+from ..inference.accuracy import Pairs
 from ._tallies import added, shared_pairs
 from .merging import interleave, merge_upwards
 from .sampler import Draw
@@ -56,9 +56,9 @@ class Consensus:
     def _merged(self, first: Clade, second: Clade) -> tuple[Clade, Integers, Integers, int]:
         i, j, shared = shared_pairs(first.tally, second.tally).T
         gains = shared / len(self._draws) - _WORTH_PAIRING * first.sizes[i] * second.sizes[j]
-        chain = heaviest_chain(i, j, gains)
-        own, other = _run_positions(first, i[chain]), _run_positions(second, j[chain])
-        left, right, width = interleave((i[chain], j[chain]), (own, other))
+        i, j = Pairs(i, j, gains).best()
+        own, other = _run_positions(first, i), _run_positions(second, j)
+        left, right, width = interleave((i, j), (own, other))
         sizes, positions = np.zeros((2, width))
         for side, places in ((first, left), (second, right)):
             side.tally[:, 1] = places[side.tally[:, 1]]

@@ -13,7 +13,9 @@ from ..ehmm import EHMM, Tree
 from ..ehmm.arrays import Floats, Integers
 from ..errors import TooLargeError
 from ..history.observed import profile_table
+from ..inference.accuracy import Pairs
 from ..inference.model import Model
+from ..inference.posteriors import pairs_in
 from ..inference.problem import Progress
 from ..models.alphabets import Alphabet
 from ..models.emissions import Emissions
@@ -21,7 +23,6 @@ from ..models.geometric import Affine
 from ..models.substitution import SubstitutionModel
 from ..pruning._batches import combine, normalised_messages
 from ..pruning.mixture import Mixture
-from ._pairs import heaviest_chain
 from .anchors import Anchors
 from .leaves import Leaves
 from .merging import interleave, merge_upwards
@@ -151,7 +152,5 @@ def _likely_pairs(
     model: Model, rows: dict[int, Floats], band: dict[int, tuple[Integers, Integers]] | None
 ) -> tuple[Integers, Integers]:
     posteriors = model.posteriors(rows, threshold=_LEAST_PAIRING / 3, band=band)
-    both = posteriors.moves == 3
-    i, j = posteriors.cells[both].astype(np.intp).T - 1
-    chain = heaviest_chain(i, j, posteriors.probabilities[both] - _LEAST_PAIRING)
-    return i[chain], j[chain]
+    i, j, probabilities = pairs_in(posteriors, 0, 1)
+    return Pairs(i.astype(np.intp), j.astype(np.intp), probabilities - _LEAST_PAIRING).best()

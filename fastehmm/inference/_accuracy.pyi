@@ -1,12 +1,5 @@
 from ..ehmm.arrays import Floats, Integers
+from .accuracy import GainTables
 
-def best_moves(
-    limits: Integers,
-    moves: Integers,
-    row_starts: Integers,
-    places: Integers,
-    pairs: Floats,
-    table_starts: Integers,
-    lengths: Integers,
-    tables: Floats,
-) -> list[int] | None: ...
+def best_chain(places: Integers, gains: Floats) -> Integers: ...
+def best_path(limits: Integers, moves: Integers, gains: GainTables) -> list[int] | None: ...

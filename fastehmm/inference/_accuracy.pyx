@@ -1,4 +1,4 @@
-"""The alignment with the largest expected number of correctly paired residues."""
+"""The loops of `accuracy.py`."""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
@@ -8,17 +8,49 @@ from ._lattice cimport MOST_SEQUENCES
 import numpy as np
 
 
-def best_moves(
-    const Py_ssize_t[:, :, ::1] limits, const Py_ssize_t[::1] moves,
-    const Py_ssize_t[::1] row_starts, const Py_ssize_t[::1] places, const double[::1] pairs,
-    const Py_ssize_t[:, ::1] table_starts, const Py_ssize_t[::1] lengths, double[::1] tables,
-):
-    """The moves of the best path, last first, through the cells within `limits`.
+def best_chain(const Py_ssize_t[::1] places, const double[::1] gains):
+    """The indices, in order, of the entries with the most gain among which `places` increases.
 
-    `limits` is position in the first sequence, other sequence, lowest or highest. `tables`
-    has the posteriors of each pair of axes, at `table_starts`. For a pair with the first axis
-    it has room for one row only, which is filled from `pairs` and their `places`.
+        total[k] = gains[k] + the largest total[l] with l < k and places[l] < places[k], or 0
+
+    A Fenwick tree over the places finds that l. Entries count from 1 here, so that 0 is none.
     """
+    if len(gains) != len(places) or np.asarray(places).min(initial=0) < 0:
+        raise ValueError("each gain needs a position, from 0 on")
+    cdef Py_ssize_t size = np.asarray(places).max(initial=0) + 2, k, node, best
+    cdef Py_ssize_t[::1] tree = np.zeros(size, np.intp)
+    cdef Py_ssize_t[::1] previous = np.zeros(len(places) + 1, np.intp)
+    cdef double[::1] total = np.zeros(len(places) + 1)
+    with nogil:
+        for k in range(1, places.shape[0] + 1):
+            node, best = places[k - 1], 0
+            while node:
+                best = tree[node] if total[tree[node]] > total[best] else best
+                node &= node - 1
+            total[k], previous[k], node = total[best] + gains[k - 1], best, places[k - 1] + 1
+            while node < size:
+                tree[node] = k if total[k] > total[tree[node]] else tree[node]
+                node += node & -node
+    chain, k = [], np.argmax(total)
+    while k:
+        chain.append(k - 1)
+        k = previous[k]
+    return np.array(chain[::-1], np.intp)
+
+
+def best_path(const Py_ssize_t[:, :, ::1] limits, const Py_ssize_t[::1] moves, gains):
+    """The moves of the best path, last first, or `None` if there is none within `limits`.
+
+        score[cell] = the largest, over the moves, of score[cell - move] + that column's gain
+
+    A column's gain is the sum over its pairs in `gains`, a `GainTables`. `limits` is position in
+    the first sequence x other sequence x lowest or highest.
+    """
+    cdef const Py_ssize_t[::1] row_starts = gains.row_starts, places = gains.row_places
+    cdef const Py_ssize_t[::1] lengths = gains.lengths
+    cdef const Py_ssize_t[:, ::1] table_starts = gains.starts
+    cdef const double[::1] pairs = gains.row_gains
+    cdef double[::1] tables = gains.tables
     cdef Py_ssize_t rows = limits.shape[0], others = limits.shape[1]
     sizes = (np.diff(limits, axis=2)[..., 0] + 1).prod(axis=1)
     cdef const Py_ssize_t[::1] starts = np.concatenate([[0], sizes.cumsum()])
@@ -86,7 +118,9 @@ cdef inline double gain(
     cdef Py_ssize_t d, e
     cdef double total = 0
     for d in range(axes):
-        for e in range(d + 1, axes if move >> d & 1 else 0):
+        if not move >> d & 1:
+            continue
+        for e in range(d + 1, axes):
             if move >> e & 1:
                 total += tables[
                     table_starts[d, e] + (place[d] - 1 if d else 0) * lengths[e] + place[e] - 1

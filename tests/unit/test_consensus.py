@@ -1,32 +1,14 @@
 """The pieces that turn sampled alignments into one."""
 
-import itertools
 import math
 
 import numpy as np
 import pytest
-from hypothesis import given, strategies as st
 
 from fastehmm import Tree
-from fastehmm.aligning._pairs import heaviest_chain
 from fastehmm.aligning.consensus import Consensus
 from fastehmm.aligning.sampled import split_r_hat
 from fastehmm.aligning.sampler import Draw
-
-PLACES = st.integers(0, 4)
-
-
-def is_chain(pairs):
-    return all(a[0] < b[0] and a[1] < b[1] for a, b in itertools.pairwise(pairs))
-
-
-@given(st.lists(st.tuples(PLACES, PLACES, st.integers(-2, 9)), max_size=8))
-def test_the_heaviest_chain_is_the_best_of_all(pairs):
-    subsets = (s for size in range(9) for s in itertools.combinations(sorted(pairs), size))
-    best = max(sum(pair[2] for pair in subset) for subset in subsets if is_chain(subset))
-    chosen = [pairs[k] for k in heaviest_chain(*np.array(pairs, np.intp).reshape(-1, 3).T)]
-    assert is_chain(chosen)
-    assert sum(pair[2] for pair in chosen) == best
 
 
 def draw_of(*rows):

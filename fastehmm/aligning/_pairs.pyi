@@ -1,3 +1,0 @@
-from ..ehmm.arrays import Floats, Integers
-
-def heaviest_chain(first: Integers, second: Integers, gains: Floats) -> Integers: ...
