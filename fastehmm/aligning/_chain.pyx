@@ -192,19 +192,20 @@ cdef class Chain:
         return count
 
     cdef int _pass(
-        self, Py_ssize_t n, Py_ssize_t count, Buffer* into, bint up, Py_ssize_t symbols
+        self, Py_ssize_t n, Py_ssize_t count, Buffer* into, bint up, Py_ssize_t classes,
+        Py_ssize_t symbols,
     ) except -1 nogil:
         """Sends the products along branch n, and scales each to a likelihood of 1.
 
         Going down, the table is turned round, and the priors are in the product already.
         """
-        cdef Py_ssize_t _, size = self.mover.symbols
+        cdef Py_ssize_t _, size = classes * symbols
         cdef float* out = <float*>reserved(into, 4 * size * count)
         cdef const float* product = <float*>self.product.data
         cdef const float* table = &self.transposed[n, 0, 0, 0] if up else &self.tables[n, 0, 0, 0]
         cdef const float* weights = &self.mover.frequencies[0] if up else &self.mover.ones[0]
         for _ in range(count):
-            send_normalised(self.classes, symbols, product, table, weights, LEAST, out)
+            send_normalised(classes, symbols, product, table, weights, LEAST, out)
             out, product = out + size, product + size
         return 0
 
@@ -223,7 +224,11 @@ cdef cloned pass_along(
     Chain chain, Py_ssize_t n, Py_ssize_t count, Buffer* into, bint up
 ) except -1 nogil:
     if chain.symbols == 4:
-        return chain._pass(n, count, into, up, 4)
+        return chain._pass(n, count, into, up, chain.classes, 4)
+    if chain.symbols == 20 and chain.classes == 1:
+        return chain._pass(n, count, into, up, 1, 20)
+    if chain.symbols == 20 and chain.classes == 4:
+        return chain._pass(n, count, into, up, 4, 20)
     if chain.symbols == 20:
-        return chain._pass(n, count, into, up, 20)
-    return chain._pass(n, count, into, up, chain.symbols)
+        return chain._pass(n, count, into, up, chain.classes, 20)
+    return chain._pass(n, count, into, up, chain.classes, chain.symbols)

@@ -215,12 +215,11 @@ cdef class Pruner:
                 seen = &self.profiles[self.cells[i].letter, 0]
                 for k in range(self.classes):
                     own = &self.inside[self.cells[i].own, k, 0]
+                    for a in range(size):
+                        own[a] = seen[a]
                     if self.logged[n]:
                         for a in range(size):
                             own[a] = 0 if seen[a] == 1 else log(seen[a])
-                    else:
-                        for a in range(size):
-                            own[a] = seen[a]
 
     cdef inline void _up(self, Py_ssize_t n, Py_ssize_t size) noexcept nogil:
         """The parent's inside *= message or, at a column's top, scale[k] += log total[k]."""
