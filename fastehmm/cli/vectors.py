@@ -3,9 +3,10 @@
 import click
 
 from ..io.output import replacing
+from ..testing.scope import EXTREME_WEIGHTS, PAIR_QUESTIONS
 from ..testing.vectors import check_answers, vector_lines
 
-FAULTS_SHOWN = 10
+FAULTS_SHOWN = 5
 
 
 @click.group("vectors")
@@ -34,11 +35,17 @@ def write_command(output: str, seed: int, size: int) -> None:
 @command.command("check")
 @click.argument("vectors")
 @click.argument("answers")
-def check_command(vectors: str, answers: str) -> None:
+@click.option(
+    "--only",
+    type=click.Choice([*PAIR_QUESTIONS, EXTREME_WEIGHTS]),
+    multiple=True,
+    help="Check just this part of the answers. Repeat it for more. [default: all]",
+)
+def check_command(vectors: str, answers: str, only: tuple[str, ...]) -> None:
     """Check ANSWERS, one JSON object a line, to the questions in VECTORS. Either may be -."""
     if vectors == answers == "-":
         raise click.UsageError("only one of the files can be standard input")
-    questions, faults = check_answers(vectors, answers)
+    questions, faults = check_answers(vectors, answers, only=only or None)
     if faults:
         more = len(faults) - FAULTS_SHOWN
         shown = "\n".join(faults[:FAULTS_SHOWN] + [f"and {more:,} more"] * (more > 0))

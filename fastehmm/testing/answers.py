@@ -2,15 +2,17 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .cases import Pair
+from .cases import Pair, State
+from .scope import PAIR_QUESTIONS, REFUSALS, STATE_QUESTIONS, Scope
 
 RELATIVE_TOLERANCE = 1e-10
-STATE_QUESTIONS = ("is_state", "emitter", "first_eclipsed")
-PAIR_QUESTIONS = ("factors", "allowed", "probability", "log_probability")
 _TUPLES_TRIED = 3000
+
+type Question = tuple[Any, ...]
+"""A method's name and its arguments."""
 
 
 class Difference(NamedTuple):
@@ -59,25 +61,37 @@ def difference(got: Any, expected: Any, question: str, *arguments: Any) -> Diffe
     return None if same(question, right, given) else Difference(question, right, given, arguments)
 
 
-def pair_difference(got: Any, expected: Any, pair: Pair) -> Difference | None:
-    """The first question about a pair that `got` answers wrongly, the most basic first."""
-    questions: list[tuple[Any, ...]] = [(q, state) for q in STATE_QUESTIONS for state in pair]
+def first_difference(got: Any, expected: Any, questions: Iterable[Question]) -> Difference | None:
+    return next(filter(None, (difference(got, expected, *asked) for asked in questions)), None)
+
+
+def pair_questions(pair: Pair, scope: Scope) -> list[Question]:
+    """The most basic first."""
+    questions: list[Question] = [(q, state) for q in STATE_QUESTIONS for state in pair]
     questions += [(q, *pair) for q in PAIR_QUESTIONS]
-    return next(filter(None, (difference(got, expected, *asked) for asked in questions)), None)
+    return [asked for asked in questions if asked[0] in scope]
 
 
-def whole_difference(got: Any, expected: Any, listed: bool) -> Difference | None:
-    """The same for the questions about a whole model, and for tuples that are no states."""
-    questions: list[tuple[Any, ...]] = [("count_states",)]
+def whole_questions(model: Any, listed: bool, scope: Scope) -> Iterator[Question]:
+    """About a whole model and, if it is small enough to be `listed`, tuples that are no states."""
+    questions: list[Question] = [("count_states",)]
     if listed:
-        states = expected.states()
-        questions += [("states",), *(("successors", state) for state in states)]
-        sizes = [len(transducer.types) for transducer in expected.transducers]
+        states = model.states()
+        sizes = [len(transducer.types) for transducer in model.transducers]
         tuples = list(itertools.islice(itertools.product(*map(range, sizes)), _TUPLES_TRIED))
-        questions += [("is_state", each) for each in tuples]
         start = states[0]
-        misfits = [each for each in tuples if not expected.is_state(each)]
-        for bad in (*misfits[::97], start[1:], (*start[:-1], sizes[-1]), (-1, *start[1:])):
-            questions += [(q, bad) for q in ("emitter", "first_eclipsed", "successors")]
-            questions += [(q, *p) for q in PAIR_QUESTIONS for p in ((bad, start), (start, bad))]
-    return next(filter(None, (difference(got, expected, *asked) for asked in questions)), None)
+        # On many branches, those all have the same first entries.
+        tuples += [_with(start, n, psi) for n, size in enumerate(sizes) for psi in range(size)]
+        questions += [("states",), *(("successors", state) for state in states)]
+        questions += [("is_state", each) for each in tuples]
+        if REFUSALS in scope:
+            misfits = [each for each in tuples if not model.is_state(each)][::97]
+            outside = [_with(start, n, psi) for n, size in enumerate(sizes) for psi in (-1, size)]
+            for bad in (*misfits, start[:-1], (*start, 0), *outside):
+                questions += [(q, bad) for q in (*STATE_QUESTIONS, "successors")]
+                questions += [(q, *p) for q in PAIR_QUESTIONS for p in ((bad, start), (start, bad))]
+    return (asked for asked in questions if asked[0] in scope)
+
+
+def _with(state: State, n: int, psi: int) -> State:
+    return (*state[:n], psi, *state[n + 1 :])

@@ -1,12 +1,14 @@
 """Test cases as plain data, and seeded ways to make them."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import TYPE_CHECKING, Any
 
+from .. import H20, TKF91, TKF92, Affine
 from ..ehmm.transducer import MAY_GO_TO
+from ..models.indels import IndelModel
 
 if TYPE_CHECKING:
     import reference  # where its source is; the wheel has it inside this package
@@ -17,6 +19,13 @@ type State = tuple[int, ...]
 type Pair = tuple[State, State]
 type Spec = tuple[str, Sequence[Sequence[float]]]
 """A transducer's types and weights."""
+MOST_OF_A_TYPE = 8
+BUILT_IN_MODELS = (
+    TKF91(0.2, 0.25),
+    TKF92(0.2, 0.25, 0.6),
+    H20(0.2, 0.25, 0.5, 0.6),
+    Affine(0.2, 0.25, 0.5, 0.6),
+)
 
 
 @dataclass(frozen=True)
@@ -42,8 +51,12 @@ class Case:
 
 
 # Only Random.random() is promised to give the same numbers in every version of Python.
-def _pick[Choice](rng: Random, choices: Sequence[Choice]) -> Choice:
+def pick[Choice](rng: Random, choices: Sequence[Choice]) -> Choice:
     return choices[int(rng.random() * len(choices))]
+
+
+def shuffled(rng: Random, letters: str) -> str:
+    return "".join(sorted(letters, key=lambda _: rng.random()))
 
 
 def lineage(parents: Sequence[int]) -> list[int]:
@@ -65,14 +78,14 @@ def tree_shapes(branches: int) -> list[tuple[int, ...]]:
 def random_parents(rng: Random, branches: int) -> tuple[int, ...]:
     parents = [-1]
     for _ in range(branches - 1):
-        parents.append(_pick(rng, lineage(parents)[:4]))
+        parents.append(pick(rng, lineage(parents)[:4]))
     return tuple(parents)
 
 
 def random_types(rng: Random, most: int = 2, joint: bool = False) -> str:
     """One to `most` states of each type, in any order."""
-    letters = "SE" + "".join(c * _pick(rng, range(1, most + 1)) for c in "WI" + "MD" * (not joint))
-    return "".join(sorted(letters, key=lambda _: rng.random()))
+    letters = "SE" + "".join(c * pick(rng, range(1, most + 1)) for c in "WI" + "MD" * (not joint))
+    return shuffled(rng, letters)
 
 
 def random_transducer(rng: Random, types: str, zeros: float = 0.0, scale: float = 1.0) -> Spec:
@@ -81,9 +94,17 @@ def random_transducer(rng: Random, types: str, zeros: float = 0.0, scale: float 
     def weight(source: str, target: str) -> float:
         if target not in MAY_GO_TO[source] or rng.random() < zeros:
             return 0.0
-        return _pick(rng, range(50, 1251)) / 1000 * scale
+        return pick(rng, range(50, 1251)) / 1000 * scale
 
     return types, tuple(tuple(weight(source, target) for target in types) for source in types)
+
+
+def built_in_specs(model: IndelModel, lengths: Iterable[float]) -> tuple[Spec, ...]:
+    """The root and a branch of each length, to six digits: the last depend on the maths library."""
+    return tuple(
+        (each.types, tuple(tuple(float(f"{w:.6g}") for w in row) for row in each.weights))
+        for each in (model.root(), *map(model.branch, lengths))
+    )
 
 
 def random_state(rng: Random, model: reference.EHMM, source: State | None = None) -> State:
@@ -94,7 +115,7 @@ def random_state(rng: Random, model: reference.EHMM, source: State | None = None
     movers = [n for n, t in enumerate(model.transducers) if not source or t.types[source[n]] != "W"]
     if source and model.transducers[0].types[source[0]] == "E":
         movers = []
-    e = _pick(rng, movers) if movers and rng.random() < 0.75 else 0
+    e = pick(rng, movers) if movers and rng.random() < 0.75 else 0
     phi = list(source[:e]) if source else []
     for n in range(len(phi), len(model.tree)):
         transducer = model.transducers[n]
@@ -104,7 +125,7 @@ def random_state(rng: Random, model: reference.EHMM, source: State | None = None
             stays = n > e and transducer.types[source[n]] == "W"
             likely = [s for s in options if step(source[n], s) > 0 or (stays and s == source[n])]
             options = tuple(likely) or options
-        phi.append(_pick(rng, options))
+        phi.append(pick(rng, options))
     return tuple(phi)
 
 
@@ -116,20 +137,20 @@ def random_pairs(rng: Random, model: reference.EHMM, count: int) -> tuple[Pair, 
         draw = rng.random()
         destination = list(random_state(rng, model, source if draw < 0.9 else None))
         if draw < 0.3:
-            n = _pick(rng, range(len(source)))
+            n = pick(rng, range(len(source)))
             transducer = model.transducers[n]
-            destination[n] = _pick(rng, transducer.states_of(transducer.types[destination[n]]))
+            destination[n] = pick(rng, transducer.states_of(transducer.types[destination[n]]))
         pairs.append((source, tuple(destination)))
     return tuple(pairs)
 
 
 def random_case(
-    rng: Random, branches: int, pairs: int, zeros: float = 0.0, scale: float = 1.0
+    rng: Random, branches: int, pairs: int, zeros: float = 0.0, scale: float = 1.0, most: int = 2
 ) -> Case:
     """A different transducer on each branch, under a joint or a conditional root."""
     parents = random_parents(rng, branches)
     transducers = tuple(
-        random_transducer(rng, random_types(rng, 2, n == 0 and rng.random() < 0.5), zeros, scale)
+        random_transducer(rng, random_types(rng, most, n == 0 and rng.random() < 0.5), zeros, scale)
         for n in range(branches)
     )
     return Case(parents, transducers, random_pairs(rng, Case(parents, transducers).build(), pairs))
@@ -139,28 +160,3 @@ def whole_case(rng: Random, parents: tuple[int, ...], root: str, branch: str, ze
     """Every pair of states on one tree."""
     types = [root] + [branch] * (len(parents) - 1)
     return Case(parents, tuple(random_transducer(rng, each, zeros) for each in types))
-
-
-def suite(seed: int = 0, size: int = 40) -> dict[str, list[Case]]:
-    """The cases of the public checks, smallest first. `size` is the number of random models."""
-    rng = Random(seed)
-    cases = {}
-    for branches, root, branch in (
-        (1, "SEWWMMDDII", ""),
-        (2, "SEWWMDI", "SEWWMMDII"),
-        (3, "SEWI", "SEWWMDI"),
-        (4, "SEWI", "SEWMDI"),
-    ):
-        cases[f"every pair on {branches} branches"] = [
-            whole_case(rng, parents, root, branch, zeros)
-            for parents in tree_shapes(branches)
-            for zeros in ((0, 0.25) if branches < 4 else (0,))
-        ]
-    cases["random models"] = [
-        random_case(rng, 3 + 12 * i // size, 50, _pick(rng, (0, 0, 0.15))) for i in range(size)
-    ]
-    cases["products that underflow"] = [
-        *(random_case(rng, branches, 30, scale=1e-100) for branches in (3, 5, 9)),
-        random_case(rng, 400, 8, scale=0.01),
-    ]
-    return cases

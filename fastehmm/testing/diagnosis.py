@@ -1,65 +1,85 @@
 """Shrinks a failing case, and finds the factor and the node at fault from outside a backend."""
 
 import math
-import reprlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
-from .answers import PAIR_QUESTIONS, Difference, ask, pair_difference, same
+from .answers import Difference, ask, first_difference, pair_questions, same
 from .cases import Case, Pair
+from .scope import PAIR_QUESTIONS, Scope
 
-_FACTOR_OF_ROW = "WXYZW"
+_NODES_NAMED = 5
 
 
-def smallest(backend: Any, case: Case, difference: Difference) -> tuple[Case, Difference]:
-    """Drop nodes from a case of one pair for as long as the same question fails."""
-    n = len(case.parents) - 1
-    shrunk = False
-    while n > 0:
-        smaller = _without_node(case, n)
-        found = _difference(backend, smaller)
-        if found and found.question == difference.question:
-            case, difference, shrunk = smaller, found, True
-        n -= 1
-        if n == 0 and shrunk:
-            n, shrunk = len(case.parents) - 1, False
+class Term(NamedTuple):
+    """A node's part in a transition."""
+
+    node: int
+    factor: str
+    source: int
+    destination: int
+    is_zero: bool
+
+
+def terms(model: Any, pair: Pair) -> list[Term]:
+    """For each node of a reference model."""
+    before, m, below, eclipsed, after = model._regions(*pair)
+    factors = zip("WXYZ", ([*before, *after], [m], below, eclipsed), strict=True)
+    return [
+        Term(n, factor, pair[0][n], pair[1][n], log == -math.inf)
+        for (factor, nodes), logs in zip(factors, model._terms(*pair, logs=True), strict=True)
+        for n, log in zip(nodes, logs, strict=True)
+    ]
+
+
+def places(nodes: Iterable[object]) -> str:
+    named = [f"node {n}" for n in nodes]
+    more = len(named) - _NODES_NAMED
+    text = ", ".join(named[:_NODES_NAMED]) + f" and {more} more" * (more > 0)
+    return text or "no node: it is an empty product"
+
+
+def smallest(
+    backend: Any, case: Case, difference: Difference, scope: Scope
+) -> tuple[Case, Difference]:
+    """Drop nodes, then states, from a case of one pair for as long as the same question fails."""
+
+    def adopt(smaller: Case) -> bool:
+        nonlocal case, difference
+        found = _difference(backend, smaller, scope)
+        if found is None or _kind(found) != _kind(difference):
+            return False
+        case, difference = smaller, found
+        return True
+
+    shrunk = True
+    while shrunk:
+        shrunk = False
+        for n in reversed(range(1, len(case.parents))):
+            shrunk |= adopt(_without_node(case, n))
+    # A fault that needs many nodes is in no one state, and trying each would take minutes.
+    for n, (types, _) in enumerate(case.transducers[: 2 * _NODES_NAMED]):
+        for psi in reversed(range(len(types))):
+            if types[psi] not in "SE" and all(state[n] != psi for state in _pair(case)):
+                adopt(_without_state(case, n, psi))
     return case, difference
 
 
-def report(backend: Any, case: Case, difference: Difference) -> str:
-    name = getattr(backend, "__name__", "backend")
-    question, expected, got, arguments = difference
-    call = question if "(" in question else f"{question}({', '.join(map(repr, arguments))})"
-    brief = reprlib.Repr()
-    brief.maxlist = brief.maxtuple = 12
-    brief.maxother = 200
-    wanted = "a ValueError" if isinstance(expected, Exception) else brief.repr(expected)
-    lines = [
-        f"{name} differs from the reference in {call}",
-        f"  expected: {wanted}",
-        f"  got:      {brief.repr(got)}",
-        f"  parents:  {list(case.parents)}",
-        f"  types:    {[types for types, _ in case.transducers]}",
-        *_blame(backend, case, difference),
-        "Reproduce with:",
-        f"import {name}; " * isinstance(backend, ModuleType)
-        + f"from fastehmm.testing import Case, check_case; check_case({name}, {case})",
-    ]
-    return "\n".join(lines)
+def _kind(difference: Difference) -> tuple[str, bool]:
+    return difference.question, isinstance(difference.got, Exception)
 
 
 def _pair(case: Case) -> Pair:
     return next(case.every_pair())
 
 
-def _difference(backend: Any, case: Case) -> Difference | None:
+def _difference(backend: Any, case: Case, scope: Scope) -> Difference | None:
     expected = case.build()
     if not all(map(expected.is_state, _pair(case))):
         return None
     try:
-        return pair_difference(case.build(backend), expected, _pair(case))
+        return first_difference(case.build(backend), expected, pair_questions(_pair(case), scope))
     except Exception:
         return None  # another fault, which is not the one being shrunk
 
@@ -75,7 +95,16 @@ def _without_node(case: Case, n: int) -> Case:
     )
 
 
-def _blame(backend: Any, case: Case, difference: Difference) -> Iterator[str]:
+def _without_state(case: Case, n: int, psi: int) -> Case:
+    types, weights = case.transducers[n]
+    kept = [each for each in range(len(types)) if each != psi]
+    spec = types[:psi] + types[psi + 1 :], tuple(tuple(weights[i][j] for j in kept) for i in kept)
+    source, destination = ((*s[:n], kept.index(s[n]), *s[n + 1 :]) for s in _pair(case))
+    transducers = (*case.transducers[:n], spec, *case.transducers[n + 1 :])
+    return Case(case.parents, transducers, ((source, destination),))
+
+
+def blame(backend: Any, case: Case, difference: Difference) -> Iterator[str]:
     question, expected, got, arguments = difference
     if isinstance(expected, Exception) or isinstance(got, Exception):
         return
@@ -90,8 +119,7 @@ def _blame(backend: Any, case: Case, difference: Difference) -> Iterator[str]:
     if question not in PAIR_QUESTIONS:
         return
     model, pair = case.build(), _pair(case)
-    rows = [[row] if isinstance(row, int) else row for row in model._regions(*pair)]
-    factor_of = {n: _FACTOR_OF_ROW[i] for i, row in enumerate(rows) for n in row}
+    factor_of = {term.node: term.factor for term in terms(model, pair)}
     if model.allowed(*pair) and model.probability(*pair) == 0 and got in (False, -math.inf):
         yield "  wrong:    every node's condition holds, but the product W·X·Y·Z underflows"
         return
@@ -104,11 +132,10 @@ def _blame(backend: Any, case: Case, difference: Difference) -> Iterator[str]:
     nodes = [n for n in nodes if n in members] or nodes or members
     if question == "factors" and factors == ["W"] and expected[0] == 1:
         # All of W's own nodes are unchanged, so it has taken in a neighbour that is not.
-        neighbours = sorted({model.emitter(pair[1]), len(case.parents) - len(rows[-1]) - 1})
+        neighbours = sorted({model.emitter(pair[1]), max(map(model.first_eclipsed, pair)) - 1})
         nodes = [n for n in neighbours if pair[0][n] != pair[1][n]] or nodes
     if factors:
-        places = ", ".join(f"node {n}" for n in nodes) or "no node: it is an empty product"
-        yield f"  wrong:    factor {' and '.join(factors)}, at {places} (nodes count from 0)"
+        yield f"  wrong:    factor {' and '.join(factors)}, at {places(nodes)} (nodes count from 0)"
 
 
 def _sways(backend: Any, case: Case, question: str, n: int) -> bool:

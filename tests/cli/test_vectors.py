@@ -1,11 +1,15 @@
+import copy
 import hashlib
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from fastehmm.testing import Case
+from fastehmm.testing.vectors import answer_of, check_answers
 from support.command import refusal_of, run
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "answer_vectors.py"
@@ -46,7 +50,7 @@ def files(first_lines, tmp_path, monkeypatch):
 
 def test_a_seed_gives_the_same_bytes_everywhere(whole):
     """If the cases change on purpose, so must the format's version."""
-    assert hashlib.sha256(whole.read_bytes()).hexdigest()[:16] == "92d07796098a17a0"
+    assert hashlib.sha256(whole.read_bytes()).hexdigest()[:16] == "664fa068019ab257"
 
 
 def test_the_kernels_answer_every_question(whole, tmp_path):
@@ -67,7 +71,44 @@ def test_a_wrong_factor_is_named(files, answers):
     right, answer["X"] = answer["X"], answer["X"] * (1 + 1e-8)
     message = refusal_of(*files(answers))
     assert f"1 of {QUESTIONS} answers" in message
-    assert f"answers, line {line}: factor X is {answer['X']}, expected {right} (id" in message
+    assert (
+        f"answers, line {line}: factor X is {answer['X']}, expected {right}, at node 0 (" in message
+    )
+
+
+def test_the_node_at_fault_is_named_among_several(whole, files):
+    header, *records = map(json.loads, whole.read_text().splitlines())
+    model = next(r for r in records if r.get("parents") == [-1, 0, 0])
+    asked = [r for r in records if "id" in r and r["model"] == model["model"]]
+    specs = copy.deepcopy([(t["types"], t["weights"]) for t in model["transducers"]])
+    types, weights = specs[2]
+    weights[types.index("W")][types.index("D")] /= 2
+    ehmm = Case(model["parents"], specs).build()
+    answers = [{"id": q["id"], **answer_of(ehmm, (q["src"], q["dst"]))} for q in asked]
+    *_, vectors, given = files(answers, [header | {"questions": len(asked)}, model, *asked])
+    faults = check_answers(vectors, given).faults
+    assert len(faults) > 20
+    for fault in faults:  # Y has node 1 too
+        assert re.search(r": factor Y is \S+ expected \S+ at node 2 \(\w+ -> D5\) \(id", fault)
+
+
+def test_only_some_fields_can_be_checked(files, answers, first_lines):
+    only = "--only", "allowed", "--only", "factors"
+    short = [{key: answer[key] for key in ("id", "allowed", *"WXYZ")} for answer in answers]
+    assert run(*files(short), *only).exit_code == 0
+    assert '"probability" is missing' in refusal_of(*files(short))
+    assert "allowed is true" in refusal_of(*files([a | {"allowed": True} for a in short]), *only)
+    assert "at least one method" in refusal_of(*files(short), "--only", "extreme_weights")
+    header, model, *questions = first_lines
+    arguments = files([], [header, model | {"group": "extreme_weights"}, *questions])
+    assert run(*arguments, *only).stdout == "all 0 answers are right\n"
+    assert "has no answer" in refusal_of(*arguments, *only, "--only", "extreme_weights")
+
+
+def test_vectors_of_version_1_still_check(files, answers, first_lines):
+    header, model, *questions = first_lines
+    old = [header | {"version": 1}, {k: v for k, v in model.items() if k != "group"}, *questions]
+    assert run(*files(answers, old)).exit_code == 0
 
 
 @pytest.mark.parametrize(
@@ -99,7 +140,11 @@ def test_bad_vectors(files, answers, first_lines):
     header, *rest = first_lines
     assert "does not start with the header" in refusal_of(*files(first_lines, answers))
     assert "not of answers" in refusal_of(*files(first_lines))
-    assert "format version 2" in refusal_of(*files(answers, [header | {"version": 2}, *rest]))
+    assert "format version 3" in refusal_of(*files(answers, [header | {"version": 3}, *rest]))
+    assert "no line before it has model 0" in refusal_of(*files(answers, [header, *rest[1:]]))
+    for line, change, message in ((0, {"parents": 3}, "no model"), (1, {"src": [99]}, '"src"')):
+        spoilt = [*rest[:line], rest[line] | change, *rest[line + 1 :]]
+        assert re.search(f"line {line + 2}: .*{message}", refusal_of(*files([], [header, *spoilt])))
     assert "holds 11 questions" in refusal_of(*files(answers[:-1], first_lines[:-1]))
     assert "comes twice" in refusal_of(*files(answers, [*first_lines, rest[-1]]))
     assert f"{QUESTIONS} of {QUESTIONS} answers" in refusal_of(*files([]))

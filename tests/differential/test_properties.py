@@ -11,8 +11,16 @@ from hypothesis import HealthCheck, Phase, find, given, settings, strategies as 
 import fastehmm
 from fastehmm import reference
 from fastehmm.testing import check_case
-from fastehmm.testing.strategies import cases, ehmms, state_pairs, states, transducers, trees
-from support.faults import faulty_backend
+from fastehmm.testing.strategies import (
+    built_in_ehmms,
+    cases,
+    ehmms,
+    state_pairs,
+    states,
+    transducers,
+    trees,
+)
+from support.faults import FAULTS, faulty_backend
 from support.models import small_case
 
 quick = settings(max_examples=25, suppress_health_check=[HealthCheck.too_slow])
@@ -26,7 +34,7 @@ def test_the_rule_matches_the_reference(case):
 
 
 @quick
-@given(ehmms(max_branches=3), st.data())
+@given(ehmms(max_branches=3, max_of_a_type=2) | built_in_ehmms(max_branches=3), st.data())
 def test_a_row_is_the_same_by_every_route(ehmm, data):
     source = data.draw(states(ehmm))
     row = ehmm.probability(source, ehmm.state_array())
@@ -52,15 +60,24 @@ def test_states_of_transducers_that_lack_types(seed, data):
     assert all(map(ehmm.is_state, data.draw(state_pairs(ehmm))))
 
 
-def test_the_strategies_find_a_planted_fault(monkeypatch):
-    backend = faulty_backend("Z is omitted", monkeypatch)
+@pytest.mark.parametrize("fault", ["Z is omitted", "upsilon sums only two wait states"])
+def test_the_strategies_find_a_planted_fault(fault, monkeypatch):
+    backend = faulty_backend(fault, monkeypatch)
 
     def differs(case):
         wrong, right = case.build(backend), case.build()
         return any(wrong.probability(*pair) != right.probability(*pair) for pair in case.pairs)
 
-    with pytest.raises(AssertionError, match="factor Z"):
+    with pytest.raises(AssertionError, match=FAULTS[fault][2][:8]):
         check_case(backend, find(cases(), differs, settings=unshrunk))
+
+
+def test_the_strategies_reach_eight_states_and_the_built_in_models():
+    for letter in "WMDI":
+        find(transducers(), lambda t, c=letter: t.types.count(c) == 8, settings=unshrunk)
+    tkf92 = fastehmm.TKF92(0.04, 0.05, 0.6).branch(1).types
+    case = find(cases(), lambda case: case.transducers[-1][0] == tkf92, settings=unshrunk)
+    check_case(fastehmm, case)
 
 
 def test_a_missing_extra_gives_its_install_command(monkeypatch):

@@ -52,6 +52,11 @@ FAULTS = {
         "return log(math.prod(self.factors(src, dst)))",
         "underflows",
     ),
+    "upsilon sums only two wait states": (
+        'tau(w, psi_) for w in self.states_of("W"))',
+        'tau(w, psi_) for w in self.states_of("W")[:2])',
+        "factor Y, at node 1",
+    ),
     "states are out of order": ("sorted(found, key=order)", "sorted(found)", "states()"),
     "the count misses End": ("return 2 + all_waiting", "return 1 + all_waiting", "count_states"),
     "a bad tuple is accepted": ("if n is not None:", "if False:", "a ValueError"),
@@ -60,7 +65,9 @@ FAULTS = {
 
 def faulty_backend(name, monkeypatch):
     right, wrong, _ = FAULTS[name]
-    source = inspect.getsource(reference.ehmm)
+    # In one module, so that the EHMM is built on this Transducer.
+    source = "".join(map(inspect.getsource, (reference.transducer, reference.ehmm)))
+    source = source.replace("from .transducer import Transducer", "")
     assert source.count(right) == 1
     module = types.ModuleType("faulty")
     module.__package__ = reference.__name__
