@@ -14,7 +14,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--large", action="store_true", help="run the benchmarks that take minutes")
+    parser.addoption("--large", action="store_true", help="run the cases that take minutes")
 
 
 @pytest.fixture(scope="session")
