@@ -37,13 +37,11 @@ from .io.npz import load as load
 from .io.results import save as save
 from .io.trees import newick as newick, parse_tree as parse_tree, read_tree as read_tree
 from .models.alphabets import DNA as DNA, PROTEIN as PROTEIN, Alphabet as Alphabet
+from .models.catalogue import indel_model as indel_model
 from .models.emissions import Emissions as Emissions
 from .models.geometric import H20 as H20, Affine as Affine
 from .models.indels import IndelModel as IndelModel
-from .models.parameters import Parameters as Parameters
-from .models.presets import indel_model as indel_model
-from .models.substitution import (
-    SubstitutionModel as SubstitutionModel,
+from .models.matrices import (
     gtr as gtr,
     hky as hky,
     jc69 as jc69,
@@ -51,6 +49,8 @@ from .models.substitution import (
     lg as lg,
     wag as wag,
 )
+from .models.parameters import Parameters as Parameters
+from .models.substitution import SubstitutionModel as SubstitutionModel
 from .models.tkf import TKF91 as TKF91, TKF92 as TKF92
 from .phylocomposer.reader import read_phylocomposer as read_phylocomposer
 

@@ -11,6 +11,8 @@ from ..errors import InputError
 from ..history.observed import ABSENT, OPEN, PRESENT, Observed, open_ends
 from ..history.rows import GAP, MISSING
 from ..models.alphabets import Alphabet
+from ..models.lengths import least_resolved
+from .working_tree import working_tree
 
 
 class Leaves(NamedTuple):
@@ -36,6 +38,16 @@ class Leaves(NamedTuple):
     @property
     def residues(self) -> int:
         return sum(map(len, self.letters.values()))
+
+    @property
+    def mean_length(self) -> float:
+        return self.residues / len(self.letters)
+
+    def on_working_tree(self) -> tuple[Leaves, dict[int, int]]:
+        """And where each of this tree's nodes is in that one."""
+        tree, places = working_tree(self.tree, least_resolved(self.mean_length))
+        letters = {places[n]: own for n, own in self.letters.items()}
+        return Leaves(tree, self.alphabet, letters), places
 
     def observed(
         self,

@@ -3,15 +3,16 @@
 from statistics import median
 
 from ..ehmm import Tree
-from ..models.lengths import SHORTEST_BRANCH, branch_lengths
+from ..models.lengths import LONGEST_BRANCH, SHORTEST_BRANCH, branch_lengths
 
-# No move changes two inner nodes at once, so a shorter branch between them would freeze both.
-SHORTEST_INNER, LONGEST = 1e-4, 10.0
 _SHARE_OF_A_NEW_BRANCH = 0.1
 
 
-def working_tree(tree: Tree) -> tuple[Tree, dict[int, int]]:
-    """With each of `tree`'s nodes in it. A polytomy is resolved by short branches."""
+def working_tree(tree: Tree, shortest_inner: float) -> tuple[Tree, dict[int, int]]:
+    """With each of `tree`'s nodes in it. A polytomy is resolved by short branches.
+
+    No move changes two inner nodes at once, so too short a branch between them would freeze both.
+    """
     given = branch_lengths(tree)
     parents: list[int] = []
     lengths: list[float] = []
@@ -25,7 +26,8 @@ def working_tree(tree: Tree) -> tuple[Tree, dict[int, int]]:
         else:
             length = _SHARE_OF_A_NEW_BRANCH * median(given[n] for n in nodes)
         parents.append(parent)
-        lengths.append(min(max(length, SHORTEST_INNER if nodes else SHORTEST_BRANCH), LONGEST))
+        shortest = shortest_inner if nodes else SHORTEST_BRANCH
+        lengths.append(min(max(length, shortest), LONGEST_BRANCH))
         parts = min(len(nodes), 2 if place else 3)
         for k in reversed(range(parts)):
             pending.append((nodes[k * len(nodes) // parts : (k + 1) * len(nodes) // parts], place))

@@ -8,9 +8,9 @@ from ..ehmm import EHMM, Transducer, Tree
 from ..ehmm.tree import describe_branch
 from ..errors import ModelError
 from ..io.trees import parse_tree, read_tree
+from ..models.catalogue import indel_model
 from ..models.indels import IndelModel
 from ..models.lengths import branch_lengths
-from ..models.presets import indel_model
 
 type TreeLike = Tree | str | os.PathLike[str]
 

@@ -4,26 +4,32 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..ehmm import Tree
 from ..errors import EHMMError, InputError, ModelError
-from ..history.gaps import DEFAULT_BEAM, check_beam
+from ..history.gaps import DEFAULT_BEAM
 from ..history.observed import Observed
+from ..history.options import Options
 from ..history.results import Fit, Reconstruction, Score, Simulation
 from ..inference.problem import Progress
 from ..io.family import Family, family_of, own_tree, star_tree
 from ..io.sequences import SequenceFile, as_sequences
 from ..io.text import FilePath, describe_path
 from ..models.alphabets import DNA
-from ..models.lengths import with_minimum_length
+from ..models.catalogue import USUAL_INDEL_MODEL
+from ..models.indels import IndelModel
+from ..models.lengths import branch_lengths, saturation_notes, scale_between, with_minimum_length
 from ..models.parameters import Parameters
+from ..models.rated import RATES
 from ..system.blas import one_blas_thread
 from .composites import TreeLike, as_tree
 
+if TYPE_CHECKING:
+    from ..fitting.tree_check import Checked
+
 type Sequences = FilePath | Mapping[str, str]
 """A file, or rows by name."""
-_FIRST_GUESS = 0.1  # at a length that is missing, and is to be fitted
 
 
 @one_blas_thread()
@@ -45,8 +51,16 @@ def score(
     from ..history import scoring
 
     model = checked_model(model)
-    observed, notes = _observe(alignment, tree, model, prune, missing_ends, clamp_lengths)
-    return _with_notes(scoring.score(observed, model, beam), notes)
+    options = Options(
+        beam=beam,
+        prune=prune,
+        missing_ends=missing_ends,
+        clamp_lengths=clamp_lengths,
+        keep_lengths=True,
+    )
+    observed, notes = _observe(alignment, tree, model, options)
+    result = scoring.score(observed, model, beam)
+    return _with_notes(result, notes + saturation_notes(observed.tree))
 
 
 @one_blas_thread()
@@ -61,17 +75,26 @@ def reconstruct(
     prune: bool = False,
     missing_ends: bool = False,
     clamp_lengths: bool = False,
+    keep_lengths: bool = False,
     progress: Progress | None = None,
 ) -> Reconstruction:
     """The best history of an alignment, with posteriors, events and `samples` others."""
     from ..fitting.ancestors import fit_and_reconstruct
 
-    model = checked_model(model, beam, progress)
-    observed, notes = _observe(alignment, tree, model, prune, missing_ends, clamp_lengths)
-    result = fit_and_reconstruct(
-        observed, model, samples=samples, seed=seed, beam=beam, progress=progress
+    model = checked_model(model)
+    options = Options(
+        samples=samples,
+        seed=seed,
+        beam=beam,
+        prune=prune,
+        missing_ends=missing_ends,
+        clamp_lengths=clamp_lengths,
+        keep_lengths=keep_lengths,
+        progress=progress,
     )
-    return _with_notes(result, notes)
+    observed, notes = _observe(alignment, tree, model, options)
+    result = fit_and_reconstruct(_checked(observed, model, options), model, options)
+    return _with_notes(result, notes + _model_notes(model))
 
 
 @one_blas_thread()
@@ -86,28 +109,38 @@ def fit(
     prune: bool = False,
     missing_ends: bool = False,
     clamp_lengths: bool = False,
+    keep_lengths: bool = False,
     threads: int = 1,
     progress: Progress | None = None,
 ) -> Fit:
     """One model for an alignment or a list of them, on one tree or a tree each."""
     from ..fitting import choice
 
-    model = checked_model(model, beam, progress)
+    model = checked_model(model)
+    options = Options(
+        beam=beam,
+        prune=prune,
+        missing_ends=missing_ends,
+        clamp_lengths=clamp_lengths,
+        keep_lengths=keep_lengths,
+        threads=threads,
+        progress=progress,
+    )
+    if lengths and keep_lengths:
+        raise InputError("--lengths fits the lengths that --keep-lengths keeps: give one of them")
     each: list[Any] = list(alignments) if isinstance(alignments, list | tuple) else [alignments]
     given: list[Any] = list(trees) if isinstance(trees, list | tuple) else [trees]
     if not each or len(given) not in (1, len(each)):
         raise InputError(f"{len(given)} trees for {len(each)} alignments: give one, or one each")
     shared = [None if tree is None else tree_of(tree) for tree in given]
     families: list[Observed] = []
+    stated: list[Tree] = []
     notes: list[str] = []
     for n, alignment in enumerate(each):
-        tree = shared[n % len(shared)]
         is_file = isinstance(alignment, str | PathLike)
         name = describe_path(alignment) if is_file else f"alignment {n + 1}"
         try:
-            observed, own = _observe(
-                alignment, tree, model, prune, missing_ends, clamp_lengths, fills_lengths=lengths
-            )
+            observed, own = _observe(alignment, shared[n % len(shared)], model, options)
         except EHMMError as error:
             if len(each) == 1 or name in str(error):
                 raise
@@ -117,20 +150,18 @@ def fit(
                 f"{name} was read as {observed.alphabet.name}, and those before it as "
                 f"{families[0].alphabet.name}: fit them apart, or give --alphabet"
             )
+        stated.append(observed.tree)
+        if not lengths:
+            checked = _checked(observed, model, options)
+            observed, own = checked.observed, own + checked.notes
         families.append(observed)
         if model.stated_alphabet() is None:
             notes, own = notes or own[:1], own[1:]
         notes += [f"{name}: " * (len(each) > 1) + note for note in own]
-    result = choice.fit(
-        families,
-        model,
-        lengths=lengths,
-        compare=compare,
-        beam=beam,
-        threads=threads,
-        progress=progress,
-    )
-    return _with_notes(result, notes)
+    result = choice.fit(families, model, options, lengths, compare)
+    used = result.trees if lengths else [family.tree for family in families]
+    result = replace(result, tree_scales=list(map(scale_between, stated, used, strict=True)))
+    return _with_notes(result, notes + _model_notes(model))
 
 
 @one_blas_thread()
@@ -145,33 +176,41 @@ def align(
     prune: bool = False,
     missing_ends: bool = False,
     clamp_lengths: bool = False,
+    keep_lengths: bool = False,
     threads: int = 1,
     progress: Progress | None = None,
 ) -> Reconstruction:
     """An alignment of unaligned sequences, reconstructed. Without a tree, one is estimated."""
     from ..aligning import aligner
+    from ..aligning.leaves import Leaves
+    from ..aligning.start import estimated_tree
 
-    model, (contents, source) = checked_model(model, beam, progress), as_sequences(sequences)
-    is_estimated = tree is None and contents.tree_text is None
-    if is_estimated:
-        star = _family(contents, source, star_tree(contents), model, False, False, aligned=False)
-        named = {str(star.tree.names[n]): text for n, text in star.sequences.items()}
-        tree = aligner.estimate_tree(named, star.alphabet, model)
-    family = _family(contents, source, tree, model, prune, clamp_lengths, aligned=False)
-    result = aligner.align(
-        family.tree,
-        family.alphabet,
-        family.sequences,
-        model,
+    model, (contents, source) = checked_model(model), as_sequences(sequences)
+    options = Options(
         samples=samples,
         seed=seed,
         beam=beam,
+        prune=prune,
         missing_ends=missing_ends,
+        clamp_lengths=clamp_lengths,
+        keep_lengths=keep_lengths,
         threads=threads,
         progress=progress,
     )
+    is_estimated = tree is None and contents.tree_text is None
+    if is_estimated:
+        star = _family(contents, source, star_tree(contents), model, Options(), aligned=False)
+        aligner.check_size(Leaves.of(star.tree, star.alphabet, star.sequences), samples)
+        named = {str(star.tree.names[n]): text for n, text in star.sequences.items()}
+        tree = estimated_tree(named, star.alphabet, model)
+        options = replace(options, keep_lengths=True)
+    family = _family(contents, source, tree, model, options, aligned=False)
+    result = aligner.align(
+        Leaves.of(family.tree, family.alphabet, family.sequences), model, options
+    )
     notes = family.notes + ["estimated the tree by neighbour joining"] * is_estimated
-    return _with_notes(replace(result, facts={"tree_estimated": is_estimated}), notes)
+    result = replace(result, facts={"tree_estimated": is_estimated})
+    return _with_notes(result, notes + _model_notes(model))
 
 
 def simulate(
@@ -192,12 +231,7 @@ def tree_of(tree: TreeLike) -> Tree:
     return found
 
 
-def checked_model(
-    model: object, beam: object = DEFAULT_BEAM, progress: object = None
-) -> Parameters:
-    check_beam(beam)
-    if progress is not None and not callable(progress):
-        raise EHMMError(f"progress must be a function of the share done, not {progress!r}")
+def checked_model(model: object) -> Parameters:
     if model is not None and not isinstance(model, Parameters):
         raise ModelError(f"a model is Parameters(indel=..., subst=...), not {type(model).__name__}")
     return model or Parameters()
@@ -208,36 +242,44 @@ def _family(
     source: str,
     tree: TreeLike | None,
     model: Parameters,
-    prune: bool,
-    clamp_lengths: bool,
+    options: Options,
     aligned: bool,
 ) -> Family:
     found = own_tree(contents, source) if tree is None else tree_of(tree)
-    alphabet = model.stated_alphabet()
+    alphabet, prune = model.stated_alphabet(), options.prune
     family = family_of(contents, found, source, alphabet=alphabet, prune=prune, aligned=aligned)
-    has_uracil = family.alphabet == DNA and "U" in contents.records[0].row.upper()
+    rows = family.sequences.values()
+    has_uracil = family.alphabet == DNA and any("U" in row or "u" in row for row in rows)
     guess = f"read the sequences as {family.alphabet.name}" + ", with U for T" * has_uracil
     notes = [guess] * (alphabet is None) + family.notes
-    checked = with_minimum_length(family.tree, 0.0) if clamp_lengths else family.tree
+    checked = with_minimum_length(family.tree, 0.0) if options.clamp_lengths else family.tree
+    if options.keep_lengths:
+        branch_lengths(checked)  # none may be missing
     return replace(family, tree=checked, notes=notes)
 
 
 def _observe(
-    alignment: Sequences,
-    tree: TreeLike | None,
-    model: Parameters,
-    prune: bool,
-    missing_ends: bool,
-    clamp_lengths: bool,
-    fills_lengths: bool = False,
+    alignment: Sequences, tree: TreeLike | None, model: Parameters, options: Options
 ) -> tuple[Observed, list[str]]:
-    family = _family(*as_sequences(alignment), tree, model, prune, clamp_lengths, aligned=True)
-    tree = family.tree
-    if fills_lengths:
-        labels = (_FIRST_GUESS if label is None else label for label in tree.labels)
-        tree = Tree(tree.parents, labels, tree.names)
-    observed = Observed.from_rows(tree, family.alphabet, family.sequences, missing_ends)
-    return observed, family.notes
+    family = _family(*as_sequences(alignment), tree, model, options, aligned=True)
+    rows, missing_ends = family.sequences, options.missing_ends
+    return Observed.from_rows(family.tree, family.alphabet, rows, missing_ends), family.notes
+
+
+def _checked(observed: Observed, model: Parameters, options: Options) -> Checked:
+    from ..fitting.tree_check import checked_lengths
+
+    return checked_lengths(observed, model, options.keep_lengths)
+
+
+def _model_notes(model: Parameters) -> list[str]:
+    """Where a fit does less than the user may expect."""
+    if isinstance(model.indel, IndelModel):
+        name = type(model.indel).__name__
+        return [f"the indel model was used as it is; to fit its parameters, give the class {name}"]
+    if model.indel is None and model.indel_values().keys() & RATES:
+        return [f"without --indel, a rate that is given is {USUAL_INDEL_MODEL}'s, per fragment"]
+    return []
 
 
 def _with_notes[Result: (Score, Fit, Reconstruction)](

@@ -21,6 +21,7 @@ from ..io.results import (
     saved_summary,
     sealed_summary,
 )
+from ..models.alphabets import PROTEIN
 from ..models.indels import IndelModel
 from ..models.parameters import Parameters
 from ..models.substitution import SubstitutionModel
@@ -78,8 +79,9 @@ def write_files(files: Files, folder: Path) -> None:
 
 def fingerprint_of_settings(model: Parameters, options: Mapping[str, int]) -> str:
     values = model.as_dict()
-    for key in ("indel", "subst"):
-        if isinstance(part := getattr(model, key), IndelModel | SubstitutionModel):
+    indel = model.indel_model(PROTEIN) if isinstance(model.indel, type) else model.indel
+    for key, part in (("indel", indel), ("subst", model.subst)):
+        if isinstance(part, IndelModel | SubstitutionModel):
             values[key] = [isinstance(part, IndelModel) and _behaviour(part), describe(part)]
     return _digest([__version__, values, options])
 

@@ -61,6 +61,7 @@ def align_many(
     prune: bool = False,
     missing_ends: bool = False,
     clamp_lengths: bool = False,
+    keep_lengths: bool = False,
     progress: Progress | None = None,
     on_outcome: Callable[[Outcome], object] | None = None,
 ) -> list[Outcome]:
@@ -78,6 +79,7 @@ def align_many(
         raise EHMMError(f"executor must be an Executor, not {type(executor).__name__}")
     options = {"samples": int(samples), "seed": int(seed), "beam": int(beam), "prune": bool(prune)}
     options |= {"missing_ends": bool(missing_ends), "clamp_lengths": bool(clamp_lengths)}
+    options |= {"keep_lengths": bool(keep_lengths)}
     listed = _listed(families)
     check_directory(directory)
     if executor is None:

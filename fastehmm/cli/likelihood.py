@@ -61,6 +61,6 @@ def command(
             "alphabet": family.alphabet.name,
             "subst": substitution.name,
             "indel": indel.name,
-            **{name: value for name, value in vars(indel).items() if value is not None},
+            **indel.values(),
         }
     )

@@ -11,9 +11,18 @@ from ..ehmm import Tree
 from ..errors import InputError
 from ..io.model_file import read_model
 from ..io.text import BOTH_FROM_STANDARD_INPUT
+from ..models.catalogue import (
+    ALPHABETS,
+    FITTED_INDEL_MODEL,
+    INDEL_MODELS,
+    INDEL_VALUES,
+    MATRIX_VALUES,
+    USUAL_INDEL_MODEL,
+)
 from ..models.lengths import with_minimum_length
-from ..models.parameters import ALPHABETS, SUBSTITUTION_MODELS, Parameters
-from ..models.presets import INDEL_MODELS
+from ..models.matrices import GAMMA, MATRICES
+from ..models.parameters import Parameters
+from ..models.values import Bounds, Kind
 from ..system.threads import processors
 
 
@@ -34,6 +43,16 @@ def _shape(text: str) -> float | str:
         raise click.BadParameter(f"{text!r} is neither a number nor the word fit") from None
 
 
+def _value_option(item: tuple[str, Kind]) -> Any:
+    flag, kind = f"--{item[0].replace('_', '-')}", item[1]
+    if isinstance(kind, Bounds):
+        return click.option(flag, type=float, help=kind.meaning)
+    return click.option(flag, type=_numbers, metavar="X,Y,..", help=kind.meaning)
+
+
+keep_lengths_option = click.option(
+    "--keep-lengths", is_flag=True, help="Use the tree's lengths exactly, even if they do not fit."
+)
 tree_option = click.option(
     "--tree", metavar="FILE", help="Newick or Nexus. [default: the one in a Stockholm]"
 )
@@ -43,22 +62,17 @@ _SHARED = (
     click.option(
         "--model", "model_file", metavar="FILE", help="What fit writes. Options override it."
     ),
-    click.option("--indel", type=_choice(INDEL_MODELS), help="[default: tkf92]"),
-    click.option("--ins-rate", type=float, help="Insertion rate, per unit of branch length."),
-    click.option("--del-rate", type=float, help="Deletion rate, per unit of branch length."),
-    click.option("--extension", type=float, help="Probability that an indel goes on."),
-    click.option("--ins-extension", type=float, help="That of insertions, in h20 and affine."),
-    click.option("--del-extension", type=float, help="That of deletions, in h20 and affine."),
-    click.option("--root-length", type=float, help="The root's mean length."),
     click.option(
-        "--subst",
-        type=_choice(SUBSTITUTION_MODELS),
-        help="[default: lg; for DNA, hky if fitted, else jc69]",
+        "--indel",
+        type=_choice(INDEL_MODELS),
+        help=f"[default: {FITTED_INDEL_MODEL} if both rates are fitted, else {USUAL_INDEL_MODEL}]",
     ),
-    click.option("--kappa", type=float, help="HKY's transition ratio. [default: 2]"),
-    click.option("--frequencies", type=_numbers, metavar="A,C,..", help="Of the symbols."),
-    click.option("--exchangeabilities", type=_numbers, metavar="AC,..,GT", help="GTR's six."),
-    click.option("--gamma", type=_shape, metavar="SHAPE|fit", help="Four gamma rate categories."),
+    *map(_value_option, INDEL_VALUES.items()),
+    click.option(
+        "--subst", type=_choice(MATRICES), help="[default: lg; for DNA, hky if fitted, else jc69]"
+    ),
+    *map(_value_option, MATRIX_VALUES.items()),
+    click.option("--gamma", type=_shape, metavar="SHAPE|fit", help=GAMMA.meaning),
     click.option("--alphabet", type=_choice(ALPHABETS), help="[default: from the input]"),
     click.option("--clamp-lengths", is_flag=True, help="Read negative branch lengths as 0."),
     click.option("--seed", type=click.IntRange(min=0), default=0, help="For random choices."),
@@ -82,7 +96,7 @@ def family_options[Function: Callable[..., Any]](function: Function) -> Function
         type=click.IntRange(min=1),
         help="How widely to search the ancestors' gap patterns. [default: 1000]",
     )
-    return prune_option(ends(beam(function)))
+    return prune_option(ends(beam(keep_lengths_option(function))))
 
 
 def tree_file(tree: str | None, *sequences: str) -> Path | None:
@@ -115,7 +129,8 @@ class Shared:
     ) -> None:
         self.model_file, self.clamp_lengths, self.seed = model_file, clamp_lengths, seed
         self.threads, self.as_json = threads, as_json
-        family = {key: values.pop(key, None) for key in ("prune", "missing_ends", "beam")}
+        keys = "prune", "missing_ends", "beam", "keep_lengths"
+        family = {key: values.pop(key, None) for key in keys}
         self.family = {key: value for key, value in family.items() if value is not None}
         self.family["clamp_lengths"] = clamp_lengths
         self.model = Parameters(**values)

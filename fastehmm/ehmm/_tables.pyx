@@ -73,6 +73,26 @@ cdef class Storage:
             self.tables.floor = INFINITY if subnormal else DBL_MIN
 
 
+def log_upsilon(str types, const double[:, :, ::1] weights):
+    """log υ of many transducers that have these states. `weights` is transducer x from x to."""
+    cdef Py_ssize_t i, n, size = len(types)
+    if not size or weights.shape[1] != size or weights.shape[2] != size:
+        raise ValueError("the weights do not fit the states")
+    cdef uint8_t[::1] chi = np.array([BIT[letter] for letter in types], np.uint8)
+    cdef double[:, :, ::1] terms = np.array(weights), logs = np.empty_like(terms)
+    cdef Table table
+    for n in range(weights.shape[0]):
+        table = Table(&chi[0], NULL, &terms[n, 0, 0], &logs[n, 0, 0], 0, 0)
+        for i in range(size * size):
+            table.log_term[i] = log_or_none(table.term[i])
+        add_waits(&table, size)
+    return logs.base
+
+
+cdef inline double log_or_none(double weight) noexcept:
+    return log(weight) if weight > 0 else -INFINITY
+
+
 cdef int fill(Table* table, str types, tuple weights, bint through_waits) except -1:
     cdef Py_ssize_t i, j, size = len(types)
     cdef double value
@@ -83,7 +103,7 @@ cdef int fill(Table* table, str types, tuple weights, bint through_waits) except
         table.fits_under[i] = fits_under(table.chi[i])
         for j, value in enumerate(<tuple>weights[i]):
             tau[i * size + j] = value
-            log_tau[i * size + j] = log(value) if value > 0 else -INFINITY
+            log_tau[i * size + j] = log_or_none(value)
     if through_waits:
         add_waits(table, size)
     for i in range(size * size):
@@ -115,4 +135,6 @@ cdef void add_waits(Table* table, Py_ssize_t size) noexcept:
 
 
 cdef inline double log_add(double a, double b) noexcept:
+    if a == -INFINITY:
+        return b
     return max(a, b) + log1p(exp(-fabs(a - b)))

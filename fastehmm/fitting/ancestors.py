@@ -2,31 +2,26 @@
 
 from dataclasses import replace
 
-from ..history.gaps import DEFAULT_BEAM
-from ..history.observed import Observed
+from ..history.options import Options
 from ..history.reconstruction import reconstruct
 from ..history.results import Reconstruction
 from ..history.scoring import made_possible
-from ..inference.problem import Progress
 from ..models.parameters import Parameters
-from .fitter import WEAK_PRIOR, Fitter, with_gamma_if_plain
+from ..trees.rooting import unrooted_notes
+from .fitter import WEAK_PRIOR, Fitter
+from .start import start_for, with_gamma_if_plain
+from .tree_check import Checked
 
 
-def fit_and_reconstruct(
-    observed: Observed,
-    given: Parameters,
-    *,
-    samples: int = 0,
-    seed: int = 0,
-    beam: int = DEFAULT_BEAM,
-    progress: Progress | None = None,
-) -> Reconstruction:
+def fit_and_reconstruct(family: Checked, given: Parameters, options: Options) -> Reconstruction:
     """Fits what `given` leaves open."""
-    observed, notes = made_possible(observed, Fitter([observed], given).model)
-    given = with_gamma_if_plain([observed], given)
-    fitter = Fitter([observed], given, spread=WEAK_PRIOR, beam=max(1, beam // 30), tolerance=1e-3)
+    observed, raised = made_possible(family.observed, start_for([family.observed], given))
+    given, beam = with_gamma_if_plain([observed], given), max(1, options.beam // 30)
+    fitter = Fitter([observed], given, spread=WEAK_PRIOR, beam=beam, tolerance=1e-3)
     fitter.fit()
-    result = reconstruct(
-        observed, fitter.model, samples=samples, seed=seed, beam=beam, progress=progress
+    return replace(
+        reconstruct(observed, fitter.model, options),
+        estimates=fitter.estimates(),
+        tree_scale=family.scale,
+        notes=family.notes + raised + unrooted_notes(observed.tree),
     )
-    return replace(result, estimates=fitter.estimates(), notes=notes)

@@ -1,137 +1,104 @@
-"""A model's open values as a point that may lie anywhere: logs, log odds and log ratios."""
+"""A model's open values as a point that may lie anywhere. Gaps and residues have one each."""
 
-import math
-from dataclasses import replace
+from abc import ABC, abstractmethod
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from ..ehmm.arrays import Floats
-from ..models.alphabets import DNA, Alphabet
+from ..history.branches import terms_of
+from ..history.residues import substitution_logs
+from ..models.alphabets import Alphabet
+from ..models.catalogue import spelt_out
+from ..models.events import events_per_site
+from ..models.matrices import GAMMA
 from ..models.parameters import Parameters
-
-_PAIRS = ("AC", "AG", "AT", "CG", "CT", "GT")
-
-
-def is_probability(name: str) -> bool:
-    return name.endswith("extension") or name.startswith("share_")
+from ..models.values import Free, Kind, Quantity
 
 
-def unbounded(name: str, value: float) -> float:
-    """The scale on which a value is fitted, and on which its interval is taken."""
-    value = max(value, 1e-300)
-    return math.log(value / max(1 - value, 1e-16) if is_probability(name) else value)
-
-
-def bounded(name: str, x: float) -> float:
-    odds = math.exp(min(x, 700))
-    return odds / (1 + odds) if is_probability(name) else odds
-
-
-class Coordinates:
-    """`given` is what the user fixed. `start` has a value for everything."""
+class Coordinates(ABC):
+    """`given` is what the user fixed, and `start` has a value for all that it must."""
 
     def __init__(self, given: Parameters, start: Parameters, alphabet: Alphabet) -> None:
-        self._given, self._start, self._alphabet = given, start, alphabet
-        values = self._open_values()
-        self.names = tuple(values)
-        self.origin: Floats = np.array([unbounded(*item) for item in values.items()])
+        self._start, self._alphabet = start, alphabet
+        self._open = self._open_kinds(given)
+        self._free = self._free_values()
+        parts = {name: kind.coordinates(value) for name, (value, kind) in self._free.items()}
+        self.names = [name for name, part in parts.items() for _ in part]
+        self.origin: Floats = np.array([x for part in parts.values() for x in part])
 
     def parameters(self, point: Floats) -> Parameters:
+        rest = iter(point.tolist())
         values = {
-            name: bounded(name, x) for name, x in zip(self.names, point.tolist(), strict=True)
+            name: kind.value(list(islice(rest, self.names.count(name))))
+            for name, (_, kind) in self._free.items()
         }
-        return replace(self._start, **self._fields(values))
+        return self._start.with_values(self._settled(values))
 
-    def _open_values(self) -> dict[str, float]:
-        raise NotImplementedError
-
-    def _fields(self, values: dict[str, float]) -> dict[str, Any]:
-        raise NotImplementedError
-
-    def quantities(self, model: Parameters) -> dict[str, float]:
+    def quantities(self, point: Floats) -> dict[str, Quantity]:
         """What is reported, with an interval."""
-        raise NotImplementedError
+        model = self.parameters(point)
+        quantities: dict[str, Quantity] = {}
+        for name, kind in self._open.items():
+            quantities |= kind.reported(name, getattr(model, name))
+        return quantities | self._derived(model)
+
+    @abstractmethod
+    def logs(self, model: Parameters, lengths: Floats) -> Floats:
+        """The root's log weights, and those of a branch of each length."""
+
+    @abstractmethod
+    def _open_kinds(self, given: Parameters) -> dict[str, Kind]: ...
+
+    @abstractmethod
+    def _free_values(self) -> dict[str, Free]: ...
+
+    def _settled(self, values: dict[str, Any]) -> dict[str, Any]:
+        return values
+
+    def _derived(self, model: Parameters) -> dict[str, Quantity]:
+        return {}
 
 
 class IndelCoordinates(Coordinates):
-    """At a TKF equilibrium, the mean number of fragments stands in for one of the rates."""
+    def logs(self, model: Parameters, lengths: Floats) -> Floats:
+        return terms_of(model.indel_model(self._alphabet), lengths).logs
 
-    def _open_fields(self) -> list[str]:
-        if not isinstance(self._start.indel, str):
-            return []
-        extensions = {"tkf91": [], "tkf92": ["extension"]}.get(self._start.indel)
-        if extensions is None:
-            extensions = ["ins_extension", "del_extension"] * (self._given.extension is None)
-        names = ["del_rate", "ins_rate", *extensions]
-        return [name for name in names if getattr(self._given, name) is None]
-
-    def _open_values(self) -> dict[str, float]:
-        values = {name: getattr(self._start, name) for name in self._open_fields()}
-        rates = [name for name in values if name.endswith("rate")]
-        if rates and self._start.root_length is None:
-            del values[rates[-1]]
-            model = self._start.indel_model(self._alphabet)
-            values["fragments"] = model.ins_rate / max(model.del_rate - model.ins_rate, 1e-300)
-        return values
-
-    def _fields(self, values: dict[str, float]) -> dict[str, Any]:
-        if "fragments" in values:
-            ratio = 1 / (1 + 1 / values.pop("fragments"))
-            if self._given.ins_rate is None:
-                values["ins_rate"] = (values.get("del_rate") or self._given.del_rate or 0) * ratio
-            else:
-                values["del_rate"] = self._given.ins_rate / ratio
-        return values
-
-    def quantities(self, model: Parameters) -> dict[str, float]:
-        if model.ins_rate is None or model.del_rate is None:
+    def _open_kinds(self, given: Parameters) -> dict[str, Kind]:
+        self._model = self._start.indel_model(self._alphabet)
+        if (kind := self._start.indel_class()) is None:
             return {}
-        fragments_a_site = 1 - (model.extension or 0) if model.indel == "tkf92" else 1
+        fixed = spelt_out(kind, given.indel_values())
         return {
-            **{name: getattr(model, name) for name in sorted(self._open_fields(), key=_ins_first)},
-            "insertions_per_site": model.ins_rate * fragments_a_site,
-            "deletions_per_site": model.del_rate * fragments_a_site,
+            name: each for name, each in kind.bounds().items() if each.fitted and name not in fixed
         }
 
+    def _free_values(self) -> dict[str, Free]:
+        return self._model.free(self._open)
 
-def _ins_first(name: str) -> tuple[bool, bool]:
-    return name.endswith("extension"), name.startswith("del")
+    def _settled(self, values: dict[str, Any]) -> dict[str, Any]:
+        return self._model.settled(self._open, values)
+
+    def _derived(self, model: Parameters) -> dict[str, Quantity]:
+        if self._start.indel_class() is None:
+            return {}
+        rates = events_per_site(model.indel_model(self._alphabet))
+        return {name: Quantity(rate) for name, rate in rates.items()}
 
 
 class SubstitutionCoordinates(Coordinates):
-    """A list's entries are taken relative to its last. Protein models keep their frequencies."""
+    def logs(self, model: Parameters, lengths: Floats) -> Floats:
+        return substitution_logs(model.substitution_model(self._alphabet), lengths)
 
-    def _open_values(self) -> dict[str, float]:
-        given, start, values = self._given, self._start, {}
-        if start.subst == "hky" and given.kappa is None:
-            values["kappa"] = start.kappa or 2.0
-        if start.subst == "gtr" and given.exchangeabilities is None:
-            values |= _ratios(_PAIRS, start.exchangeabilities or [1.0] * 6)
-        if start.subst in ("hky", "gtr") and given.frequencies is None:
-            values |= _ratios(DNA.symbols, start.frequencies or [1.0] * 4)
-        if given.gamma == "fit":
-            values["gamma"] = float(start.gamma or 1.0)
-        return values
+    def _open_kinds(self, given: Parameters) -> dict[str, Kind]:
+        matrix = self._start.matrix(self._alphabet)
+        kinds = {
+            name: kind
+            for name, kind in (matrix.parameters if matrix else {}).items()
+            if kind.fitted and getattr(given, name) is None
+        }
+        return kinds | ({"gamma": GAMMA} if given.gamma == "fit" else {})
 
-    def _fields(self, values: dict[str, float]) -> dict[str, Any]:
-        fields: dict[str, Any] = {key: values[key] for key in ("kappa", "gamma") if key in values}
-        if "AC" in values:
-            fields["exchangeabilities"] = tuple(values.get(pair, 1.0) for pair in _PAIRS)
-        if "A" in values:
-            ratios = [values.get(symbol, 1.0) for symbol in DNA.symbols]
-            fields["frequencies"] = tuple(ratio / sum(ratios) for ratio in ratios)
-        return fields
-
-    def quantities(self, model: Parameters) -> dict[str, float]:
-        values = {name: getattr(model, name) for name in self.names if name in ("kappa", "gamma")}
-        if "AC" in self.names and model.exchangeabilities:
-            values |= {f"rate_{k}": v for k, v in _ratios(_PAIRS, model.exchangeabilities).items()}
-        if "A" in self.names and model.frequencies:
-            shares = zip(DNA.symbols, model.frequencies, strict=True)
-            values |= {f"share_{symbol}": share for symbol, share in shares}
-        return values
-
-
-def _ratios(names: tuple[str, ...], values: Any) -> dict[str, float]:
-    return {name: value / values[-1] for name, value in zip(names[:-1], values, strict=False)}
+    def _free_values(self) -> dict[str, Free]:
+        return {name: Free(getattr(self._start, name), kind) for name, kind in self._open.items()}

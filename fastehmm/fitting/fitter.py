@@ -1,9 +1,7 @@
 """Maximum-likelihood models for fixed alignments. Gaps and residues are fitted apart."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,50 +9,42 @@ from ..ehmm.arrays import Floats, log_of
 from ..history.branches import Grid, Terms, terms_of
 from ..history.gaps import DEFAULT_BEAM, Gaps
 from ..history.observed import OPEN, PRESENT, Observed
-from ..history.residues import Residues, substitution_logs
+from ..history.residues import Residues
 from ..history.results import Estimate
-from ..models.alphabets import DNA, Alphabet
 from ..models.parameters import Parameters
-from ..models.presets import indel_model
-from ..models.substitution import SubstitutionModel
+from ..models.rated import RATES
 from ..system.threads import ordered_map
 from .coordinates import Coordinates, IndelCoordinates, SubstitutionCoordinates
-from .surface import Counter, Surface
-
-NO_PRIOR = 30.0
-"""A deviation, in logs, that only stops a value which no data bear on from drifting."""
-WEAK_PRIOR = 1.5
-"""One that keeps a family with a gap or two from ruling out insertions, or deletions."""
-_PLAIN_GAIN = 10.0  # in log likelihood
-_RESIDUES_TRIED = 1e6  # of a family, for that gain
+from .intervals import estimates
+from .start import start_for
+from .surface import Counter, Prior, Surface
 
 
-def starting_model(given: Parameters, alphabet: Alphabet, mean_length: float) -> Parameters:
-    """Presets for what is open, with HKY for DNA."""
-    subst = given.subst or ("hky" if alphabet == DNA else None)
-    if not given.subst and given.exchangeabilities is not None:
-        subst = "gtr"
-    start = replace(given, subst=subst, gamma=1.0 if given.gamma == "fit" else given.gamma)
-    if given.indel == "affine" and 0 in (given.ins_rate, given.del_rate):
-        # The open rate would follow the other to zero, where no gap is possible.
-        preset = indel_model("affine", dna=alphabet == DNA).del_rate
-        rates = (preset if rate is None else rate for rate in (given.ins_rate, given.del_rate))
-        start = replace(start, ins_rate=next(rates), del_rate=next(rates))
-    return start.completed(alphabet, mean_length)
+class Spread(NamedTuple):
+    """A normal prior about the presets, in coordinates."""
+
+    deviation: float
+    rates_alike: float = 0.0
+    """The correlation of `ins_rate` with `del_rate`."""
+    others_alike: float = 0.0
+    """That of any other `ins_x` with its `del_x`."""
+
+    def prior(self, presets: Coordinates) -> Prior:
+        names = np.array(presets.names, str)
+        partners = np.array([name.replace("ins_", "del_", 1) for name in presets.names], str)
+        is_pair = (partners[:, None] == names) & (names[:, None] != names)
+        alike = np.where(np.isin(names, list(RATES)), self.rates_alike, self.others_alike)
+        correlations = np.eye(len(names)) + alike * (is_pair | is_pair.T)
+        return Prior(presets.origin, np.linalg.inv(correlations) / self.deviation**2)
 
 
-def with_gamma_if_plain(families: Sequence[Observed], given: Parameters) -> Parameters:
-    """Where no substitution model is named, gamma rates are fitted if shape 1 beats one rate."""
-    if given.subst is not None or given.gamma is not None:
-        return given
-    one = Fitter(families, given).model.substitution_model(families[0].alphabet)
-    # Four slices of an exponential distribution, which need no import of SciPy.
-    tails = [share * (1 - math.log(share)) for share in (1, 0.75, 0.5, 0.25)]
-    rates = -4 * np.diff([*tails, 0])
-    varied = SubstitutionModel(one.alphabet, one.rate_matrix, one.frequencies, rates=rates)
-    sample = [Residues(family.thinned(_RESIDUES_TRIED)) for family in families]
-    gain = sum(each.log_likelihood(varied) - each.log_likelihood(one) for each in sample)
-    return replace(given, gamma="fit") if gain > _PLAIN_GAIN else given
+NO_PRIOR = Spread(30.0)
+"""It only stops a value which no data bear on from drifting."""
+WEAK_PRIOR = Spread(1.5, 0.7, 0.99)
+"""It keeps a family with a gap or two from ruling out insertions, or deletions.
+
+Near the root the two kinds look alike, and two free extensions would sort them by length.
+"""
 
 
 class Fitter:
@@ -65,19 +55,21 @@ class Fitter:
         families: Sequence[Observed],
         given: Parameters,
         *,
-        spread: float = NO_PRIOR,
+        spread: Spread = NO_PRIOR,
         beam: int = DEFAULT_BEAM,
         tolerance: float = 1e-6,
         threads: int = 1,
     ) -> None:
         self.families, self.given, self.alphabet = families, given, families[0].alphabet
-        length = float(np.mean([family.mean_length for family in families]))
-        self.model = self._presets = starting_model(given, self.alphabet, length)
+        self.model = self._presets = start_for(families, given)
         self.beam, self._spread, self._tolerance, self.threads = beam, spread, tolerance, threads
-        self._peaks: dict[type[Coordinates], tuple[Surface, Floats]] = {}
+        self._peaks: dict[type[Coordinates], tuple[Surface, Floats, Coordinates]] = {}
+
+    def coordinates(self, kind: type[Coordinates]) -> Coordinates:
+        return kind(self.given, self.model, self.alphabet)
 
     def open_values(self, kind: type[Coordinates]) -> int:
-        return len(kind(self.given, self.model, self.alphabet).names)
+        return len(self.coordinates(kind).names)
 
     def fit(self) -> None:
         self.fit_substitutions()
@@ -105,19 +97,15 @@ class Fitter:
         return not any((family.status & OPEN).any() for family in self.families)
 
     def estimates(self) -> dict[str, Estimate]:
-        kinds = (
-            kind for kind in (IndelCoordinates, SubstitutionCoordinates) if kind in self._peaks
-        )
-        parts = (surface.estimates(peak) for surface, peak in map(self._peaks.__getitem__, kinds))
-        return {name: estimate for part in parts for name, estimate in part.items()}
+        found: dict[str, Estimate] = {}
+        for kind in (IndelCoordinates, SubstitutionCoordinates):
+            if kind in self._peaks:
+                surface, peak, coordinates = self._peaks[kind]
+                found |= estimates(surface, peak, coordinates.quantities)
+        return found
 
     def _grid(self) -> Grid:
         return Grid(np.concatenate([family.lengths[1:] for family in self.families]))
-
-    def tabulate(self, kind: type[Coordinates], grid: Grid, model: Parameters) -> Floats:
-        if kind is IndelCoordinates:
-            return terms_of(model.indel_model(self.alphabet), grid.points).logs
-        return substitution_logs(model.substitution_model(self.alphabet), grid.points)
 
     def gap_counters(self, grid: Grid, beam: int) -> list[Counter]:
         types, logs = terms_of(self.model.indel_model(self.alphabet), grid.points)
@@ -131,18 +119,16 @@ class Fitter:
 
     def _climb(self, kind: type[Coordinates], grid: Grid, counters: Sequence[Counter]) -> float:
         """Returns how far it went."""
-        coordinates = kind(self.given, self.model, self.alphabet)
+        coordinates = self.coordinates(kind)
         shares = (grid.shares(family.lengths) for family in self.families)
         surface = Surface(
-            coordinates,
-            partial(self.tabulate, kind, grid),
+            lambda point: coordinates.logs(coordinates.parameters(point), grid.points),
             list(zip(shares, counters, strict=False)),
-            kind(self.given, self._presets, self.alphabet).origin,
-            self._spread,
+            self._spread.prior(kind(self.given, self._presets, self.alphabet)),
             self.threads,
         )
         peak = surface.peak(coordinates.origin, self._tolerance)
-        self.model, self._peaks[kind] = coordinates.parameters(peak), (surface, peak)
+        self.model, self._peaks[kind] = coordinates.parameters(peak), (surface, peak, coordinates)
         return float(abs(peak - coordinates.origin).max(initial=0))
 
 

@@ -2,25 +2,27 @@
 
 import numpy as np
 
-from ..ehmm.arrays import Floats
+from ..ehmm.arrays import Booleans, Floats
 from ..errors import ModelError
 from ..history.branches import Grid
 from ..history.observed import Observed
 from ..history.residues import Residues
+from ..models.lengths import LONGEST_BRANCH, SHORTEST_BRANCH
+from ..system.blas import hold_new_libraries
 from ..system.threads import ordered_map
 from .coordinates import IndelCoordinates, SubstitutionCoordinates
 from .fitter import Fitter
 from .surface import Counter
 
-SHORTEST, LONGEST = 1e-6, 10.0
+SLOPING = 1e-3, 1.0
+"""Where to start from: a saturated branch has no slope to climb back by."""
 _GAIN_WORTH_A_ROUND = 0.01
 _KINDS = (IndelCoordinates, SubstitutionCoordinates)
 
 
 def fit_with_lengths(fitter: Fitter) -> None:
     """The lengths and the model by turns."""
-    # A saturated branch has no slope to climb back by.
-    fitter.families = [f.with_lengths(f.lengths.clip(1e-3, 1)) for f in fitter.families]
+    fitter.families = [f.with_lengths(f.lengths.clip(*SLOPING)) for f in fitter.families]
     fitter.fit()
     for _ in range(20):
         gain = _improve_lengths(fitter)
@@ -30,18 +32,19 @@ def fit_with_lengths(fitter: Fitter) -> None:
 
 
 def _improve_lengths(fitter: Fitter) -> float:
-    longest = LONGEST
+    longest = LONGEST_BRANCH
     while True:
-        grid = Grid(np.array([SHORTEST, longest]), exact_if_few=False)
+        grid = Grid(np.array([SHORTEST_BRANCH, longest]), exact_if_few=False)
         try:
-            tables = [fitter.tabulate(kind, grid, fitter.model) for kind in _KINDS]
+            tables = [fitter.coordinates(kind).logs(fitter.model, grid.points) for kind in _KINDS]
             break
         except ModelError:  # H20 has a limit of its own
             longest *= 0.8
 
     def improved(pair: tuple[Observed, Counter]) -> tuple[Observed, float]:
         family, gaps = pair
-        return _climb(family, grid, list(zip(tables, (gaps, Residues(family).counts), strict=True)))
+        parts = list(zip(tables, (gaps, Residues(family).counts), strict=True))
+        return likeliest_lengths(family, grid, parts)
 
     pairs = list(zip(fitter.families, fitter.gap_counters(grid, fitter.beam), strict=True))
     results = ordered_map(improved, pairs, fitter.threads)
@@ -49,11 +52,20 @@ def _improve_lengths(fitter: Fitter) -> float:
     return sum(gain for _, gain in results)
 
 
-def _climb(
-    family: Observed, grid: Grid, parts: list[tuple[Floats, Counter]]
+def likeliest_lengths(
+    family: Observed,
+    grid: Grid,
+    parts: list[tuple[Floats, Counter]],
+    tolerance: float = 3e-3,
+    held: Booleans | None = None,
 ) -> tuple[Observed, float]:
+    """And their gain, within the grid. A part is logs at the grid's points, and their counter.
+
+    `tolerance` is in standard errors. The lengths that are `held` do not move.
+    """
     from scipy.optimize import minimize
 
+    hold_new_libraries()
     # In these units, every length has a standard error near 1.
     sites = 4 * max(family.mean_length, 1)
 
@@ -74,6 +86,9 @@ def _climb(
         return family, 0.0
     low, high = np.sqrt(sites * grid.points[[1, -1]])
     start = np.sqrt(sites * family.lengths[1:]).clip(low, high)
-    options = {"ftol": 1e-13, "gtol": 3e-3, "maxiter": 300}
-    found = minimize(depth, start, jac=True, bounds=[(low, high)] * len(start), options=options)  # type: ignore[call-overload]
+    options = {"ftol": 1e-13, "gtol": tolerance, "maxiter": 300}
+    bounds = np.tile([low, high], (len(start), 1))
+    if held is not None:
+        bounds[held[1:]] = start[held[1:], None]
+    found = minimize(depth, start, jac=True, bounds=bounds, options=options)  # type: ignore[call-overload]
     return family.with_lengths(lengths_at(found.x)), depth(start)[0] - found.fun

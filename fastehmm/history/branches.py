@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..ehmm import EHMM, Tree
+from ..ehmm._tables import log_upsilon
 from ..ehmm.arrays import Bytes, Floats
 from ..errors import ModelError
-from ..models.indels import IndelModel
+from ..models.indels import IndelModel, Stack, checked_transducer
 
 MOST_STATES = 64
 NO_WEIGHT = -800.0  # a finite log whose exponential is zero
@@ -25,25 +25,22 @@ class Terms(NamedTuple):
 
 def terms_of(model: IndelModel, lengths: Floats) -> Terms:
     distinct, which = np.unique(lengths, return_inverse=True)
-    transducers = [model.root(), *map(model.branch, distinct.tolist())]
-    if transducers[0].states_of("MD"):
+    root = checked_transducer(model.root())
+    if root.states_of("MD"):
         raise ModelError("the root's transducer must read no input, and so have no M or D state")
-    # The root's transducer goes on a branch as well, since only there do the tables hold υ.
-    logs = EHMM(Tree([-1] + [0] * len(transducers)), transducers[:1] + transducers).log_terms()
-    kinds = [each.types for each in transducers]
-    states = {types: [s for s, letter in enumerate(types) if letter != "W"] for types in set(kinds)}
-    size = max(map(len, states.values()))
+    stacks = [Stack(root.types, np.array([-1]), root.matrix[None]), *model.branches(distinct)]
+    size = max(len(stack.types.replace("W", "")) for stack in stacks)
     if size > MOST_STATES:
         raise ModelError(f"whole families take transducers of {MOST_STATES} states, besides waits")
-    terms = Terms(
-        np.zeros((len(kinds), size), np.uint8), np.full((len(kinds), size, size), NO_WEIGHT)
-    )
-    for types, kept in states.items():
-        rows = np.flatnonzero([kind == types for kind in kinds])
-        terms.types[rows, : len(kept)] = list(types.replace("W", "").encode())
-        terms.logs[rows, : len(kept), : len(kept)] = logs[rows + 1][:, kept][:, :, kept]
+    count = 1 + len(distinct)
+    terms = Terms(np.zeros((count, size), np.uint8), np.full((count, size, size), NO_WEIGHT))
+    for types, places, weights in stacks:
+        kept = [s for s, letter in enumerate(types) if letter != "W"]
+        logs = log_upsilon(types, weights).take(kept, 1).take(kept, 2)
+        terms.types[places + 1, : len(kept)] = list(types.replace("W", "").encode())
+        terms.logs[places + 1, : len(kept), : len(kept)] = np.maximum(logs, NO_WEIGHT)
     order = np.concatenate([[0], which + 1])
-    return Terms(terms.types[order], terms.logs[order].clip(NO_WEIGHT))
+    return Terms(terms.types[order], terms.logs[order])
 
 
 class Grid:

@@ -10,7 +10,7 @@ from ..ehmm import Tree
 from ..ehmm.arrays import Bytes, Floats, Integers
 from ..errors import InputError, ModelError
 from ..models.alphabets import Alphabet
-from ..models.lengths import branch_lengths
+from ..models.lengths import branch_lengths, with_lengths
 from ..system.limits import require_memory
 from . import _cells
 from .rows import GAP, MISSING, with_unique_names
@@ -18,6 +18,7 @@ from .rows import GAP, MISSING, with_unique_names
 ABSENT, PRESENT, OPEN, LIKELY, UNREAD = 0, 1, 2, 4, 8  # as in _cells.pxd
 STAR = ord("*")
 MOST_SYMBOLS = 64
+FIRST_GUESS = 0.1  # at a length that is missing, and is to be fitted
 
 
 class Observed:
@@ -30,7 +31,7 @@ class Observed:
         self.tree, self.alphabet, self.letters, self.status = tree, alphabet, letters, status
         self.parents: Integers = np.array(tree.parents, np.intp)
         self.ends: Integers = np.array(tree.subtree_ends, np.intp)
-        self.lengths: Floats = np.array(branch_lengths(tree))
+        self.lengths: Floats = np.array(branch_lengths(tree, missing=FIRST_GUESS))
         self.top, broken = _cells.connect(self.parents, status)
         if broken:
             raise InputError(
@@ -68,7 +69,7 @@ class Observed:
     def with_lengths(self, lengths: Floats) -> Observed:
         changed = copy(self)
         changed.lengths = np.array([0.0, *lengths[1:]])
-        changed.tree = Tree(self.tree.parents, [None, *lengths[1:].tolist()], self.tree.names)
+        changed.tree = with_lengths(self.tree, lengths)
         return changed
 
     def thinned(self, residues: float) -> Observed:
@@ -76,6 +77,7 @@ class Observed:
         step = int(self.mean_length * len(self.tree.leaves) / residues)
         if step < 2:
             return self
+        step += step % 3 == 0  # or all would have one position in their codons
         letters, status = (each[:, ::step].copy() for each in (self.letters, self.status))
         return Observed(self.tree, self.alphabet, letters, status).with_lengths(self.lengths)
 

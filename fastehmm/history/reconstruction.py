@@ -3,16 +3,15 @@
 import numpy as np
 
 from ..ehmm.arrays import Bytes, Floats, Integers
-from ..errors import check_counts
-from ..inference.problem import Progress
 from ..models.alphabets import DNA
 from ..models.parameters import Parameters
 from ..models.substitution import SubstitutionModel
 from ..system.limits import require_memory
 from . import _cells
 from .branches import terms_of
-from .gaps import DEFAULT_BEAM, Doubts, Gaps
+from .gaps import Doubts, Gaps
 from .observed import STAR, Observed
+from .options import Options
 from .residues import Residues, checked_total
 from .results import Cells, Event, Reconstruction
 from .rows import MISSING, Rows, with_unique_names
@@ -20,25 +19,16 @@ from .rows import MISSING, Rows, with_unique_names
 LEAST_PRESENCE = 5e-5  # below which a cell is not listed
 
 
-def reconstruct(
-    observed: Observed,
-    model: Parameters,
-    *,
-    samples: int = 0,
-    seed: int = 0,
-    beam: int = DEFAULT_BEAM,
-    progress: Progress | None = None,
-) -> Reconstruction:
+def reconstruct(observed: Observed, model: Parameters, options: Options) -> Reconstruction:
     """`model` has every value, and the alignment is possible under it."""
-    check_counts(samples=samples, seed=seed)
-    report = progress or (lambda done: None)
+    samples, seed, report = options.samples, options.seed, options.report
     require_memory(samples * (observed.letters.size + 1000), f"{samples:,} samples", "Draw fewer")
     with_rows = [n for n, row in enumerate(observed.letters) if (row != MISSING).any()]
     labels, tree = observed.tree.names, with_unique_names(observed.tree, set(with_rows))
     report(0.4)
 
     terms = terms_of(model.indel_model(observed.alphabet), observed.lengths[1:])
-    gaps = Gaps(observed, terms, beam)
+    gaps = Gaps(observed, terms, options.beam)
     report(0.7)
     total, doubts = gaps.log_likelihood(terms.logs), gaps.doubts(terms.logs)
     present = gaps.tracer(terms.logs, best=True)(0)

@@ -52,10 +52,12 @@ class Fit:
     exact: bool
     free_parameters: int
     trees: Sequence[Tree]
-    """One a family, with the fitted lengths if those were asked for."""
+    """One a family, with the lengths that were used."""
     candidates: Sequence[Candidate] = ()
     """The best first."""
     notes: Sequence[str] = ()
+    tree_scales: Sequence[float] = ()
+    """For each tree, as in a `Reconstruction`."""
 
     @property
     def aic(self) -> float:
@@ -141,6 +143,8 @@ class Reconstruction:
     notes: Sequence[str] = ()
     facts: Mapping[str, Any] = field(default_factory=dict)
     """More for the summary, such as whether the tree was estimated."""
+    tree_scale: float = 1.0
+    """The tree's total length over that given, in which a missing length counts as 1."""
 
     def presence(self, ancestor: str) -> Floats:
         """The probability of a residue in each column."""

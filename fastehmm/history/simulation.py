@@ -5,12 +5,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..ehmm import Transducer, Tree
+from ..ehmm import Tree
 from ..ehmm.arrays import Bytes, Integers
 from ..errors import ModelError, check_counts
 from ..inference._order import column_order
 from ..models.alphabets import Alphabet
-from ..models.indels import IndelModel
+from ..models.indels import IndelModel, checked_transducer
 from ..models.lengths import branch_lengths, locate_branch
 from ..models.parameters import Parameters
 from ..models.substitution import SubstitutionModel
@@ -94,7 +94,9 @@ def _draw_paths(
         else:
             try:
                 transducer = branch(lengths[n]) if n else indel.root()
-                path, log_total = _sampler(transducer).draw(absorbed, widest - columns, stream)
+                path, log_total = PathSampler(checked_transducer(transducer)).draw(
+                    absorbed, widest - columns, stream
+                )
             except ModelError as error:
                 raise ModelError(f"cannot simulate {_place(tree, n)}: {error}", n) from None
         if abs(log_total) > _WEIGHT_TOLERANCE and not notes:
@@ -107,12 +109,6 @@ def _draw_paths(
         columns, steps = columns + path.count(_INSERT), steps + len(path)
         _require_room(tree, columns, steps, f"at least {columns:,} columns")
     return paths, notes
-
-
-def _sampler(transducer: Transducer) -> PathSampler:
-    if not isinstance(transducer, Transducer):
-        raise ModelError(f"the indel model gave {type(transducer).__name__}, not a Transducer")
-    return PathSampler(transducer)
 
 
 def _place(tree: Tree, n: int) -> str:

@@ -3,20 +3,19 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..ehmm.prune import prune as prune_tree, surviving_nodes
 from ..ehmm.tree import Tree
 from ..errors import InputError
 from ..models.alphabets import Alphabet, guess_alphabet
-from ..models.lengths import locate_branch
+from ..models.lengths import saturation_notes
 from .sequences import Record, SequenceFile, check_widths, read_sequences
 from .text import BOTH_FROM_STANDARD_INPUT, FilePath, describe_path
 from .trees import parse_tree, read_tree
 
 _GAPS = "-.~"
 _STOP = "*"
-_SATURATED_LENGTH = 10.0
 _NAMES_LISTED = 5
 
 
@@ -48,7 +47,8 @@ def read_family(
         raise InputError(BOTH_FROM_STANDARD_INPUT)
     contents = read_sequences(sequence_path)
     tree = read_tree(tree_path) if tree_path is not None else own_tree(contents, source)
-    return family_of(contents, tree, source, alphabet=alphabet, prune=prune, aligned=aligned)
+    family = family_of(contents, tree, source, alphabet=alphabet, prune=prune, aligned=aligned)
+    return replace(family, notes=family.notes + saturation_notes(family.tree))
 
 
 def own_tree(contents: SequenceFile, source: str) -> Tree:
@@ -94,7 +94,6 @@ def family_of(
     if not aligned:
         notes += _gap_notes(records, alphabet)
     notes += _sequence_notes(tree, sequences)
-    notes += _saturation_notes(tree)
     return Family(tree, alphabet, sequences, notes)
 
 
@@ -202,15 +201,6 @@ def _sequence_notes(tree: Tree, sequences: dict[int, str]) -> Iterator[str]:
         )
     if ancestors := [tree.names[n] for n in sequences if tree.children[n]]:
         yield f"read as observed ancestors, being named after inner nodes: {_listed(ancestors)}"
-
-
-def _saturation_notes(tree: Tree) -> Iterator[str]:
-    longest = max(range(len(tree)), key=lambda n: tree.labels[n] or 0.0)
-    if (tree.labels[longest] or 0.0) > _SATURATED_LENGTH:
-        yield (
-            f"{locate_branch(tree, longest)} has the length {tree.labels[longest]:g}, which is "
-            "near saturation or past it; lengths are read as substitutions per site, not as time"
-        )
 
 
 def _listed(names: Sequence[str | None]) -> str:

@@ -7,8 +7,10 @@ from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError, ModelError
-from ..models.parameters import ALPHABETS, KEYS, LISTS, SUBSTITUTION_MODELS, Parameters
-from ..models.presets import INDEL_MODELS
+from ..models.catalogue import ALPHABETS, INDEL_MODELS, VALUES
+from ..models.matrices import MATRICES
+from ..models.parameters import Parameters
+from ..models.values import Bounds
 from .output import replacing
 from .text import FilePath, describe_path, read_text
 
@@ -19,7 +21,8 @@ type Savable = Fit | Parameters
 
 FORMAT_VERSION = 1
 _VERSION = "format_version"
-_NAMES = {"indel": INDEL_MODELS, "subst": tuple(SUBSTITUTION_MODELS), "alphabet": tuple(ALPHABETS)}
+_NAMES = {"indel": tuple(INDEL_MODELS), "subst": tuple(MATRICES), "alphabet": tuple(ALPHABETS)}
+KEYS = (*_NAMES, *VALUES)
 _REMARKS = ("comment", "description", "name", "note", "notes", "source")
 _NOT_MODEL = (*_REMARKS, "log_likelihood", "exact", "sequences")  # as `likelihood --json` prints
 _NEAR_MISS = 0.8  # of difflib's ratio
@@ -35,6 +38,8 @@ def fit_summary(fit: Fit) -> dict[str, Any]:
         **_standing(fit.log_likelihood, fit.free_parameters, fit.aic),
         "exact": bool(fit.exact),
     }
+    if scales := list(map(_finite, fit.tree_scales)):
+        values["tree_scale"] = scales if len(scales) > 1 else scales[0]
     if fit.candidates:
         values["candidates"] = [
             {"indel": each.indel, "subst": each.subst, "gamma": bool(each.gamma)}
@@ -55,7 +60,7 @@ def write_model(model: Savable, path: FilePath) -> None:
         if not isinstance(value := getattr(parameters, key), str | None):
             raise ModelError(
                 f"a model file holds only the built-in models, by name, and {key} is given "
-                f"as a {type(value).__name__} object"
+                f"as {parameters.as_dict()[key]}"
             )
     try:
         for key, value in parameters.as_dict().items():
@@ -145,11 +150,12 @@ def _checked(key: str, value: Any) -> Any:
     if key in _NAMES:
         is_valid = isinstance(value, str) and value.lower() in _NAMES[key]
         expected = f"one of {', '.join(_NAMES[key])}"
-    elif key in LISTS:
+    elif not isinstance(kind := VALUES[key], Bounds):
         is_valid = isinstance(value, list) and bool(value) and all(map(_is_amount, value))
         expected = "a list of finite numbers, each 0 or more"
-    elif key.endswith("extension"):
-        is_valid, expected = _is_amount(value) and value < 1, "a number from 0 to below 1"
+    elif kind.high < math.inf:
+        is_valid = _is_amount(value) and kind.low <= value < kind.high
+        expected = f"a number from {kind.low:g} to below {kind.high:g}"
     elif key == "gamma":
         is_valid = value == "fit" or (_is_amount(value) and value > 0)
         expected = 'a finite number above 0, or "fit"'

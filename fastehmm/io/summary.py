@@ -43,6 +43,7 @@ def _findings(result: Reconstruction) -> dict[str, Any]:
         "insertions": kinds["insertion"],
         "deletions": kinds["deletion"],
         "samples": len(result.samples),
+        "tree_scale": result.tree_scale,
     }
     if (confidence := result.confidence) is not None:
         values |= {

@@ -1,3 +1,3 @@
-def integrate(
-    lam: float, mu: float, x: float, y: float, until: float, steps: int
-) -> list[float]: ...
+from ..ehmm.arrays import Floats
+
+def transitions(*, lam: float, mu: float, x: float, y: float, lengths: Floats) -> Floats: ...

@@ -1,63 +1,94 @@
-"""What the indel models share: their interface, their common form and their checks."""
+"""What every indel model is: named parameters with bounds, a branch and a root."""
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from numbers import Real
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
 
 from ..ehmm import Transducer
+from ..ehmm.arrays import Floats, Integers
 from ..errors import ModelError
+from .values import Bounds, Free
+
+
+class Stack(NamedTuple):
+    """Transducers with the same states. `weights[k]` is for the length at `places[k]`."""
+
+    types: str
+    places: Integers
+    weights: Floats
 
 
 class IndelModel(ABC):
-    """A transducer for each branch length, in substitutions per site, and one for the root."""
+    """A transducer for each branch length, in substitutions per site, and one for the root.
 
-    name: ClassVar[str]
-    ins_rate: float
-    del_rate: float
+    A subclass defines `branch` and `root`. To be fitted, it lists its `parameters`: each is an
+    argument of the constructor, with a default, and an attribute of the same name.
+    """
+
+    name: ClassVar[str] = "custom"
+    parameters: ClassVar[Mapping[str, Bounds | tuple[float, float]]] = {}
+    shorthands: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """Names that each set several parameters at once."""
 
     def branch(self, length: float) -> Transducer:
         check_range("a branch length", length)
-        check_range("a branch length times a rate", length * (self.ins_rate + self.del_rate))
         return self._branch(float(length))
 
-    @abstractmethod
-    def _branch(self, length: float) -> Transducer: ...
+    def _branch(self, length: float) -> Transducer:
+        raise ModelError(f"{type(self).__name__} must define branch(length)")
 
     @abstractmethod
     def root(self) -> Transducer: ...
 
+    def branches(self, lengths: Floats) -> list[Stack]:
+        """`branch` of many lengths, which must be valid."""
+        alike: dict[str, dict[int, Floats]] = {}
+        for place, length in enumerate(lengths.tolist()):
+            transducer = checked_transducer(self.branch(length))
+            alike.setdefault(transducer.types, {})[place] = transducer.matrix
+        return [
+            Stack(types, np.array(list(matrices)), np.array(list(matrices.values())))
+            for types, matrices in alike.items()
+        ]
 
-class Leaving(NamedTuple):
-    """How a state is left: by inserting, or by going to its wait state."""
+    @classmethod
+    def preset(cls, *, dna: bool, mean_length: float, **given: Any) -> Self:
+        """A model with the `given` values, and usual ones for such sequences in the rest."""
+        try:
+            return cls(**given)
+        except TypeError as error:
+            raise ModelError(f"each parameter of {cls.__name__} needs a default: {error}") from None
 
-    insert: float
-    onward: float
-    wait: str
-    inserter: str = "I"
+    @classmethod
+    def bounds(cls) -> dict[str, Bounds]:
+        bounds = {name: Bounds(*each) for name, each in cls.parameters.items()}
+        for name, (low, high, *_) in bounds.items():
+            if not low < high:
+                raise ModelError(f"the bounds of {name} must be (low, high), not ({low}, {high})")
+        return bounds
+
+    def values(self) -> dict[str, float]:
+        """The parameters that are set."""
+        values = {name: getattr(self, name) for name in self.parameters}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def free(self, names: Collection[str]) -> dict[str, Free]:
+        """What to vary in order to fit these parameters."""
+        return {name: Free(getattr(self, name), self.bounds()[name]) for name in names}
+
+    def settled(self, names: Collection[str], free: dict[str, float]) -> dict[str, float]:
+        """Those parameters, from new values of what `free` gave."""
+        return free
 
 
-class Waiting(NamedTuple):
-    """How a wait state is left."""
-
-    match: float
-    delete: float
-    end: float = 1.0
-
-
-def branch_transducer(states: Mapping[str, Leaving], waits: Mapping[str, Waiting]) -> Transducer:
-    """The common form. A state's name starts with its type."""
-    names = ["S", "E", *waits, *(name for name in states if name != "S")]
-    place = {name: n for n, name in enumerate(names)}
-    weights = [[0.0] * len(names) for _ in names]
-    for name, state in states.items():
-        row = weights[place[name]]
-        row[place[state.inserter]], row[place[state.wait]] = state.insert, state.onward
-    for name, wait in waits.items():
-        row = weights[place[name]]
-        row[place["M"]], row[place["D"]], row[place["E"]] = wait
-    return Transducer([name[0] for name in names], weights, names)
+def checked_transducer(made: object) -> Transducer:
+    if not isinstance(made, Transducer):
+        raise ModelError(f"the indel model gave {type(made).__name__}, not a Transducer")
+    return made
 
 
 def geometric_root(mean_length: float, extension: float = 0.0) -> Transducer:
@@ -77,7 +108,8 @@ def geometric_root(mean_length: float, extension: float = 0.0) -> Transducer:
 
 
 def check_range(what: str, value: object, below: float = math.inf, positive: bool = False) -> None:
-    if not isinstance(value, Real) or not 0 <= float(value) < below or (positive and value == 0):
+    is_number = isinstance(value, float | Real)
+    if not is_number or not 0 <= value < below or (positive and value == 0):  # type: ignore[operator]
         upper = "finite" if below == math.inf else f"below {below:g}"
         lower = "above 0" if positive else "at least 0"
         raise ModelError(f"{what} must be a number {lower} and {upper}, not {value!r}")

@@ -4,24 +4,53 @@ import math
 from numbers import Real
 from typing import Any
 
+from ..ehmm.arrays import Floats
 from ..ehmm.tree import Tree, describe_branch
 from ..errors import TreeError
 
 _ROUNDING_NOISE = 1e-9
-SHORTEST_BRANCH = 1e-8
+SHORTEST_BRANCH, LONGEST_BRANCH = 1e-8, 10.0
 RAISED_NOTE = (
     "sequences that differ lie at distance 0, which has probability zero: "
     f"the shortest branches were raised to {SHORTEST_BRANCH:g}"
 )
 
 
-def branch_lengths(tree: Tree) -> tuple[float, ...]:
+def branch_lengths(tree: Tree, missing: float | None = None) -> tuple[float, ...]:
     """Each branch's length, finite and not negative; 0.0 for the root.
+
+    A branch with none is refused, unless it may be taken as `missing`.
 
     >>> branch_lengths(Tree([-1, 0, 0], [None, 0.1, -2e-13]))
     (0.0, 0.1, 0.0)
     """
-    return (0.0, *(_length(tree, n) for n in range(1, len(tree))))
+    return (0.0, *(_length(tree, n, missing) for n in range(1, len(tree))))
+
+
+def least_resolved(sites: float) -> float:
+    """The length to estimate for a branch on which so many sites show no substitution."""
+    return max(0.05 / max(sites, 100), SHORTEST_BRANCH)
+
+
+def with_lengths(tree: Tree, lengths: Floats) -> Tree:
+    """`lengths[0]` is the root's, and is not used."""
+    return Tree(tree.parents, [None, *lengths[1:].tolist()], tree.names)
+
+
+def scale_between(given: Tree, used: Tree) -> float:
+    """The ratio of their total lengths, in which a missing length counts as 1."""
+    before, after = (math.fsum(branch_lengths(tree, missing=1.0)) for tree in (given, used))
+    return 1.0 if after == before else after / before if before else math.inf
+
+
+def saturation_notes(tree: Tree) -> list[str]:
+    longest = max(range(len(tree)), key=lambda n: tree.labels[n] or 0.0)
+    if (tree.labels[longest] or 0.0) <= LONGEST_BRANCH:
+        return []
+    return [
+        f"{locate_branch(tree, longest)} has the length {tree.labels[longest]:g}, which is "
+        "near saturation or past it; lengths are read as substitutions per site, not as time"
+    ]
 
 
 def with_minimum_length(tree: Tree, floor: float) -> Tree:
@@ -49,8 +78,8 @@ def locate_branch(tree: Tree, n: int) -> str:
     return f"the branch to {ancestor}" if name is None else f"the branch to {name!r} ({ancestor})"
 
 
-def _length(tree: Tree, n: int) -> float:
-    label = tree.labels[n]
+def _length(tree: Tree, n: int, missing: float | None) -> float:
+    label = missing if tree.labels[n] is None else tree.labels[n]
     if label is None:
         cause = "has no length; every branch needs one, in substitutions per site"
     elif not _is_finite_number(label):

@@ -1,75 +1,97 @@
 """A family's indel and substitution models, by name and value, with any of them left open."""
 
-import inspect
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, Literal
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeIs
 
 import numpy as np
 
 from ..errors import ModelError
+from . import catalogue
 from .alphabets import DNA, PROTEIN, Alphabet
-from .geometric import GeometricModel
+from .catalogue import ALPHABETS, INDEL_MODELS, MATRIX_VALUES, VALUES, named, refuse
 from .indels import IndelModel
-from .presets import indel_model
-from .substitution import SubstitutionModel, gtr, hky, jc69, jtt, lg, wag
+from .matrices import MATRICES, Matrix
+from .substitution import SubstitutionModel
 
-ALPHABETS = {"dna": DNA, "rna": DNA, "protein": PROTEIN}
-SUBSTITUTION_MODELS: dict[str, Callable[..., SubstitutionModel]] = {
-    "jc69": jc69,
-    "hky": hky,
-    "gtr": gtr,
-    "lg": lg,
-    "wag": wag,
-    "jtt": jtt,
-}
-LISTS = ("frequencies", "exchangeabilities")
-_SUBSTITUTION_VALUES = ("kappa", *LISTS)
-_INDEL_VALUES = ("ins_rate", "del_rate", "extension", "root_length")
-_EXTENSIONS = ("ins_extension", "del_extension")
+NAMES = ("indel", "subst", "alphabet")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, init=False, repr=False)
 class Parameters:
     """What is `None` is fitted by `fit`, `reconstruct` and `align`, and preset elsewhere.
 
-    `indel` and `subst` are names, or model objects, which are used as they are.
+    `indel` and `subst` are names, or model objects, which are used as they are. `indel` may also
+    be a subclass of `IndelModel`, which is like a name. The other arguments are the parameters
+    of those models, and each is an attribute.
 
     >>> Parameters(indel="tkf91", ins_rate=0.04, del_rate=0.05).indel_model(DNA)
     TKF91(ins_rate=0.04, del_rate=0.05, root_length=None)
     """
 
-    indel: str | IndelModel | None = None
-    ins_rate: float | None = None
-    del_rate: float | None = None
-    extension: float | None = None
-    ins_extension: float | None = None
-    del_extension: float | None = None
-    root_length: float | None = None
-    subst: str | SubstitutionModel | None = None
-    kappa: float | None = None
-    frequencies: Sequence[float] | None = None
-    exchangeabilities: Sequence[float] | None = None
-    gamma: float | Literal["fit"] | None = None
+    indel: str | type[IndelModel] | IndelModel | None
+    subst: str | SubstitutionModel | None
+    gamma: float | Literal["fit"] | None
     """The shape of four gamma rate categories. `None` is one rate."""
-    alphabet: str | None = None
+    alphabet: str | None
+    _values: tuple[tuple[str, Any], ...]
 
-    def __post_init__(self) -> None:
-        for key in ("indel", "subst"):
-            if isinstance(name := getattr(self, key), str):
-                object.__setattr__(self, key, name.lower())
-        if isinstance(self.gamma, bool):
-            raise ModelError(f'gamma is a shape, "fit" or None, not {self.gamma}')
-        for key in LISTS:
-            if isinstance(values := getattr(self, key), list | np.ndarray) and np.iterable(values):
-                object.__setattr__(self, key, tuple(values))
+    def __init__(
+        self,
+        *,
+        indel: str | type[IndelModel] | IndelModel | None = None,
+        subst: str | SubstitutionModel | None = None,
+        gamma: float | Literal["fit"] | None = None,
+        alphabet: str | None = None,
+        _values: Collection[tuple[str, Any]] = (),
+        **values: Any,
+    ) -> None:
+        if isinstance(gamma, bool):
+            raise ModelError(f'gamma is a shape, "fit" or None, not {gamma}')
+        indel, subst = (part.lower() if isinstance(part, str) else part for part in (indel, subst))  # type: ignore[assignment]
+        self.__dict__.update(indel=indel, subst=subst, gamma=gamma, alphabet=alphabet)
+        known, values = self._known(), dict(_values) | values
+        for name in values.keys() - known:
+            raise TypeError(f"no model has a parameter {name!r}: choose from {', '.join(known)}")
+        self.__dict__["_values"] = tuple(
+            (name, _hashable(values[name])) for name in known if values.get(name) is not None
+        )
+
+    def _known(self) -> Collection[str]:
+        """In the order in which they are printed."""
+        if not _is_indel_class(self.indel):
+            return VALUES
+        for name in self.indel.parameters.keys() & {*NAMES, *MATRIX_VALUES, "gamma"}:
+            raise ModelError(f"{self.indel.__name__} cannot call a parameter {name!r}: it is taken")
+        return dict.fromkeys([*self.indel.parameters, *self.indel.shorthands, *VALUES])
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in self._known():
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return dict(self._values).get(name)
+
+    def __repr__(self) -> str:
+        return f"Parameters({', '.join(f'{key}={value!r}' for key, value in self.given().items())})"
+
+    def given(self) -> dict[str, Any]:
+        """All that is set."""
+        values = {"indel": self.indel, **self.indel_values(), "subst": self.subst}
+        values |= {**self.matrix_values(), "gamma": self.gamma, "alphabet": self.alphabet}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def indel_values(self) -> dict[str, Any]:
+        return {name: value for name, value in self._values if name not in MATRIX_VALUES}
+
+    def matrix_values(self) -> dict[str, Any]:
+        return {name: value for name, value in self._values if name in MATRIX_VALUES}
+
+    def with_values(self, values: Mapping[str, Any]) -> Parameters:
+        return replace(self, **values)
 
     def stated_alphabet(self) -> Alphabet | None:
         if isinstance(self.subst, SubstitutionModel):
             return self.subst.alphabet
-        if self.alphabet is None:
-            return None
-        return ALPHABETS[_one_of(ALPHABETS, self.alphabet, "alphabet")]
+        return None if self.alphabet is None else named(ALPHABETS, self.alphabet, "alphabet")
 
     @property
     def is_rna(self) -> bool:
@@ -77,30 +99,44 @@ class Parameters:
 
     def implied_alphabet(self) -> Alphabet:
         """Where there are no sequences to go by."""
-        return self.stated_alphabet() or (DNA if self.subst in ("jc69", "hky", "gtr") else PROTEIN)
+        matrix = MATRICES.get(self.subst) if isinstance(self.subst, str) else None
+        return self.stated_alphabet() or (matrix.alphabet if matrix else PROTEIN)
+
+    def indel_class(self) -> type[IndelModel] | None:
+        """`None` for a model given as an object."""
+        if isinstance(self.indel, IndelModel):
+            return None
+        if _is_indel_class(self.indel):
+            return self.indel
+        name = catalogue.USUAL_INDEL_MODEL if self.indel is None else self.indel
+        return named(INDEL_MODELS, name, "indel model")
 
     def indel_model(self, alphabet: Alphabet, mean_length: float = 300.0) -> IndelModel:
-        if isinstance(self.indel, IndelModel):
-            self._refuse((*_INDEL_VALUES, *_EXTENSIONS), "an indel model given as an object")
-            return self.indel
-        name = "tkf92" if self.indel is None else self.indel
-        given = self._given(_INDEL_VALUES)
-        model = indel_model(name, dna=alphabet == DNA, mean_length=mean_length, **given)
-        if isinstance(model, GeometricModel):
-            return replace(model, **self._given(_EXTENSIONS))
-        self._refuse(_EXTENSIONS, f"the indel model {name}")
-        return model
+        if model := self.indel_class():
+            return catalogue.preset(model, alphabet == DNA, mean_length, self.indel_values())
+        refuse(self.indel_values(), "an indel model given as an object")
+        assert isinstance(self.indel, IndelModel)
+        return self.indel
+
+    def matrix(self, alphabet: Alphabet) -> Matrix | None:
+        """`None` for a model given as an object."""
+        if isinstance(self.subst, SubstitutionModel):
+            return None
+        return named(MATRICES, self._matrix_name(alphabet), "substitution model")
+
+    def _matrix_name(self, alphabet: Alphabet) -> object:
+        return self.subst or ("jc69" if alphabet == DNA else "lg")
 
     def substitution_model(self, alphabet: Alphabet) -> SubstitutionModel:
-        if isinstance(self.subst, SubstitutionModel):
-            self._refuse(_SUBSTITUTION_VALUES, "a substitution model given as an object")
-            model = self.subst
+        values = self.matrix_values()
+        if matrix := self.matrix(alphabet):
+            unused = values.keys() - matrix.parameters.keys()
+            refuse(unused, f"the substitution model {self._matrix_name(alphabet)}")
+            model = matrix.make(**values)
         else:
-            name = self.subst or ("jc69" if alphabet == DNA else "lg")
-            make = SUBSTITUTION_MODELS[_one_of(SUBSTITUTION_MODELS, name, "substitution model")]
-            unused = [key for key in _SUBSTITUTION_VALUES if key not in _arguments_of(name)]
-            self._refuse(unused, f"the substitution model {name}")
-            model = make(**self._given(_SUBSTITUTION_VALUES))
+            refuse(values, "a substitution model given as an object")
+            assert isinstance(self.subst, SubstitutionModel)
+            model = self.subst
         if model.alphabet != alphabet:
             raise ModelError(
                 f"--subst {model.name} is for {model.alphabet.name}, and the sequences were read "
@@ -115,12 +151,13 @@ class Parameters:
         indel = self.indel_model(alphabet, mean_length)
         values: dict[str, Any] = {}
         if not isinstance(self.indel, IndelModel):
-            values = {"indel": indel.name, "extension": None, **vars(indel)}
+            values = {"indel": self.indel or indel.name}
+            values |= dict.fromkeys(indel.shorthands) | indel.values()
         substitution = replace(self, gamma=None).substitution_model(alphabet)
         if not isinstance(self.subst, SubstitutionModel):
             values["subst"] = substitution.name
             values["alphabet"] = "RNA" if self.is_rna else alphabet.name
-        return replace(self, **values)
+        return self.with_values(values)
 
     def overridden_by(self, options: Parameters) -> Parameters:
         """These values, from a model file, with each of the options that is set in its place."""
@@ -129,41 +166,31 @@ class Parameters:
                 f"the model file is for --indel {self.indel}, and its rates would mean something "
                 f"else in {options.indel}: leave out --indel or --model"
             )
-        dropped: dict[str, Any] = {}
-        if options.extension is not None:
-            dropped |= dict.fromkeys(_EXTENSIONS)
+        dropped = [
+            name
+            for model in INDEL_MODELS.values()
+            for shorthand in model.shorthands.keys() & options.indel_values()
+            for name in model.shorthands[shorthand]
+        ]
         if self.subst is not None and options.subst not in (None, self.subst):
-            dropped |= dict.fromkeys(_SUBSTITUTION_VALUES)
-        return replace(self, **dropped | options._given(KEYS))
+            dropped += MATRIX_VALUES
+        return self.with_values(dict.fromkeys(dropped) | options.given())
 
     def as_dict(self) -> dict[str, Any]:
-        """The values that are set, fit for JSON. A model object gives only its name."""
-        values = self._given(KEYS)
+        """The values that are set, fit for JSON. A model of the user's gives only its name."""
+        values = self.given()
         for key, value in values.items():
-            if isinstance(value, IndelModel | SubstitutionModel):
-                values[key] = f"custom ({type(value).__name__})"
+            if isinstance(value, type | IndelModel | SubstitutionModel):
+                values[key] = f"custom ({getattr(value, '__name__', type(value).__name__)})"
             elif not isinstance(value, str):
-                values[key] = (
-                    [float(v) for v in value] if hasattr(value, "__len__") else float(value)
-                )
+                is_list = hasattr(value, "__len__")
+                values[key] = [float(v) for v in value] if is_list else float(value)
         return values
 
-    def _given(self, keys: Sequence[str]) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in keys if getattr(self, key) is not None}
 
-    def _refuse(self, keys: Sequence[str], model: str) -> None:
-        for key in self._given(keys):
-            raise ModelError(f"{model} takes no --{key.replace('_', '-')}")
+def _is_indel_class(indel: object) -> TypeIs[type[IndelModel]]:
+    return isinstance(indel, type) and issubclass(indel, IndelModel)
 
 
-KEYS = tuple(field.name for field in fields(Parameters))
-
-
-def _arguments_of(name: str) -> Sequence[str]:
-    return tuple(inspect.signature(SUBSTITUTION_MODELS[name]).parameters)
-
-
-def _one_of(names: dict[str, Any], name: object, what: str) -> str:
-    if not isinstance(name, str) or name.lower() not in names:
-        raise ModelError(f"no {what} is called {name!r}: choose {', '.join(names)}")
-    return name.lower()
+def _hashable(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list | np.ndarray) and np.iterable(value) else value

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from ..ehmm.arrays import read_only
 from ..ehmm.frozen import Frozen
 from ..errors import ModelError
-from . import protein_tables
-from .alphabets import DNA, PROTEIN, Alphabet
+from ..system.blas import hold_new_libraries
+from .alphabets import Alphabet
 
 # Room for numbers that were rounded for print, but not for a wrong one.
 _FREQUENCY_SUM_TOLERANCE = 0.02
@@ -49,17 +49,17 @@ class SubstitutionModel(Frozen):
         name: str = "custom",
         rates: ArrayLike = (1.0,),
     ) -> None:
-        jumps = _jump_rates(rate_matrix, _checked(alphabet))
+        jumps = _jump_rates(rate_matrix, checked_alphabet(alphabet))
         if frequencies is None:
             given_frequencies, weights = None, _stationary_distribution(jumps)
         else:
-            weights = _frequencies(frequencies, alphabet)
+            weights = checked_frequencies(frequencies, alphabet)
             given_frequencies = tuple(np.asarray(frequencies, dtype=float).tolist())
         exits = jumps.sum(axis=1)
         scale = weights @ exits if normalise else 1.0
         if not scale:
             raise ModelError("cannot normalise: no substitution happens at these frequencies")
-        categories = _non_negative("rates", rates, None)
+        categories = non_negative("rates", rates, None)
         self._set(
             name=name,
             alphabet=alphabet,
@@ -72,7 +72,7 @@ class SubstitutionModel(Frozen):
 
     def transition_probabilities(self, t: float) -> NDArray[np.float64]:
         """[category, parent, child] after time `t`, with small relative error in every entry."""
-        return self._chain.probabilities(_number("the branch length", t), self.rates)
+        return self._chain.probabilities(checked_number("the branch length", t), self.rates)
 
     def transition_tables(self, lengths: NDArray[np.float64]) -> NDArray[np.float64]:
         """`transition_probabilities` of many lengths, which must be valid, at once."""
@@ -88,6 +88,10 @@ class SubstitutionModel(Frozen):
             tables[batch] = self._chain.probabilities(longest, rates).reshape(-1, *tables.shape[1:])
         return tables
 
+    def length_slopes(self, tables: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The derivative of `transition_tables` by length."""
+        return np.asarray(self.rates[:, None, None] * (tables @ self.rate_matrix))
+
     def with_gamma(self, shape: float, categories: int = 4) -> SubstitutionModel:
         """This model with the mean rates of equally probable slices of a gamma distribution.
 
@@ -95,6 +99,7 @@ class SubstitutionModel(Frozen):
         """
         from scipy.special import gammainc, gammaincinv
 
+        hold_new_libraries()
         if not isinstance(shape, Real) or not 0 < float(shape) < math.inf:
             raise ModelError(f"the gamma shape must be a finite number above 0, not {shape!r}")
         if not isinstance(categories, int | Integral) or categories < 1:
@@ -116,63 +121,7 @@ class SubstitutionModel(Frozen):
         return f"<SubstitutionModel {self.name}: {self.alphabet.name}{categories}>"
 
 
-def jc69(alphabet: Alphabet = DNA) -> SubstitutionModel:
-    """Equal rates and equal frequencies, on any alphabet."""
-    size = len(_checked(alphabet))
-    return SubstitutionModel(alphabet, 1 - np.eye(size), np.full(size, 1 / size), size > 1, "jc69")
-
-
-def hky(kappa: float = 2, frequencies: ArrayLike | None = None) -> SubstitutionModel:
-    """DNA with transitions `kappa` times as exchangeable as transversions."""
-    kappa = _number("kappa", kappa)
-    return _reversible("hky", DNA, np.array([1, kappa, 1, 1, kappa, 1]), frequencies)
-
-
-def gtr(
-    exchangeabilities: ArrayLike | None = None, frequencies: ArrayLike | None = None
-) -> SubstitutionModel:
-    """Reversible DNA, with exchangeabilities for AC, AG, AT, CG, CT and GT. Both default equal."""
-    given = np.ones(6) if exchangeabilities is None else exchangeabilities
-    pairs = _non_negative("exchangeabilities (AC, AG, AT, CG, CT, GT)", given, 6)
-    return _reversible("gtr", DNA, pairs, frequencies)
-
-
-def lg(frequencies: ArrayLike | None = None) -> SubstitutionModel:
-    """The protein model of Le and Gascuel (2008)."""
-    return _empirical("lg", protein_tables.LG, frequencies)
-
-
-def wag(frequencies: ArrayLike | None = None) -> SubstitutionModel:
-    """The protein model of Whelan and Goldman (2001)."""
-    return _empirical("wag", protein_tables.WAG, frequencies)
-
-
-def jtt(frequencies: ArrayLike | None = None) -> SubstitutionModel:
-    """The protein model of Jones, Taylor and Thornton (1992)."""
-    return _empirical("jtt", protein_tables.JTT, frequencies)
-
-
-def _empirical(
-    name: str, table: protein_tables.Table, frequencies: ArrayLike | None
-) -> SubstitutionModel:
-    if frequencies is None:
-        frequencies = np.array(table.frequencies.split(), dtype=float)
-    pairs = np.array(table.exchangeabilities.split(), dtype=float)
-    return _reversible(name, PROTEIN, pairs, frequencies)
-
-
-def _reversible(
-    name: str, alphabet: Alphabet, pairs: NDArray[np.float64], frequencies: ArrayLike | None
-) -> SubstitutionModel:
-    """`pairs` is the upper triangle of the exchangeabilities, row by row."""
-    size = len(alphabet)
-    weights = _frequencies(np.ones(size) / size if frequencies is None else frequencies, alphabet)
-    upper = np.zeros((size, size))
-    upper[np.triu_indices(size, 1)] = pairs
-    return SubstitutionModel(alphabet, (upper + upper.T) * weights, weights, name=name)
-
-
-def _checked(alphabet: object) -> Alphabet:
+def checked_alphabet(alphabet: object) -> Alphabet:
     if not isinstance(alphabet, Alphabet):
         raise ModelError(f"expected an Alphabet, such as DNA or Alphabet('01'), not {alphabet!r}")
     return alphabet
@@ -200,15 +149,15 @@ def _jump_rates(rate_matrix: ArrayLike, alphabet: Alphabet) -> NDArray[np.float6
     return jumps
 
 
-def _frequencies(values: ArrayLike, alphabet: Alphabet) -> NDArray[np.float64]:
-    weights = _non_negative(f"frequencies of the {alphabet.name} alphabet", values, len(alphabet))
+def checked_frequencies(values: ArrayLike, alphabet: Alphabet) -> NDArray[np.float64]:
+    weights = non_negative(f"frequencies of the {alphabet.name} alphabet", values, len(alphabet))
     total = math.fsum(weights)
     if abs(total - 1) > _FREQUENCY_SUM_TOLERANCE:
         raise ModelError(f"frequencies must sum to 1, not {total:.6g}")
     return weights / total
 
 
-def _non_negative(what: str, values: ArrayLike, count: int | None) -> NDArray[np.float64]:
+def non_negative(what: str, values: ArrayLike, count: int | None) -> NDArray[np.float64]:
     vector = _floats(what, values)
     if vector.ndim != 1 or not vector.size or count not in (None, vector.size):
         raise ModelError(f"{what} must be a list of {count or 'one or more'} numbers")
@@ -227,7 +176,7 @@ def _floats(what: str, values: ArrayLike) -> NDArray[np.float64]:
     return array
 
 
-def _number(what: str, value: object) -> float:
+def checked_number(what: str, value: object) -> float:
     if not isinstance(value, float | Real) or not 0 <= float(value) < math.inf:
         raise ModelError(f"{what} must be a finite number, 0 or more, not {value!r}")
     return float(value)

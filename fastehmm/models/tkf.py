@@ -1,16 +1,75 @@
 """The models of Thorne, Kishino and Felsenstein (1991, 1992)."""
 
-import math
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
 
 from ..ehmm import Transducer
 from ..errors import ModelError
-from .indels import IndelModel, Leaving, Waiting, branch_transducer, check_range, geometric_root
+from .indels import check_range, geometric_root
+from .rated import RATES, ROOT_LENGTH, Preset, RatedModel, Transitions, Weight, waiting
+from .values import Bounds, Free
+
+
+class _TKF(RatedModel):
+    """The root is at equilibrium unless `root_length` is given."""
+
+    extension: float
+    root_length: float | None
+
+    def __post_init__(self) -> None:
+        self._check_rates()
+        check_range("the ratio of the rates", self.ins_rate / self.del_rate, positive=True)
+        check_range("the extension probability", self.extension, below=1)
+
+    @classmethod
+    def preset(cls, *, dna: bool, mean_length: float, **given: Any) -> Self:
+        """A missing rate puts the equilibrium at the mean length."""
+        usual, length = Preset.of(dna), given.get("root_length", mean_length)
+        if "extension" in cls.parameters:
+            given.setdefault("extension", usual.extension)
+        check_range("the extension probability", given.get("extension", 0), below=1)
+        check_range("the root's mean length", length)
+        fragments = max(length, 1.0) * (1 - given.get("extension", 0))
+        return cls(**given | cls._rates(given, usual.fragment_rate, fragments / (1 + fragments)))
+
+    def root(self) -> Transducer:
+        if self.root_length is not None:
+            return geometric_root(self.root_length, self.extension)
+        if self.ins_rate >= self.del_rate:
+            raise ModelError(
+                f"a TKF root has no equilibrium unless the insertion rate ({self.ins_rate:g}) is "
+                f"below the deletion rate ({self.del_rate:g}): lower it, or give the root's mean "
+                "length (--root-length)"
+            )
+        return geometric_root(self._fragments() / (1 - self.extension), self.extension)
+
+    def _fragments(self) -> float:
+        """Their mean number at equilibrium."""
+        return self.ins_rate / max(self.del_rate - self.ins_rate, 1e-300)
+
+    def free(self, names: Collection[str]) -> dict[str, Free]:
+        """At equilibrium the rates are nearly equal, so the fragments stand in for one."""
+        free = super().free(names)
+        if self.root_length is None and (rates := [name for name in RATES if name in free]):
+            del free[rates[0]]
+            free["fragments"] = Free(self._fragments(), Bounds())
+        return free
+
+    def settled(self, names: Collection[str], free: dict[str, float]) -> dict[str, float]:
+        if "fragments" in free:
+            ratio = 1 / (1 + 1 / free.pop("fragments"))
+            if "ins_rate" in names:
+                free["ins_rate"] = free.get("del_rate", self.del_rate) * ratio
+            else:
+                free["del_rate"] = self.ins_rate / ratio
+        return free
 
 
 @dataclass(frozen=True)
-class TKF91(IndelModel):
+class TKF91(_TKF):
     """Single residues come and go. The root is at equilibrium unless `root_length` is given."""
 
     ins_rate: float
@@ -18,25 +77,24 @@ class TKF91(IndelModel):
     root_length: float | None = None
 
     name = "tkf91"
+    parameters = RATES | ROOT_LENGTH
+    shorthands: ClassVar[Mapping[str, tuple[str, ...]]] = {"extension": ()}
+    extension = 0.0
 
-    def __post_init__(self) -> None:
-        _check_rates(self.ins_rate, self.del_rate)
-
-    def root(self) -> Transducer:
-        return _root(self.ins_rate, self.del_rate, 0.0, self.root_length)
-
-    def _branch(self, length: float) -> Transducer:
+    def _transitions(self, length: Weight) -> Transitions:
         fate = _fates(self.ins_rate * length, self.del_rate * length)
-        alive = Leaving(fate.beta, fate.not_beta, "W")
-        dead = Leaving(fate.gamma, fate.not_gamma, "W")
-        return branch_transducer(
-            {"S": alive, "M": alive, "D": dead, "I": alive},
-            {"W": Waiting(fate.alpha, fate.not_alpha)},
-        )
+        alive = {"I": fate.beta, "W": fate.not_beta}
+        return {
+            "W": waiting(fate.alpha, fate.not_alpha),
+            "S": alive,
+            "M": alive,
+            "D": {"I": fate.gamma, "W": fate.not_gamma},
+            "I": alive,
+        }
 
 
 @dataclass(frozen=True)
-class TKF92(IndelModel):
+class TKF92(_TKF):
     """TKF91 on fragments of mean length 1 / (1 - extension). Rates are per fragment."""
 
     ins_rate: float
@@ -45,24 +103,20 @@ class TKF92(IndelModel):
     root_length: float | None = None
 
     name = "tkf92"
+    parameters = (
+        RATES | {"extension": Bounds(0, 1, "Probability that an indel goes on.")} | ROOT_LENGTH
+    )
 
-    def __post_init__(self) -> None:
-        _check_rates(self.ins_rate, self.del_rate)
-        check_range("the extension probability", self.extension, below=1)
-
-    def root(self) -> Transducer:
-        return _root(self.ins_rate, self.del_rate, self.extension, self.root_length)
-
-    def _branch(self, length: float) -> Transducer:
+    def _transitions(self, length: Weight) -> Transitions:
         fate = _fates(self.ins_rate * length, self.del_rate * length)
         r, k = self.extension, self.ins_rate / self.del_rate
         # The ancestor's next residue continues a fragment (rho) or starts one (sigma).
         rho, sigma = r / (r + (1 - r) * k), (1 - r) * k / (r + (1 - r) * k)
 
-        def after_residue(no_insert: float, matched: bool) -> tuple[float, Waiting]:
+        def after_residue(no_insert: Weight, matched: bool) -> tuple[Weight, dict[str, Weight]]:
             onward = rho + sigma * no_insert
             fresh, same = (sigma * no_insert / onward, rho / onward) if rho else (1.0, 0.0)
-            return onward, Waiting(
+            return onward, waiting(
                 fresh * fate.alpha + same * matched,
                 fresh * fate.not_alpha + same * (not matched),
                 fresh / sigma,
@@ -71,72 +125,52 @@ class TKF92(IndelModel):
         leave_match, match_wait = after_residue(fate.not_beta, matched=True)
         leave_delete, delete_wait = after_residue(fate.not_gamma, matched=False)
         extend, finish = r + (1 - r) * fate.beta, (1 - r) * fate.not_beta
-        return branch_transducer(
-            {
-                "S": Leaving(fate.beta, fate.not_beta, "WS", "I0"),
-                "M": Leaving(sigma * fate.beta, leave_match, "WM"),
-                "D": Leaving(sigma * fate.gamma, leave_delete, "WD"),
-                "I": Leaving(extend, finish, "WI"),
-                "I0": Leaving(extend, finish, "WS", "I0"),
-            },
-            {
-                "WS": Waiting(fate.alpha, fate.not_alpha),
-                "WM": match_wait,
-                "WD": delete_wait,
-                "WI": Waiting(fate.alpha, fate.not_alpha, 1 / sigma),
-            },
-        )
+        return {
+            "WS": waiting(fate.alpha, fate.not_alpha),
+            "WM": match_wait,
+            "WD": delete_wait,
+            "WI": waiting(fate.alpha, fate.not_alpha, 1 / sigma),
+            "S": {"I0": fate.beta, "WS": fate.not_beta},
+            "M": {"I": sigma * fate.beta, "WM": leave_match},
+            "D": {"I": sigma * fate.gamma, "WD": leave_delete},
+            "I": {"I": extend, "WI": finish},
+            "I0": {"I0": extend, "WS": finish},
+        }
 
 
 class _Fates(NamedTuple):
     """TKF's α, β and γ, each with its complement found without subtracting from 1."""
 
-    alpha: float
-    not_alpha: float
-    beta: float
-    not_beta: float
-    gamma: float
-    not_gamma: float
+    alpha: Weight
+    not_alpha: Weight
+    beta: Weight
+    not_beta: Weight
+    gamma: Weight
+    not_gamma: Weight
 
 
-def _phi(z: float) -> float:
-    return -math.expm1(-z) / z if z else 1.0
+def _phi(z: Weight) -> Weight:
+    """(1 - exp(-z)) / z, which is 1 at 0."""
+    minus = -1e-300 - z
+    return np.expm1(minus) / minus
 
 
-def _fates(births: float, deaths: float) -> _Fates:
-    low, high = sorted((births, deaths))
-    if high < 0.001:
-        total, squares = births + deaths, births**2 + deaths**2
-        g = births * (1 / 2 - total / 6 + (squares + births * deaths) / 24 - total * squares / 120)
-    else:
-        g = births / high * (_phi(low) - math.exp(-low) * _phi(high - low))
+def _fates(births: Weight, deaths: Weight) -> _Fates:
+    low, high = np.minimum(births, deaths), np.maximum(births, deaths)
+    spread, total, squares = _phi(high - low), births + deaths, births * births + deaths * deaths
+    g = np.where(
+        high < 0.001,
+        births * (1 / 2 - total / 6 + (squares + births * deaths) / 24 - total * squares / 120),
+        births / high * (_phi(low) - np.exp(-low) * spread),
+    )[()]
     # Where births exceed deaths, each ratio is divided through by exp(births - deaths).
-    spread = _phi(high - low)
-    one = math.exp(deaths - high)
+    one, dying = np.exp(deaths - high), _phi(deaths)
     whole = one + births * spread
     return _Fates(
-        math.exp(-deaths),
-        -math.expm1(-deaths),
+        np.exp(-deaths),
+        -np.expm1(-deaths),
         births * spread / whole,
         one / whole,
-        math.exp(births - high) * g / _phi(deaths) / whole,
-        spread / _phi(deaths) / whole,
+        np.exp(births - high) * g / dying / whole,
+        spread / dying / whole,
     )
-
-
-def _check_rates(ins_rate: float, del_rate: float) -> None:
-    check_range("the insertion rate", ins_rate, positive=True)
-    check_range("the deletion rate", del_rate, positive=True)
-    check_range("the ratio of the rates", ins_rate / del_rate, positive=True)
-
-
-def _root(ins_rate: float, del_rate: float, extension: float, length: float | None) -> Transducer:
-    if length is None:
-        if ins_rate >= del_rate:
-            raise ModelError(
-                f"a TKF root has no equilibrium unless the insertion rate ({ins_rate:g}) is below "
-                f"the deletion rate ({del_rate:g}): lower it, or give the root's mean length "
-                "(--root-length)"
-            )
-        length = ins_rate / (del_rate - ins_rate) / (1 - extension)
-    return geometric_root(length, extension)

@@ -5,12 +5,13 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 """For the environment of a process that has yet to import NumPy."""
 _lock, _limit, _holders = threading.Lock(), ExitStack(), 0
+_modules_held: int | None = None  # how many there were when `_limit` was last extended
 
 
 def start_with_one_blas_thread() -> None:
@@ -24,10 +25,10 @@ def start_with_one_blas_thread() -> None:
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """The limit is the whole process's, so the last thread to leave lifts it."""
-    global _holders
+    global _holders, _modules_held
     with _lock:
         if not _holders:
-            _limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
+            _modules_held = _hold()
         _holders += 1
     try:
         yield
@@ -36,12 +37,25 @@ def one_blas_thread() -> Iterator[None]:
             _holders -= 1
             if not _holders:
                 _limit.close()
+                _modules_held = None
 
 
-@cache
-def _libraries() -> Any:
-    """A controller knows only the libraries loaded so far, and SciPy has a BLAS of its own."""
-    import scipy.linalg  # noqa: F401
+def hold_new_libraries() -> None:
+    """To call after importing from SciPy, which has a BLAS of its own."""
+    global _modules_held
+    with _lock:
+        if _modules_held not in (None, len(sys.modules)):
+            _modules_held = _hold()
+
+
+def _hold() -> int:
+    _limit.enter_context(_libraries(len(sys.modules)).limit(limits=1, user_api="blas"))
+    return len(sys.modules)
+
+
+@lru_cache(1)
+def _libraries(modules: int) -> Any:
+    """A controller knows only the libraries that were loaded with so many modules."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

@@ -9,18 +9,16 @@ from ..ehmm import Tree
 from ..ehmm.arrays import Floats, Integers
 from ..errors import InputError, MissingExtraError, TooLargeError
 from ..models.alphabets import Alphabet
+from ..models.lengths import least_resolved
 from ..models.substitution import SubstitutionModel
 from ..system.limits import require_memory
 from .distances import likeliest_distances, word_distances
+from .rooting import Neighbours, rooted_at_midpoint
 
-SHORTEST_BRANCH = 1e-4
 MOST_LEAVES = 10_000  # joining takes cubic time: some minutes for this many
 MOST_COMPARISONS = 2e11  # pairs x residues, which is a quarter of an hour
 _FEW_LEAVES = 100
 _WAY_OUT = "Give a tree with --tree"
-
-type Neighbours = list[dict[int, float]]
-"""An unrooted tree: the length from each node to each of its neighbours. Leaves come first."""
 
 
 def tree_from_sequences(sequences: Mapping[str, str], alphabet: Alphabet) -> Tree:
@@ -28,7 +26,9 @@ def tree_from_sequences(sequences: Mapping[str, str], alphabet: Alphabet) -> Tre
     residues = sum(map(len, sequences.values()))
     _check_size(len(sequences), residues, 96 * residues)
     symbols = [_plain(alphabet, sequence, name) for name, sequence in sequences.items()]
-    return _joined(list(sequences), word_distances(symbols, len(alphabet)))
+    return _joined(
+        list(sequences), word_distances(symbols, len(alphabet)), residues / len(sequences)
+    )
 
 
 def tree_from_alignment(rows: Mapping[str, str], substitution: SubstitutionModel) -> Tree:
@@ -49,7 +49,7 @@ def tree_from_alignment(rows: Mapping[str, str], substitution: SubstitutionModel
         letters = np.frombuffer(row.encode("utf-32-le", "surrogatepass"), "<u4")
         known = (letters != ord("-")) & (letters != ord("?"))
         symbols[n, known] = _plain(alphabet, row.replace("-", "").replace("?", ""), name)
-    return _joined(list(rows), likeliest_distances(symbols, substitution))
+    return _joined(list(rows), likeliest_distances(symbols, substitution), residues / len(rows))
 
 
 def _plain(alphabet: Alphabet, sequence: str, name: str) -> Integers:
@@ -76,21 +76,14 @@ def _check_size(leaves: int, residues: int, text_bytes: int) -> None:
         )
 
 
-def _joined(names: Sequence[str], distances: Floats) -> Tree:
+def _joined(names: Sequence[str], distances: Floats, sites: float) -> Tree:
     if len(names) == 1:
         return Tree([-1], names=names)
-    edges = _edges(distances)
+    edges, shortest = _edges(distances), least_resolved(sites)
     neighbours: Neighbours = [{} for _ in range(len(edges) + 1)]
     for a, b, length in edges:
-        neighbours[a][b] = neighbours[b][a] = max(float(length), SHORTEST_BRANCH)
-    root = _split_at_midpoint(neighbours)
-    above = _walk(neighbours, root)
-    place = {node: n for n, node in enumerate(above)}
-    return Tree(
-        [place.get(parent, -1) for parent in above.values()],
-        [neighbours[node].get(parent) for node, parent in above.items()],
-        [names[node] if node < len(names) else None for node in above],
-    )
+        neighbours[a][b] = neighbours[b][a] = max(float(length), shortest)
+    return rooted_at_midpoint(neighbours, names, shortest)
 
 
 def _edges(distances: Floats) -> list[tuple[int, int, float]]:
@@ -124,33 +117,3 @@ def _many_joined(distances: Floats) -> list[tuple[int, int, float]]:
     number |= {id(tip): int(tip.name) for tip in tree.tips()}
     below = tree.preorder(include_self=False)
     return [(number[id(node)], number[id(node.parent)], node.length) for node in below]
-
-
-def _walk(neighbours: Neighbours, start: int) -> dict[int, int]:
-    """Each node's parent, in preorder from `start`, whose own is -1."""
-    above, pending = {}, [(start, -1)]
-    while pending:
-        node, parent = pending.pop()
-        above[node] = parent
-        pending += [(near, node) for near in sorted(neighbours[node])[::-1] if near != parent]
-    return above
-
-
-def _split_at_midpoint(neighbours: Neighbours) -> int:
-    """Add a node halfway along the longest path, always inside an edge."""
-    far = 0
-    for _ in range(2):
-        above, depths = _walk(neighbours, far), {far: 0.0}
-        for node, parent in above.items():
-            if parent >= 0:
-                depths[node] = depths[parent] + neighbours[node][parent]
-        far = max(depths, key=depths.__getitem__)
-    half, lower = depths[far] / 2, far
-    while depths[above[lower]] > half:
-        lower = above[lower]
-    root, sides = len(neighbours), (lower, above[lower])
-    neighbours.append({side: max(abs(depths[side] - half), SHORTEST_BRANCH) for side in sides})
-    for side, other in (sides, sides[::-1]):
-        del neighbours[side][other]
-        neighbours[side][root] = neighbours[root][side]
-    return root

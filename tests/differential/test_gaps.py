@@ -9,9 +9,10 @@ import pytest
 from hypothesis import example, given, settings, strategies as st
 
 import fastehmm
-from fastehmm.fitting.ancestors import fit_and_reconstruct
 from fastehmm.history.branches import NO_WEIGHT, terms_of
 from fastehmm.history.gaps import Gaps, ImpossibleError
+from fastehmm.history.options import Options
+from fastehmm.history.reconstruction import reconstruct
 from fastehmm.history.residues import Residues, substitution_logs
 from fastehmm.reference.logspace import log_sum
 from support.alignments import (
@@ -110,7 +111,7 @@ def test_odd_shapes(indel, parents, rows):
 @every_model
 def test_no_columns(indel):
     case = Aligned(named_tree([-1, 0, 0], [0.1, 0.2]), {1: "", 2: ""}, indel, SUBSTITUTIONS[0])
-    result = fit_and_reconstruct(case.observed, case.model, samples=1)
+    result = reconstruct(case.observed, case.model, Options(samples=1))
     assert result.log_likelihood == pytest.approx(case.reference.log_likelihood(), **TIGHT)
     assert (result.events, set(result.samples[0].values())) == ([], {""})
 

@@ -69,7 +69,7 @@ def test_intervals_cover_the_truth():
 def test_many_families_narrow_the_intervals():
     trees = [random_tree(4 + seed, seed) for seed in range(6)]
     rows = [simulated("tkf92", 800, tree, seed).leaves() for seed, tree in enumerate(trees)]
-    model = Parameters(subst="jc69")
+    model = Parameters(indel="tkf92", subst="jc69")
     one, many = fastehmm.fit(rows[3], trees[3], model), fastehmm.fit(rows, trees, model, threads=2)
     assert max(errors_in_deviations(many, PLANTED["tkf92"])) < 3
     widths = [math.log(e.high / e.low) for e in (f.estimates["del_rate"] for f in (one, many))]
@@ -107,7 +107,7 @@ def test_one_rate_fixed_at_zero():
 @pytest.mark.parametrize("indel", PLANTED)
 def test_a_family_with_no_gap(indel):
     model = Parameters(indel=indel, subst="jc69")
-    fit = fastehmm.fit(dict.fromkeys("abc", "ACGT" * 100), PAIR, model)
+    fit = fastehmm.fit(dict.fromkeys("abc", "ACGT" * 100), PAIR, model, keep_lengths=True)
     value, low, high = fit.estimates["deletions_per_site"]
     exposure = 400 * 0.5 * (2 if "tkf" in indel else 1)  # TKF ties insertions to deletions
     assert low == 0 <= value < high / 50
@@ -129,7 +129,7 @@ def test_fragments_bias_neither_rate():
 def test_branch_lengths(start):
     parents, lengths = [-1, 0, 1, 1, 0, 0], [0.1, 0.05, 0.3, 0.6, 0.15]
     rows = simulated("tkf92", 4000, named_tree(parents, lengths)).leaves()
-    tree, model = named_tree(parents, [start] * 5), Parameters(subst="jc69")
+    tree, model = named_tree(parents, [start] * 5), Parameters(indel="tkf92", subst="jc69")
     fit = fastehmm.fit(rows, tree, model, lengths=True)
     assert fit.trees[0].labels[1:] == pytest.approx(lengths, rel=0.1, abs=0.015)
     assert fastehmm.score(rows, fit.trees[0], fit.model)[0] == pytest.approx(fit.log_likelihood)
@@ -149,9 +149,13 @@ def test_comparing_finds_the_planted_models(indel, values):
     assert fit.aic == fit.candidates[0].aic
 
 
-def test_a_model_out_of_its_range_is_left_out_of_the_comparison():
-    rows, model = {"a": "ACGT", "b": "A-GT"}, Parameters(subst="jc69", gamma=1)
-    fit = fastehmm.fit(rows, "(a:500,b:500);", model, compare=True)
+def test_a_model_out_of_its_range_is_refused_or_left_out_of_the_comparison():
+    rows = simulated("h20", 100, PAIR, ins_rate=0.5, del_rate=0.5).leaves()
+    rows["c"] = "?" * len(rows["c"])
+    tree, model = PAIR.replace("c:0.2", "c:500"), Parameters(subst="jc69", gamma=1)
+    with pytest.raises(fastehmm.ModelError, match="H20 is tested only to 50"):
+        fastehmm.fit(rows, tree, model, keep_lengths=True)
+    fit = fastehmm.fit(rows, tree, model, compare=True, keep_lengths=True)
     assert any(note.startswith("h20 was not compared") for note in fit.notes)
 
 

@@ -29,15 +29,13 @@ SUBSTITUTIONS = [
 class Arbitrary(fastehmm.IndelModel):
     """Several states of a type, exact zeros, and other states on each length of branch."""
 
-    name, ins_rate, del_rate = "arbitrary", 0.0, 0.0
-
     def __init__(self, seed):
         self.seed = seed
 
     def root(self):
         return self._drawn("root")
 
-    def _branch(self, length):
+    def branch(self, length):
         return self._drawn(length)
 
     def _drawn(self, place):
@@ -60,6 +58,8 @@ class Aligned:
 
     def call(self, function, **options):
         named = {self.tree.names[n]: row for n, row in self.rows.items()}
+        if function is not fastehmm.score:
+            options["keep_lengths"] = True
         return function(named, self.tree, self.model, missing_ends=self.missing_ends, **options)
 
     @cached_property

@@ -22,6 +22,12 @@ class Kind(NamedTuple):
     dna: bool
     height: float
     indel_rate: float
+    bias: float = 1.0
+    """Deletions for each insertion. `indel_rate` is the geometric mean of their rates."""
+
+    @property
+    def rates(self):
+        return self.indel_rate / self.bias**0.5, self.indel_rate * self.bias**0.5
 
 
 KINDS = [
@@ -45,13 +51,13 @@ def yule_tree(leaves, height, rng):
 
 def simulate(folder, kind, leaves, seed, length=300):
     """Writes tree.nwk, aligned.fa and unaligned.fa. Returns the true leaves and ancestors."""
-    rng = Random(f"{kind} {leaves} {seed}")
+    rng = Random(f"{tuple(kind)} {leaves} {seed}")
     frequencies = " ".join(map(str, FREQUENCIES.values()))
     (folder / "control.txt").write_text(f"""
         [TYPE] {"NUCLEOTIDE" if kind.dna else "AMINOACID"} 1
         [SETTINGS] [ancestralprint] SAME [output] FASTA [randomseed] {rng.randrange(10**6)}
         [MODEL] m [submodel] {f"HKY {KAPPA} [statefreq] {frequencies}" if kind.dna else "LG"}
-        [indelmodel] NB {EXTENSION} 1 [insertrate] {kind.indel_rate} [deleterate] {kind.indel_rate}
+        [indelmodel] NB {EXTENSION} 1 [insertrate] {kind.rates[0]} [deleterate] {kind.rates[1]}
         [TREE] t {yule_tree(leaves, kind.height, rng)}
         [PARTITIONS] p [t m {length}]
         [EVOLVE] p 1 out

@@ -91,7 +91,7 @@ def test_any_rows_give_a_binary_tree(texts):
 @pytest.mark.parametrize("row", ["ACGTTGCA", "A" * 50, "A"])
 def test_identical_sequences(row, count):
     for tree in both_trees(dict.fromkeys("abcde"[:count], row), jc69()):
-        assert tree.labels[1:] == pytest.approx([1e-4] * (2 * count - 2))
+        assert tree.labels[1:] == pytest.approx([5e-4] * (2 * count - 2))
 
 
 @pytest.mark.parametrize("pair", [("", ""), ("NNNN", "ACGT"), ("AC--", "--GT"), ("AAAA", "CCCC")])
@@ -101,7 +101,7 @@ def test_a_pair_without_a_distance(pair):
 
 
 def test_three_leaves():
-    tree = joining._joined("abc", np.array([[0, 3, 7], [3, 0, 8], [7, 8, 0.0]]))
+    tree = joining._joined("abc", np.array([[0, 3, 7], [3, 0, 8], [7, 8, 0.0]]), 500)
     assert tree == parse_tree("(c:4,(a:1,b:2):2);")
 
 
@@ -109,7 +109,7 @@ def test_three_leaves():
 def test_a_ladder_needs_no_recursion():
     places = np.arange(1100.0)
     distances = abs(places - places[:, None]) + 2 * (1 - np.eye(len(places)))
-    tree = joining._joined(list(map(str, places)), distances)
+    tree = joining._joined(list(map(str, places)), distances, 500)
     assert total_length(tree) == pytest.approx(2 * len(places) - 1, abs=1e-3)
 
 

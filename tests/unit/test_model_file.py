@@ -7,8 +7,8 @@ from hypothesis import given, strategies as st
 
 from fastehmm import TKF91, InputError, ModelError, hky
 from fastehmm.history.results import Candidate, Estimate, Fit
-from fastehmm.io.model_file import fit_summary, read_model, write_model
-from fastehmm.models.parameters import KEYS, Parameters
+from fastehmm.io.model_file import KEYS, fit_summary, read_model, write_model
+from fastehmm.models.parameters import Parameters
 
 AMOUNTS = st.floats(0, allow_infinity=False)
 SHARES = st.floats(0, 1, exclude_max=True)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from fastehmm import DNA, H20, PROTEIN, TKF91, ModelError, hky
+from fastehmm.models.catalogue import INDEL_MODELS
 from fastehmm.models.parameters import Parameters
-from fastehmm.models.presets import INDEL_MODELS
 
 
 @pytest.mark.parametrize("indel", INDEL_MODELS)

@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fastehmm.errors import ModelError
 from fastehmm.models.alphabets import DNA, PROTEIN, Alphabet
-from fastehmm.models.substitution import SubstitutionModel, gtr, hky, jc69, jtt, lg, wag
+from fastehmm.models.matrices import gtr, hky, jc69, jtt, lg, wag
+from fastehmm.models.substitution import SubstitutionModel
 
 SKEWED = [0.1, 0.2, 0.3, 0.4]
 BINARY = Alphabet("01")
@@ -158,7 +159,7 @@ def test_refusals(make, message):
 
 def test_scipy_is_not_imported():
     script = (
-        "import sys; from fastehmm.models.substitution import lg;"
+        "import sys; from fastehmm.models.matrices import lg;"
         "lg().transition_probabilities(1); assert 'scipy' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

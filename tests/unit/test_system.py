@@ -107,14 +107,14 @@ def test_windows(monkeypatch):
 
 
 HOLDS = """
-import json, numpy, threadpoolctl
+import json, numpy, threadpoolctl, fastehmm
 from fastehmm.system.blas import one_blas_thread
 
 def counts():
     return [e["num_threads"] for e in threadpoolctl.threadpool_info() if e["user_api"] == "blas"]
 
 with one_blas_thread():
-    import scipy.optimize
+    fastehmm.fit({"a": "ACGT", "b": "ACGA"}, "(a,b);", lengths=True)
     first = counts()
 threadpoolctl.threadpool_limits(2, "blas")
 before = counts()
@@ -130,3 +130,4 @@ def test_scipy_is_held_though_it_is_imported_late():
     first, second, before, after = json.loads(output)
     assert first == second == [1] * len(before)
     assert after == before
+    assert len(before) > 1

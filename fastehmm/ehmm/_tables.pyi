@@ -1,0 +1,3 @@
+from .arrays import Floats
+
+def log_upsilon(types: str, weights: Floats) -> Floats: ...

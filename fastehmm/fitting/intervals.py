@@ -1,0 +1,61 @@
+"""95% intervals from the observed information; wide ones, from the likelihood's fall."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ..ehmm.arrays import Floats
+from ..history.results import Estimate
+from ..models.values import Quantity
+from .surface import Surface
+
+_Z = 1.959964
+_STEP = 1e-3
+_NEARLY_NORMAL = 0.35  # a standard error, above which an interval follows the likelihood itself
+_FARTHEST = 16.0
+
+
+def estimates(
+    surface: Surface, peak: Floats, quantities: Callable[[Floats], dict[str, Quantity]]
+) -> dict[str, Estimate]:
+    found = quantities(peak)
+    if not len(peak):
+        return {name: Estimate(value, value, value) for name, (value, _) in found.items()}
+    top, nearby = surface.height(peak), peak - _STEP * np.eye(len(peak))
+    hessian = np.array([surface.height(point).gradient - top.gradient for point in nearby]) / _STEP
+    sizes, axes = np.linalg.eigh((hessian + hessian.T) / 2)
+    covariance = axes / sizes.clip(np.linalg.eigvalsh(surface.prior.precision)[0]) @ axes.T
+    around = [quantities(point) for point in nearby]
+
+    def estimate(name: str) -> Estimate:
+        value, bounds = found[name]
+        (middle,) = bounds.coordinates(value)
+        slope = np.array([middle - bounds.coordinates(q[name].value)[0] for q in around]) / _STEP
+        error = math.sqrt(slope @ covariance @ slope)
+        if error < 1e-9:
+            return Estimate(value, value, value)
+        down = up = _Z * error
+        if error >= _NEARLY_NORMAL:
+            ridge = covariance @ slope / error**2
+            down, up = (_reach(surface, peak, top.value, way, error) for way in (-ridge, ridge))
+        return Estimate(value, bounds.value([middle - down]), bounds.value([middle + up]))
+
+    return {name: estimate(name) for name in found}
+
+
+def _reach(surface: Surface, peak: Floats, top: float, direction: Floats, error: float) -> float:
+    """How far along `direction` the height has fallen by Z²/2; infinite if it never does."""
+
+    def is_inside(distance: float) -> bool:
+        return surface.value(peak + distance * direction) > top - _Z**2 / 2
+
+    near, far = 0.0, min(_Z * error, 2.0)
+    while is_inside(far):
+        if far >= _FARTHEST:
+            return math.inf
+        near, far = far, min(2 * far, _FARTHEST)
+    while far - near > 0.03:
+        middle = (near + far) / 2
+        near, far = (middle, far) if is_inside(middle) else (near, middle)
+    return (near + far) / 2

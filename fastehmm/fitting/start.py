@@ -1,0 +1,57 @@
+"""Where a fit starts: the default models, and a value for all that is open."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..history.observed import Observed
+from ..history.residues import Residues
+from ..models.alphabets import DNA, Alphabet
+from ..models.catalogue import FITTED_INDEL_MODEL
+from ..models.lengths import LONGEST_BRANCH
+from ..models.parameters import Parameters
+from ..models.rated import RATES
+from ..models.substitution import SubstitutionModel
+
+_PLAIN_GAIN = 10.0  # in log likelihood
+_SOME_RATES = (0.14, 0.48, 1.0, 2.38)  # a gamma's would need SciPy, which is slow to import
+RESIDUES_TRIED = 1e6  # of a family, in choosing how to fit it
+
+
+def starting_model(
+    given: Parameters, alphabet: Alphabet, mean_length: float, longest: float = 0.0
+) -> Parameters:
+    """`longest` is the longest branch. A rate with no model's name is the usual model's."""
+    rates = {name: getattr(given, name) for name in RATES}
+    start = given.with_values({"gamma": 1.0 if given.gamma == "fit" else given.gamma})
+    if given.indel is None and set(rates.values()) == {None}:
+        start = start.with_values({"indel": FITTED_INDEL_MODEL})
+    if not given.subst and given.exchangeabilities is not None:
+        start = start.with_values({"subst": "gtr"})
+    elif not given.subst and alphabet == DNA:
+        start = start.with_values({"subst": "hky"})
+    if matrix := start.matrix(alphabet):
+        start = start.with_values({**matrix.starts, **start.matrix_values()})
+    # An open rate would follow the other to zero, where no gap is possible.
+    nonzero = {name: rate or None for name, rate in rates.items()}
+    start = start.with_values(nonzero).completed(alphabet, mean_length)
+    slowing = max(longest / LONGEST_BRANCH, 1) if set(rates.values()) == {None} else 1
+    slowed = {name: rate / slowing for name, rate in start.indel_values().items() if name in RATES}
+    return start.with_values(slowed | {name: 0 for name, rate in rates.items() if rate == 0})
+
+
+def start_for(families: Sequence[Observed], given: Parameters) -> Parameters:
+    mean_length = float(np.mean([family.mean_length for family in families]))
+    longest = max(family.lengths.max() for family in families)
+    return starting_model(given, families[0].alphabet, mean_length, float(longest))
+
+
+def with_gamma_if_plain(families: Sequence[Observed], given: Parameters) -> Parameters:
+    """Where no substitution model is named, gamma rates are fitted if varied rates beat one."""
+    if given.subst is not None or given.gamma is not None:
+        return given
+    one = start_for(families, given).substitution_model(families[0].alphabet)
+    varied = SubstitutionModel(one.alphabet, one.rate_matrix, one.frequencies, rates=_SOME_RATES)
+    sample = [Residues(family.thinned(RESIDUES_TRIED)) for family in families]
+    gain = sum(each.log_likelihood(varied) - each.log_likelihood(one) for each in sample)
+    return given.with_values({"gamma": "fit"}) if gain > _PLAIN_GAIN else given

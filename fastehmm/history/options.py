@@ -1,0 +1,34 @@
+"""How a family is read and worked on, apart from its model."""
+
+from dataclasses import dataclass
+
+from ..errors import EHMMError, check_counts
+from ..inference.problem import Progress
+from ..system.threads import checked_threads
+from .gaps import DEFAULT_BEAM, check_beam
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The keyword arguments of the whole-family functions, checked."""
+
+    samples: int = 0
+    seed: int = 0
+    beam: int = DEFAULT_BEAM
+    prune: bool = False
+    missing_ends: bool = False
+    clamp_lengths: bool = False
+    keep_lengths: bool = False
+    threads: int = 1
+    progress: Progress | None = None
+
+    def __post_init__(self) -> None:
+        check_beam(self.beam)
+        check_counts(samples=self.samples, seed=self.seed)
+        checked_threads(self.threads)
+        if self.progress is not None and not callable(self.progress):
+            raise EHMMError(f"progress must be a function of the share done, not {self.progress!r}")
+
+    def report(self, done: float) -> None:
+        if self.progress is not None:
+            self.progress(done)

@@ -1,0 +1,95 @@
+"""The kinds of value that a model has, and the unbounded coordinates in which each is fitted."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+
+class Bounds(NamedTuple):
+    """A number from `low` to below `high`. Its coordinate is its log, or its log odds.
+
+    >>> Bounds(0, 1).value([0.0]), Bounds(2).coordinates(3)
+    (0.5, [0.0])
+    """
+
+    low: float = 0.0
+    high: float = math.inf
+    meaning: str = ""
+    """For the command's help."""
+    fitted: bool = True
+
+    def coordinates(self, value: float) -> list[float]:
+        above = 1.0 if self.low == -math.inf else max(value - self.low, 1e-300)
+        below = 1.0 if self.high == math.inf else max(self.high - value, 1e-16)
+        return [value if self[:2] == (-math.inf, math.inf) else math.log(above / below)]
+
+    def value(self, point: Sequence[float]) -> float:
+        (x,), (low, high) = point, self[:2]
+        if low == -math.inf:
+            return x if high == math.inf else high - _exp(-x)
+        return low + (_exp(x) if high == math.inf else (high - low) / (1 + _exp(-x)))
+
+    def reported(self, name: str, value: float) -> dict[str, Quantity]:
+        return {name: Quantity(value, self)}
+
+
+class Quantity(NamedTuple):
+    """A number that gets an interval, which is taken in the coordinate of its bounds."""
+
+    value: float
+    bounds: Bounds = Bounds()
+
+
+class Ratios(NamedTuple):
+    """A list that matters only up to a factor. Its entries are taken relative to the last."""
+
+    labels: Sequence[str]
+    meaning: str = ""
+    fitted: bool = True
+
+    def coordinates(self, value: Sequence[float]) -> list[float]:
+        return _log_ratios(value)
+
+    def value(self, point: Sequence[float]) -> tuple[float, ...]:
+        return (*map(_exp, point), 1.0)
+
+    def reported(self, name: str, value: Sequence[float]) -> dict[str, Quantity]:
+        entries = zip(self.labels[:-1], value, strict=False)
+        return {f"rate_{label}": Quantity(entry / value[-1]) for label, entry in entries}
+
+
+class Shares(NamedTuple):
+    """A list that sums to 1."""
+
+    labels: Sequence[str]
+    meaning: str = ""
+    fitted: bool = True
+
+    def coordinates(self, value: Sequence[float]) -> list[float]:
+        return _log_ratios(value)
+
+    def value(self, point: Sequence[float]) -> tuple[float, ...]:
+        ratios = *map(_exp, point), 1.0
+        return tuple(ratio / sum(ratios) for ratio in ratios)
+
+    def reported(self, name: str, value: Sequence[float]) -> dict[str, Quantity]:
+        entries = zip(self.labels, value, strict=True)
+        return {f"share_{label}": Quantity(share, Bounds(0, 1)) for label, share in entries}
+
+
+type Kind = Bounds | Ratios | Shares
+
+
+class Free(NamedTuple):
+    """A value that is being fitted."""
+
+    value: Any
+    kind: Kind
+
+
+def _exp(x: float) -> float:
+    return math.exp(min(x, 700)) if x < math.inf else x
+
+
+def _log_ratios(values: Sequence[float]) -> list[float]:
+    return [math.log(max(value / values[-1], 1e-300)) for value in values[:-1]]

@@ -1,0 +1,86 @@
+"""Where a tree's root goes, when the sequences cannot say."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..ehmm import Tree
+from ..ehmm.arrays import Floats
+
+_LEAST_SHARE = 0.05
+
+type Neighbours = list[dict[int, float]]
+"""An unrooted tree: the length from each node to each of its neighbours. Leaves come first."""
+
+
+def with_balanced_root(tree: Tree, lengths: Floats) -> Floats:
+    """The residues give only the sum of a root's two branches. It is split as a clock would.
+
+    >>> with_balanced_root(Tree([-1, 0, 1, 1, 0]), np.array([0, 0.3, 0.1, 0.3, 0.3])).round(2)
+    array([0. , 0.2, 0.1, 0.3, 0.4])
+    """
+    if len(sides := list(tree.children[0])) != 2:
+        return lengths
+    depths = np.zeros(len(tree))  # below the root's children
+    for n, parent in enumerate(tree.parents):
+        if parent > 0:
+            depths[n] = depths[parent] + lengths[n]
+    leaves = np.array(tree.leaves)
+    first, second = (
+        depths[part].mean() for part in np.split(leaves, [leaves.searchsorted(sides[1])])
+    )
+    balanced, total = lengths.copy(), lengths[sides].sum()
+    share = np.clip((1 + (second - first) / total) / 2, _LEAST_SHARE, 1 - _LEAST_SHARE)
+    balanced[sides] = total * share, total * (1 - share)
+    return balanced
+
+
+def unrooted_notes(tree: Tree) -> list[str]:
+    if len(tree.children[0]) != 3:
+        return []
+    return [
+        "the root has three children, as an unrooted tree's has: the root's ancestor, and whether "
+        "an indel near it is an insertion or a deletion, depend on where the tree is rooted"
+    ]
+
+
+def rooted_at_midpoint(neighbours: Neighbours, names: Sequence[str], shortest: float) -> Tree:
+    """`names` are the leaves'."""
+    root = _split_at_midpoint(neighbours, shortest)
+    above = _walk(neighbours, root)
+    place = {node: n for n, node in enumerate(above)}
+    return Tree(
+        [place.get(parent, -1) for parent in above.values()],
+        [neighbours[node].get(parent) for node, parent in above.items()],
+        [names[node] if node < len(names) else None for node in above],
+    )
+
+
+def _walk(neighbours: Neighbours, start: int) -> dict[int, int]:
+    """Each node's parent, in preorder from `start`, whose own is -1."""
+    above, pending = {}, [(start, -1)]
+    while pending:
+        node, parent = pending.pop()
+        above[node] = parent
+        pending += [(near, node) for near in sorted(neighbours[node])[::-1] if near != parent]
+    return above
+
+
+def _split_at_midpoint(neighbours: Neighbours, shortest: float) -> int:
+    """Add a node halfway along the longest path, always inside an edge."""
+    far = 0
+    for _ in range(2):
+        above, depths = _walk(neighbours, far), {far: 0.0}
+        for node, parent in above.items():
+            if parent >= 0:
+                depths[node] = depths[parent] + neighbours[node][parent]
+        far = max(depths, key=depths.__getitem__)
+    half, lower = depths[far] / 2, far
+    while depths[above[lower]] > half:
+        lower = above[lower]
+    root, sides = len(neighbours), (lower, above[lower])
+    neighbours.append({side: max(abs(depths[side] - half), shortest) for side in sides})
+    for side, other in (sides, sides[::-1]):
+        del neighbours[side][other]
+        neighbours[side][root] = neighbours[root][side]
+    return root
