@@ -1,7 +1,6 @@
 """The log likelihood of some families as a function of a few coordinates, and its peak.
 
-SciPy's optimisers take longer to import than a family takes to fit, and cannot use the information
-matrix that the expected counts give for free.
+SciPy's BFGS needs as many steps, but importing it would double the time of a small fit.
 """
 
 import math

@@ -36,7 +36,7 @@ _WRONG_SPREAD = 0.45  # the deviation of the lengths' log errors, once scaled
 _CLEAR_GAIN = 10.0  # in log likelihood
 _WRONG_BRANCH_FACTOR, _CLEAR_BRANCH_GAIN = 10.0, 30.0
 _SATURATED = 2.0  # lengths beyond this are all alike to the residues
-_CHANGES_SCREENED, _FEWEST_SITES = 1500, 250
+_CHANGES_SCREENED, _FEWEST_SITES = 1000, 200
 _ROUGHLY = 0.2  # standard errors
 _NOTE = (
     "the tree's lengths do not fit the sequences as substitutions per site, so {}; "

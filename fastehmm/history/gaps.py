@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..ehmm.arrays import Bytes, Floats, Integers
+from ..ehmm.arrays import Booleans, Bytes, Floats, Integers
 from ..errors import EHMMError, ModelError
 from ..system.limits import require_memory
 from . import _doubts
@@ -113,15 +113,17 @@ class Gaps:
         weights = self._weights(logs)
         self._trellis.forward(weights)
         nodes, columns = self._steps["node"].astype(np.int64), self._steps["column"]
-        order = np.lexsort((columns, nodes))
         width = self._observed.status.shape[1]
-        order = order[columns[order] < width]
-        entered, types = self._trellis.posteriors(weights)[order], self._unread.types[nodes[order]]
-        match, delete, insert = (
-            (entered * np.isin(types, list(letters))).sum(axis=1) for letters in (b"MU", b"D", b"I")
+        keys, order = nodes * width + columns, np.flatnonzero(columns < width)
+        order = order[keys[order].argsort()]
+        entered = self._trellis.posteriors(weights).take(order, axis=0)
+        shares = (
+            np.einsum(
+                "ks,ks->k", entered, _is_one_of(self._unread.types, kinds).take(nodes[order], 0)
+            )
+            for kinds in (b"MUI", b"D", b"I")
         )
-        keys = (nodes * width + columns)[order]
-        return Doubts(keys, *(shares.clip(0, 1) for shares in (match + insert, delete, insert)))
+        return Doubts(keys[order], *(each.clip(0, 1) for each in shares))
 
     def tracer(self, logs: Floats, best: bool) -> Callable[[int], Bytes]:
         """A function from a seed to where the residues are, in the best history or one drawn.
@@ -144,6 +146,12 @@ class Gaps:
         return presence
 
 
+def _is_one_of(types: Bytes, letters: bytes) -> Booleans:
+    table = np.zeros(256, bool)
+    table[list(letters)] = True
+    return table.take(types)
+
+
 def _costs(terms: Terms) -> Floats:
     """For each branch, -log weight of M, D and I after a match, and of I after D."""
     types, logs = terms
@@ -152,9 +160,7 @@ def _costs(terms: Terms) -> Floats:
         reached = reached | ((logs > NO_WEIGHT) & reached[:, :, None]).any(axis=1)
 
     def cost(sources: bytes, target: str) -> Floats:
-        pairs = (np.isin(types, list(sources)) & reached)[:, :, None] & (types == ord(target))[
-            :, None
-        ]
+        pairs = (_is_one_of(types, sources) & reached)[:, :, None] & (types == ord(target))[:, None]
         best = np.where(pairs, logs, NO_WEIGHT).max(axis=(1, 2))
         return np.where(best > NO_WEIGHT, -best, FORBIDDEN)
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from copy import copy
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from ..ehmm import Tree
-from ..ehmm.arrays import Bytes, Floats, Integers
+from ..ehmm.arrays import Bytes, Floats, Integers, read_only
 from ..errors import InputError, ModelError
 from ..models.alphabets import Alphabet
 from ..models.lengths import branch_lengths, with_lengths
@@ -111,9 +111,10 @@ def check_alphabet(alphabet: Alphabet) -> None:
         )
 
 
+@lru_cache(8)
 def profile_table(alphabet: Alphabet) -> Floats:
     """The symbols that each byte allows. One that is no residue allows all."""
     table = np.ones((256, len(alphabet)))
     letters = [chr(byte) for byte in range(128) if chr(byte) in alphabet]
     table[list(map(ord, letters))] = alphabet.profiles[alphabet.encode(letters)]
-    return table
+    return read_only(table)

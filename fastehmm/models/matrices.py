@@ -1,6 +1,7 @@
 """The built-in substitution models, and the values that each takes."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,6 +84,15 @@ class Matrix(NamedTuple):
     alphabet: Alphabet
     parameters: Mapping[str, Kind] = {}
     starts: Mapping[str, Any] = {}
+
+    def model(self, values: Mapping[str, Any]) -> SubstitutionModel:
+        return self.make(**values) if values else _plain(self.make)
+
+
+@cache
+def _plain(make: Callable[[], SubstitutionModel]) -> SubstitutionModel:
+    """A model keeps the series of its exponential, which takes a while to sum."""
+    return make()
 
 
 GAMMA = Bounds(meaning="Four gamma rate categories.")

@@ -132,7 +132,7 @@ class Parameters:
         if matrix := self.matrix(alphabet):
             unused = values.keys() - matrix.parameters.keys()
             refuse(unused, f"the substitution model {self._matrix_name(alphabet)}")
-            model = matrix.make(**values)
+            model = matrix.model(values)
         else:
             refuse(values, "a substitution model given as an object")
             assert isinstance(self.subst, SubstitutionModel)
