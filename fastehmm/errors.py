@@ -1,6 +1,10 @@
 """The errors that bad input raises. All are `ValueError`s."""
 
+import reprlib
 from numbers import Integral
+from typing import Any
+
+_LONGEST = 120  # characters of one value in a message
 
 
 class EHMMError(ValueError):
@@ -39,7 +43,19 @@ class MissingExtraError(EHMMError, ImportError):
     """A library that this feature needs is not installed."""
 
 
+class _Brief(reprlib.Repr):
+    def repr_ndarray(self, array: Any, level: int) -> str:
+        return f"an array of shape {array.shape}"
+
+
+def brief(value: object) -> str:
+    """A user's value for a message: its `repr`, on one line, and cut if it is long."""
+    text = _Brief(maxlevel=2, maxstring=_LONGEST, maxother=_LONGEST).repr(value)
+    text = " ".join(line.strip() for line in text.splitlines())
+    return text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."
+
+
 def check_counts(**counts: object) -> None:
     for name, value in counts.items():
         if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 0:
-            raise EHMMError(f"{name} must be a whole number from 0 up, not {value!r}")
+            raise EHMMError(f"{name} must be a whole number from 0 up, not {brief(value)}")

@@ -18,7 +18,7 @@ from concurrent.futures import (
 from contextlib import suppress
 from typing import Any
 
-from .errors import InputError
+from .errors import InputError, brief
 from .system.blas import ONE_THREAD, start_with_one_blas_thread
 from .system.extras import require_extra
 
@@ -109,7 +109,9 @@ class Cluster(Executor):
             self._client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
         except Exception as error:  # Whatever listens there may send anything.
             cause = " ".join(str(error).split()) or "it does not answer"
-            raise InputError(f"cannot reach a Dask scheduler at {address!r}: {cause}") from None
+            raise InputError(
+                f"cannot reach a Dask scheduler at {brief(address)}: {cause}"
+            ) from None
         self.threads: int = sum(self._client.nthreads().values())
         self._executor: Executor = self._client.get_executor(pure=False)
         self._pending: set[Future[Any]] = set()

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from ..errors import EHMMError, InputError, check_counts
+from ..errors import EHMMError, InputError, brief, check_counts
 from ..executors import Processes
 from ..history.gaps import DEFAULT_BEAM
 from ..inference.problem import Progress
@@ -117,7 +117,7 @@ def _pair(family: Any) -> tuple[Path, TreeLike | None]:
     is_pair = isinstance(family, tuple | list) and len(family) == 2
     path, tree = family if is_pair else (family, None)
     if not isinstance(path, str | os.PathLike) or not os.fspath(path):
-        raise InputError(f"a family is a path, or a path and a tree, not {family!r:.80}")
+        raise InputError(f"a family is a path, or a path and a tree, not {brief(family)}")
     if Path(path) == Path("-"):
         raise InputError("standard input cannot be one of many families: it has no name")
     return Path(path), tree
@@ -125,7 +125,7 @@ def _pair(family: Any) -> tuple[Path, TreeLike | None]:
 
 def _checked_name(name: object) -> str:
     if not isinstance(name, str) or name in ("", "..") or Path(name).name != name:
-        raise InputError(f"a family's name must do for a directory's, and {name!r} does not")
+        raise InputError(f"a family's name must do for a directory's, and {brief(name)} does not")
     return name
 
 

@@ -9,7 +9,7 @@ import click
 from ..api.composites import compose
 from ..ehmm import EHMM
 from ..ehmm.tree import describe_branch
-from ..errors import StateError
+from ..errors import StateError, brief
 from ..io.export import TAPE_WRITERS, export, format_of
 from ..io.trees import read_tree
 from .options import Shared, shared_options
@@ -93,14 +93,14 @@ def _parse_state(ehmm: EHMM, text: str) -> list[int]:
         words = list(words[0])  # one letter a branch
     if len(words) != len(ehmm.tree):
         raise StateError(
-            f"{text!r} has {len(words)} entries: give one a branch, {len(ehmm.tree)}, "
+            f"{brief(text)} has {len(words)} entries: give one a branch, {len(ehmm.tree)}, "
             "in preorder and joined by commas"
         )
     state = []
     for n, (word, transducer) in enumerate(zip(words, ehmm.transducers, strict=True)):
         if word not in transducer.names and not word.isdecimal():
             raise StateError(
-                f"{describe_branch(ehmm.tree, n)} has no state {word!r}: "
+                f"{describe_branch(ehmm.tree, n)} has no state {brief(word)}: "
                 f"choose from {', '.join(transducer.names)}",
                 n,
             )

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ..ehmm import Tree
-from ..errors import InputError
+from ..errors import InputError, brief
 from ..io.model_file import read_model
 from ..io.text import BOTH_FROM_STANDARD_INPUT
 from ..models.catalogue import (
@@ -40,7 +40,7 @@ def _shape(text: str) -> float | str:
     try:
         return float(text)
     except ValueError:
-        raise click.BadParameter(f"{text!r} is neither a number nor the word fit") from None
+        raise click.BadParameter(f"{brief(text)} is neither a number nor the word fit") from None
 
 
 def _value_option(item: tuple[str, Kind]) -> Any:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 import numpy as np
 
-from ..errors import TooLargeError, TreeError
+from ..errors import TooLargeError, TreeError, brief
 from ..system.limits import SMALLER, Count, format_count, memory_limit, require_memory
 from . import _counts, _matrix
 from ._rule import Rule
@@ -175,8 +175,10 @@ class EHMM(Frozen, Rule):
             return named[0]
         if named:
             places = " and ".join(describe_branch(tree, n) for n in named[:2])
-            raise TreeError(f"{node!r} names more than one node: {places}")
-        raise TreeError(f"{node!r} is neither a node's name nor a branch from 0 to {len(tree) - 1}")
+            raise TreeError(f"{brief(node)} names more than one node: {places}")
+        raise TreeError(
+            f"{brief(node)} is neither a node's name nor a branch from 0 to {len(tree) - 1}"
+        )
 
     def explain(self, src: StateLike, dst: StateLike) -> Explanation:
         """Each node's region, condition and term in one transition."""

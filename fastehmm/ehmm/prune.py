@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ..errors import TreeError
+from ..errors import TreeError, brief
 from .tree import Tree
 
 
@@ -33,7 +33,7 @@ def surviving_nodes(tree: Tree, keep_leaves: Iterable[int]) -> list[int]:
     if not keep:
         raise TreeError("pruning must keep at least one leaf")
     for stranger in keep.difference(range(len(tree))):
-        raise TreeError(f"cannot keep {stranger!r}: the nodes are 0 to {len(tree) - 1}")
+        raise TreeError(f"cannot keep {brief(stranger)}: the nodes are 0 to {len(tree) - 1}")
     live_children = [0] * len(tree)
     for n in range(len(tree) - 1, 0, -1):
         if n in keep or live_children[n]:

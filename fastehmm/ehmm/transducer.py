@@ -10,7 +10,7 @@ from typing import Any, SupportsFloat
 
 import numpy as np
 
-from ..errors import TransducerError
+from ..errors import TransducerError, brief
 from .arrays import Floats, read_only
 from .frozen import Frozen
 
@@ -69,7 +69,7 @@ def _checked_types(types: Iterable[str]) -> str:
         if letter not in MAY_GO_TO:
             raise TransducerError(f"state {state}: type {letter!r} is none of S, E, W, M, D, I")
     if letters.count("S") != 1 or letters.count("E") != 1:
-        raise TransducerError(f"types {letters!r} must hold exactly one S and one E")
+        raise TransducerError(f"types {brief(letters)} must hold exactly one S and one E")
     return letters
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, SupportsIndex
 
-from ..errors import TreeError
+from ..errors import TreeError, brief
 from .frozen import Frozen
 
 
@@ -59,12 +59,11 @@ class Tree(Frozen):
         return self.parents, self.labels, self.names
 
     def __repr__(self) -> str:
-        brief = reprlib.Repr()
-        brief.maxlist = 16
-        parts = [brief.repr(list(self.parents))]
+        short = reprlib.Repr(maxlist=16)
+        parts = [short.repr(list(self.parents))]
         for field, values in (("labels", self.labels), ("names", self.names)):
             if any(value is not None for value in values):
-                parts.append(f"{field}={brief.repr(list(values))}")
+                parts.append(f"{field}={short.repr(list(values))}")
         return f"Tree({', '.join(parts)})"
 
 
@@ -84,7 +83,7 @@ def _integers(parents: Iterable[SupportsIndex]) -> tuple[int, ...]:
         try:
             checked.append(operator.index(parent))
         except TypeError:
-            raise TreeError(f"branch {n}: parent {parent!r} is not an integer", n) from None
+            raise TreeError(f"branch {n}: parent {brief(parent)} is not an integer", n) from None
     return tuple(checked)
 
 

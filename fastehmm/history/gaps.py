@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..ehmm.arrays import Booleans, Bytes, Floats, Integers
-from ..errors import EHMMError, ModelError
+from ..errors import EHMMError, ModelError, brief
 from ..system.limits import require_memory
 from . import _doubts
 from ._screen import FORBIDDEN, screen
@@ -28,7 +28,7 @@ class ImpossibleError(ModelError):
 
 def check_beam(beam: object) -> None:
     if not isinstance(beam, Integral) or not 1 <= int(beam) <= 10**7:
-        raise EHMMError(f"the beam must be a whole number from 1 to 10,000,000, not {beam!r}")
+        raise EHMMError(f"the beam must be a whole number from 1 to 10,000,000, not {brief(beam)}")
 
 
 class Doubts(NamedTuple):

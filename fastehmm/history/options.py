@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..errors import EHMMError, check_counts
+from ..errors import EHMMError, brief, check_counts
 from ..inference.problem import Progress
 from ..system.threads import checked_threads
 from .gaps import DEFAULT_BEAM, check_beam
@@ -27,7 +27,9 @@ class Options:
         check_counts(samples=self.samples, seed=self.seed)
         checked_threads(self.threads)
         if self.progress is not None and not callable(self.progress):
-            raise EHMMError(f"progress must be a function of the share done, not {self.progress!r}")
+            raise EHMMError(
+                f"progress must be a function of the share done, not {brief(self.progress)}"
+            )
 
     def report(self, done: float) -> None:
         if self.progress is not None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..ehmm import Tree
 from ..ehmm.arrays import Floats, Integers
-from ..errors import InputError
+from ..errors import InputError, brief
 from ..models.alphabets import Alphabet
 from ..models.parameters import Parameters
 from .rows import Rows
@@ -157,7 +157,7 @@ class Reconstruction:
     def _spread(self, ancestor: str, values: NDArray[np.float32]) -> Floats:
         n = self.history.nodes.get(ancestor)
         if n is None or not self.history.tree.children[n]:
-            raise InputError(f"no ancestor is named {ancestor!r}")
+            raise InputError(f"no ancestor is named {brief(ancestor)}")
         entries = slice(*self.cells.starts[n : n + 2])
         spread = np.zeros((self.history.letters.shape[1], *values.shape[1:]))
         spread[self.cells.columns[entries]] = values[entries]

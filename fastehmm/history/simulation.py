@@ -7,7 +7,7 @@ import numpy as np
 
 from ..ehmm import Tree
 from ..ehmm.arrays import Bytes, Integers
-from ..errors import ModelError, check_counts
+from ..errors import ModelError, brief, check_counts
 from ..inference._order import column_order
 from ..models.alphabets import Alphabet
 from ..models.indels import IndelModel, checked_transducer
@@ -58,7 +58,7 @@ def _spelling(alphabet: Alphabet, is_rna: bool) -> Bytes:
     for symbol in alphabet.symbols:
         if len(symbol) > 1 or not "!" <= symbol <= "~" or ord(symbol) in (GAP, MISSING):
             raise ModelError(
-                f"the symbol {symbol!r} cannot stand in an alignment's row: each must be one "
+                f"the symbol {brief(symbol)} cannot stand in an alignment's row: each must be one "
                 "printable ASCII character, and neither - nor ?"
             )
     text = "".join(alphabet.symbols)

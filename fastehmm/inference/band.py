@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..ehmm import EHMM
 from ..ehmm.arrays import Floats
-from ..errors import InputError
+from ..errors import InputError, brief
 from .observations import node_name
 
 type Band = int | Mapping[Any, tuple[ArrayLike, ArrayLike]]
@@ -29,10 +29,10 @@ def band_limits(ehmm: EHMM, band: Band, axes: Sequence[int], lengths: Sequence[i
         for key, given in band.items():
             node = ehmm.node(key)
             if node not in axes[1:]:
-                raise InputError(f"a band needs an observed node after the first, not {key!r}")
+                raise InputError(f"a band needs an observed node after the first, not {brief(key)}")
             limits[axes.index(node) - 1] = _checked(given, first, node_name(ehmm, node))
     else:
-        raise InputError(f"a band is a width from 0 up or a mapping of limits, not {band!r}")
+        raise InputError(f"a band is a width from 0 up or a mapping of limits, not {brief(band)}")
     if (limits[:, 0, 0] > 0).any() or (limits[:, 1, -1] < others).any():
         raise InputError("a band must hold the first cell of the lattice and the last")
     limits[:, 0] = np.ceil(limits[:, 0]).clip(0, np.array(others)[:, None] + 1)
@@ -47,6 +47,6 @@ def _checked(given: object, first: int, name: str) -> Floats:
         limits = np.empty(0)
     if limits.shape != (2, first + 1) or np.isnan(limits).any():
         raise InputError(
-            f"the band of {name!r} must be (lowest, highest), {first + 1} numbers each"
+            f"the band of {brief(name)} must be (lowest, highest), {first + 1} numbers each"
         )
     return limits

@@ -10,7 +10,7 @@ import numpy as np
 from ..ehmm import EHMM
 from ..ehmm.arrays import Floats, Integers
 from ..ehmm.frozen import Frozen
-from ..errors import EHMMError, InputError, ModelError
+from ..errors import EHMMError, InputError, ModelError, brief
 from ..models.alphabets import Alphabet
 from ..models.emissions import Emissions, Tables
 from ..models.substitution import SubstitutionModel
@@ -79,7 +79,7 @@ class Model(Frozen):
         if isinstance(emissions, SubstitutionModel):
             emissions = Emissions.from_substitution(ehmm.tree, emissions)
         if not isinstance(emissions, Emissions):
-            raise ModelError(f"expected a SubstitutionModel or Emissions, not {emissions!r}")
+            raise ModelError(f"expected a SubstitutionModel or Emissions, not {brief(emissions)}")
         tables = Tables(ehmm, emissions)
         self._set(ehmm=ehmm, alphabet=tables.alphabet, _tables=tables, _machines={})
 
@@ -112,7 +112,7 @@ class Model(Frozen):
         """Histories drawn from the posterior. The first ones do not depend on `count`."""
         for name, value in (("count", count), ("seed", seed)):
             if not isinstance(value, Integral) or value < 0:
-                raise EHMMError(f"{name} must be a whole number from 0 up, not {value!r}")
+                raise EHMMError(f"{name} must be a whole number from 0 up, not {brief(value)}")
         prepared = self._prepare(sequences, **settings)
         residues = sum(len(seen.profile) for seen in prepared.observations.values())
         needed = count * (1000 + 8 * (residues + 16) * (len(self.ehmm.tree) + 2))
@@ -124,7 +124,7 @@ class Model(Frozen):
     ) -> Posteriors:
         """The probability of each column above `threshold`, which rises if they pass 6 million."""
         if not isinstance(threshold, Real) or not 0 <= threshold < 1:
-            raise EHMMError(f"threshold must be a number from 0 to below 1, not {threshold!r}")
+            raise EHMMError(f"threshold must be a number from 0 to below 1, not {brief(threshold)}")
         prepared = self._possible(self._prepare(sequences, **settings))
         problem, folding = prepared.problem, prepared.folding
         if problem is None:

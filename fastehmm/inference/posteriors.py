@@ -9,7 +9,7 @@ import numpy as np
 
 from ..ehmm import EHMM
 from ..ehmm.arrays import Floats, Integers, Sparse
-from ..errors import InputError
+from ..errors import InputError, brief
 from ..models.alphabets import Alphabet
 from .accuracy import Pairs, best_moves
 from .alignment import Alignment, spelt
@@ -52,7 +52,7 @@ class Posteriors:
     def _axis(self, key: int | str) -> int:
         node = find_node(self._ehmm, key)
         if node not in self.nodes:
-            raise InputError(f"{key!r} is not an observed node of the lattice")
+            raise InputError(f"{brief(key)} is not an observed node of the lattice")
         return self.nodes.index(node)
 
     def alignment(self) -> Alignment:

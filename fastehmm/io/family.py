@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ..ehmm.prune import prune as prune_tree, surviving_nodes
 from ..ehmm.tree import Tree
-from ..errors import InputError
+from ..errors import InputError, brief
 from ..models.alphabets import Alphabet, guess_alphabet
 from ..models.lengths import saturation_notes
 from .sequences import Record, SequenceFile, check_widths, read_sequences
@@ -141,10 +141,10 @@ def _match(records: Iterable[Record], tree: Tree) -> dict[int, Record]:
             strays.append(record.header)
         elif len(nodes) > 1:
             names = _listed([tree.names[n] for n in nodes])
-            raise InputError(f"the record {record.header!r} matches several nodes: {names}")
+            raise InputError(f"the record {brief(record.header)} matches several nodes: {names}")
         elif (earlier := matched.setdefault(nodes[0], record)) is not record:
             raise InputError(
-                f"the records {earlier.header!r} and {record.header!r} "
+                f"the records {brief(earlier.header)} and {brief(record.header)} "
                 f"both match the node {tree.names[nodes[0]]!r}"
             )
     if strays:

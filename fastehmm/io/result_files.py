@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import BinaryIO
 
-from ..errors import InputError
+from ..errors import InputError, brief
 from ..history.node_cells import cells_by_node
 from ..history.results import Confidence, Reconstruction
 from ..history.rows import Rows
@@ -17,7 +17,7 @@ def write_fasta(rows: Rows, nodes: Iterable[int], file: BinaryIO) -> None:
     for n in nodes:
         name = rows.names[n]
         if "\n" in name or "\r" in name:
-            raise InputError(f"the name {name!r} has a line break, which FASTA cannot hold")
+            raise InputError(f"the name {brief(name)} has a line break, which FASTA cannot hold")
         file.write(b">%b\n%b\n" % (name.encode(), rows.letters[n].tobytes()))
 
 

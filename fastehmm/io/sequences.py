@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from ..errors import InputError
+from ..errors import InputError, brief
 from .text import FilePath, describe_path, read_text
 
 _STOCKHOLM_HEADER = re.compile(r"#\s*STOCKHOLM\b")
@@ -77,7 +77,9 @@ def _check_headers(records: tuple[Record, ...]) -> None:
         if not header:
             raise InputError(f"record {number} has no name")
         if numbers.setdefault(header, number) != number:
-            raise InputError(f"records {numbers[header]} and {number} are both named {header!r}")
+            raise InputError(
+                f"records {numbers[header]} and {number} are both named {brief(header)}"
+            )
 
 
 def _fasta(lines: list[str]) -> tuple[Record, ...]:
@@ -133,7 +135,7 @@ def check_widths(pieces: list[tuple[str, str]]) -> None:
     for name, width in widths.items():
         if width != usual:
             raise InputError(
-                f"{name!r} has {width} columns where others have {usual}: "
+                f"{brief(name)} has {width} columns where others have {usual}: "
                 "the rows are not aligned, one is cut short or repeated, or a name holds a space"
             )
 
@@ -175,7 +177,7 @@ def _wrong_phylip_row(lines: list[str], count: int, width: int) -> str | None:
     for n in range(count):
         name, row = _split_name(" ".join(lines[n::count]))
         if len(row) != width:
-            return f"{name!r} has {len(row)}" + " if it is interleaved" * (len(lines) > count)
+            return f"{brief(name)} has {len(row)}" + " if it is interleaved" * (len(lines) > count)
     return None
 
 

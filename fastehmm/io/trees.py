@@ -12,7 +12,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from ..ehmm.tree import Tree
-from ..errors import TreeError
+from ..errors import TreeError, brief
 from .text import FilePath, describe_path, read_text
 
 _NEXUS_HEADER = re.compile(r"\s*#nexus", re.IGNORECASE)
@@ -130,7 +130,9 @@ def _newick_trees(text: str) -> Iterator[_UnparsedTree]:
         first = statement[0]
         is_lone_leaf = count == 0 and [token.mark for token in statement] in ([""], ["", ":", ""])
         if first.mark != "(" and not is_lone_leaf:
-            raise first.error(f"found {first.text!r} outside a Newick tree, which starts with '('")
+            raise first.error(
+                f"found {brief(first.text)} outside a Newick tree, which starts with '('"
+            )
         yield statement, {}
 
 
@@ -154,11 +156,11 @@ def _nexus_trees(text: str) -> Iterator[_UnparsedTree]:
 def _translation(tokens: list[_Token]) -> dict[str, str]:
     for n, token in enumerate(tokens):
         if token.mark != ("," if n % 3 == 2 else ""):
-            raise token.error(f"unexpected {token.text!r} in the tree's translate table")
+            raise token.error(f"unexpected {brief(token.text)} in the tree's translate table")
     names = {}
     for key, name in zip(tokens[::3], tokens[1::3], strict=False):
         if key.text in names:
-            raise key.error(f"{key.text!r} appears twice in the tree's translate table")
+            raise key.error(f"{brief(key.text)} appears twice in the tree's translate table")
         names[key.text] = name.text
     return names
 
@@ -190,7 +192,7 @@ def _assemble(tokens: list[_Token], translation: dict[str, str]) -> Tree:
         elif is_leaf:
             names[node] = translation.get(token.text, token.text)
             if names[node] in leaf_names:
-                raise token.error(f"two leaves of the tree are named {names[node]!r}", node)
+                raise token.error(f"two leaves of the tree are named {brief(names[node])}", node)
             leaf_names.add(names[node])
         else:
             names[node] = token.text
@@ -208,28 +210,28 @@ def _length(from_colon: list[_Token], node: int, name: str | None) -> float:
     colon, value, *following = from_colon
     if following and following[0].mark == ":":
         whole = f"{name or ''}:{value.text}"
-        raise colon.error(f"two colons on one branch; if {whole!r} is a name, quote it", node)
+        raise colon.error(f"two colons on one branch; if {brief(whole)} is a name, quote it", node)
     # The root's length is dropped, so it need not be finite.
     if _NUMBER.fullmatch(value.text) and (node == 0 or math.isfinite(float(value.text))):
         return float(value.text)
-    owner = "" if name is None else f" of {name!r}"
-    raise value.error(f"the branch length{owner} is {value.text!r}, not a finite number", node)
+    owner = "" if name is None else f" of {brief(name)}"
+    raise value.error(f"the branch length{owner} is {brief(value.text)}, not a finite number", node)
 
 
 def _misplaced(token: _Token, previous: _Token, node: int) -> TreeError:
     if token.mark == "(" and node == 0:
         return _several_trees(token)
     if token.mark in (",", ")"):
-        return token.error(f"{token.text!r} lies outside the tree's parentheses")
+        return token.error(f"{brief(token.text)} lies outside the tree's parentheses")
     return token.error(
-        f"unexpected {token.text!r} after {previous.text!r} in the tree; "
+        f"unexpected {brief(token.text)} after {brief(previous.text)} in the tree; "
         "add the missing comma, or quote a name that holds spaces or punctuation",
         node,
     )
 
 
 def _cut_short(last: _Token) -> TreeError:
-    return last.error(f"the tree is cut short after {last.text!r}, or lacks a ')'")
+    return last.error(f"the tree is cut short after {brief(last.text)}, or lacks a ')'")
 
 
 def _several_trees(start: _Token) -> TreeError:

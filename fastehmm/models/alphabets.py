@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..ehmm.arrays import read_only
 from ..ehmm.frozen import Frozen
-from ..errors import InputError, ModelError
+from ..errors import InputError, ModelError, brief
 
 _NO_ROW = -1
 _WITHOUT_GAPS = str.maketrans("", "", "-.")  # which are most of a large alignment
@@ -80,7 +80,7 @@ class Alphabet(Frozen):
         if rows.size and rows[position := rows.argmin()] == _NO_ROW:
             raise InputError(
                 f"{_describe_sequence(name)}, position {position + 1}: "
-                f"{tokens[position]!r} is not in the {self.name} alphabet"
+                f"{brief(tokens[position])} is not in the {self.name} alphabet"
             )
         return rows
 
@@ -103,7 +103,7 @@ class Alphabet(Frozen):
 
 
 def _describe_sequence(name: str | None) -> str:
-    return "the sequence" if name is None else f"sequence {name!r}"
+    return "the sequence" if name is None else f"sequence {brief(name)}"
 
 
 def _key(token: str, case_sensitive: bool) -> str:
@@ -114,14 +114,16 @@ def _rows(codes: tuple[str, ...], aliases: dict[str, str], case_sensitive: bool)
     numbered = [(code, row) for row, code in enumerate(codes)]
     for alias, code in aliases.items():
         if code not in codes:
-            raise ModelError(f"the alias {alias!r} stands for {code!r}, which is no symbol or code")
+            raise ModelError(
+                f"the alias {brief(alias)} stands for {brief(code)}, which is no symbol or code"
+            )
         numbered.append((alias, codes.index(code)))
     rows = {}
     for token, row in numbered:
         if not isinstance(token, str) or not token:
-            raise ModelError(f"an alphabet's tokens are non-empty strings, not {token!r}")
+            raise ModelError(f"an alphabet's tokens are non-empty strings, not {brief(token)}")
         if (key := _key(token, case_sensitive)) in rows:
-            raise ModelError(f"{token!r} appears twice in the alphabet")
+            raise ModelError(f"{brief(token)} appears twice in the alphabet")
         rows[key] = row
     return rows
 
@@ -131,7 +133,7 @@ def _profiles(symbols: tuple[str, ...], sets: dict[str, frozenset[str]]) -> NDAr
     for row, (code, members) in enumerate(sets.items(), len(symbols)):
         if not members or not members.issubset(symbols):
             raise ModelError(
-                f"the code {code!r} must stand for one or more plain symbols, "
+                f"the code {brief(code)} must stand for one or more plain symbols, "
                 f"not {sorted(members, key=str)}"
             )
         profiles[row] = [symbol in members for symbol in symbols]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..errors import ModelError
+from ..errors import ModelError, brief
 from .alphabets import DNA, PROTEIN
 from .geometric import H20, Affine
 from .indels import IndelModel
@@ -64,5 +64,5 @@ def refuse(names: Any, model: str) -> None:
 
 def named[Item](items: Mapping[str, Item], name: object, what: str) -> Item:
     if not isinstance(name, str) or name.lower() not in items:
-        raise ModelError(f"no {what} is called {name!r}: choose {', '.join(items)}")
+        raise ModelError(f"no {what} is called {brief(name)}: choose {', '.join(items)}")
     return items[name.lower()]

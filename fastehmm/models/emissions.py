@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ..ehmm import EHMM, Tree
 from ..ehmm.arrays import Floats, read_only
 from ..ehmm.tree import describe_branch
-from ..errors import ModelError
+from ..errors import ModelError, brief
 from .alphabets import Alphabet
 from .lengths import branch_lengths
 from .substitution import SubstitutionModel
@@ -50,7 +50,7 @@ class Tables:
 
     def __init__(self, ehmm: EHMM, emissions: Emissions) -> None:
         if not isinstance(emissions.alphabet, Alphabet):
-            raise ModelError(f"expected an Alphabet, not {emissions.alphabet!r}")
+            raise ModelError(f"expected an Alphabet, not {brief(emissions.alphabet)}")
         self.ehmm, self.alphabet = ehmm, emissions.alphabet
         self.weights = _checked("category_weights", emissions.category_weights)
         if self.weights.ndim != 1 or not self.weights.any():

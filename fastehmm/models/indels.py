@@ -10,7 +10,7 @@ import numpy as np
 
 from ..ehmm import Transducer
 from ..ehmm.arrays import Floats, Integers
-from ..errors import ModelError
+from ..errors import ModelError, brief
 from .values import Bounds, Free
 
 
@@ -112,4 +112,4 @@ def check_range(what: str, value: object, below: float = math.inf, positive: boo
     if not is_number or not 0 <= value < below or (positive and value == 0):  # type: ignore[operator]
         upper = "finite" if below == math.inf else f"below {below:g}"
         lower = "above 0" if positive else "at least 0"
-        raise ModelError(f"{what} must be a number {lower} and {upper}, not {value!r}")
+        raise ModelError(f"{what} must be a number {lower} and {upper}, not {brief(value)}")

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..ehmm.arrays import Floats
 from ..ehmm.tree import Tree, describe_branch
-from ..errors import TreeError
+from ..errors import TreeError, brief
 
 _ROUNDING_NOISE = 1e-9
 SHORTEST_BRANCH, LONGEST_BRANCH = 1e-8, 10.0
@@ -56,7 +56,9 @@ def saturation_notes(tree: Tree) -> list[str]:
 def with_minimum_length(tree: Tree, floor: float) -> Tree:
     """Raise every length below `floor`, negative ones too, to `floor`. Missing ones stay so."""
     if not _is_finite_number(floor) or floor < 0:
-        raise TreeError(f"the minimum length must be a finite number, 0 or more, not {floor!r}")
+        raise TreeError(
+            f"the minimum length must be a finite number, 0 or more, not {brief(floor)}"
+        )
     floored = (
         float(floor) if n and _is_finite_number(label) and label < floor else label
         for n, label in enumerate(tree.labels)
@@ -83,7 +85,7 @@ def _length(tree: Tree, n: int, missing: float | None) -> float:
     if label is None:
         cause = "has no length; every branch needs one, in substitutions per site"
     elif not _is_finite_number(label):
-        cause = f"has the length {label!r}, which is not a finite number"
+        cause = f"has the length {brief(label)}, which is not a finite number"
     elif label <= -_ROUNDING_NOISE:
         cause = f"has the negative length {label}; --clamp-lengths reads such lengths as zero"
     else:

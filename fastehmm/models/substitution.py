@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..ehmm.arrays import read_only
 from ..ehmm.frozen import Frozen
-from ..errors import ModelError
+from ..errors import ModelError, brief
 from ..system.blas import hold_new_libraries
 from .alphabets import Alphabet
 
@@ -101,9 +101,9 @@ class SubstitutionModel(Frozen):
 
         hold_new_libraries()
         if not isinstance(shape, Real) or not 0 < float(shape) < math.inf:
-            raise ModelError(f"the gamma shape must be a finite number above 0, not {shape!r}")
+            raise ModelError(f"the gamma shape must be a finite number above 0, not {brief(shape)}")
         if not isinstance(categories, int | Integral) or categories < 1:
-            raise ModelError(f"categories must be an integer, 1 or more, not {categories!r}")
+            raise ModelError(f"categories must be an integer, 1 or more, not {brief(categories)}")
         bounds = gammaincinv(float(shape), np.linspace(0, 1, categories + 1))
         rates = categories * np.diff(gammainc(float(shape) + 1, bounds))
         alphabet, jumps, frequencies, normalise = self._given
@@ -123,7 +123,9 @@ class SubstitutionModel(Frozen):
 
 def checked_alphabet(alphabet: object) -> Alphabet:
     if not isinstance(alphabet, Alphabet):
-        raise ModelError(f"expected an Alphabet, such as DNA or Alphabet('01'), not {alphabet!r}")
+        raise ModelError(
+            f"expected an Alphabet, such as DNA or Alphabet('01'), not {brief(alphabet)}"
+        )
     return alphabet
 
 
@@ -178,7 +180,7 @@ def _floats(what: str, values: ArrayLike) -> NDArray[np.float64]:
 
 def checked_number(what: str, value: object) -> float:
     if not isinstance(value, float | Real) or not 0 <= float(value) < math.inf:
-        raise ModelError(f"{what} must be a finite number, 0 or more, not {value!r}")
+        raise ModelError(f"{what} must be a finite number, 0 or more, not {brief(value)}")
     return float(value)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..errors import InputError
+from ..errors import InputError, brief
 
 _TOKEN = re.compile(r";[^\r\n]*|[()]|[^\s();]+")
 _QUOTED_CHARACTERS = 70
@@ -78,7 +78,7 @@ class Form:
         """What follows the tag, all of it in parentheses."""
         for item in self.items[1:]:
             if isinstance(item, str):
-                raise self.error(f"the word {item!r} stands where a (...) form should")
+                raise self.error(f"the word {brief(item)} stands where a (...) form should")
         return [item for item in self.items[1:] if isinstance(item, Form)]
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..ehmm import Transducer
 from ..ehmm.transducer import MAY_GO_TO
+from ..errors import brief
 from ..system.limits import require_memory
 from .syntax import Fields, Form
 
@@ -85,13 +86,15 @@ def _read_state(form: Form, subscripts: dict[str, int], notes: list[str]) -> Sta
     fields = Fields(form.arguments(), ["name", "type", "label"])
     name, word = (fields.required(tag, form).atom() for tag in ("name", "type"))
     if word not in _LETTERS:
-        raise form.error(f"the type {word!r} is none of {', '.join(_LETTERS)}")
+        raise form.error(f"the type {brief(word)} is none of {', '.join(_LETTERS)}")
     letter, label = _LETTERS[word], fields.atom("label")
     if label and letter not in SUBSCRIPTS:
         notes.append(form.describe(f"a {word} state emits nothing, so its label is not used"))
         return State(name, letter)
     if _RESERVED.fullmatch(label):
-        raise form.error(f"the label {label!r} would read as an operator or a tape in a formula")
+        raise form.error(
+            f"the label {brief(label)} would read as an operator or a tape in a formula"
+        )
     _declare(label, SUBSCRIPTS.get(letter, 0), form, subscripts)
     return State(name, letter, label)
 

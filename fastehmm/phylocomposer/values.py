@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from ..errors import brief
 from .bits import read_weight
 from .syntax import Form
 
@@ -28,7 +29,7 @@ def read_tokens(form: Form | None) -> Tokens:
 def check_token(token: str, tokens: Tokens, form: Form) -> None:
     if token not in tokens:
         cause = f"is not in (token ({' '.join(tokens)}))" if tokens else "needs a (token ...) form"
-        raise form.error(f"the token {token!r} {cause}")
+        raise form.error(f"the token {brief(token)} {cause}")
 
 
 def parameters_of(label: str, subscripts: int, tokens: Sequence[str]) -> Iterator[Parameter]:

@@ -8,13 +8,13 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from numbers import Integral
 
-from ..errors import EHMMError
+from ..errors import EHMMError, brief
 from .cgroups import processor_quotas
 
 
 def checked_threads(threads: object) -> int:
     if not isinstance(threads, int | Integral) or int(threads) < 1:
-        raise EHMMError(f"threads must be a whole number from 1 up, not {threads!r}")
+        raise EHMMError(f"threads must be a whole number from 1 up, not {brief(threads)}")
     return int(threads)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..errors import EHMMError
+from ..errors import EHMMError, brief
 
 STATE_QUESTIONS = ("is_state", "emitter", "first_eclipsed")
 PAIR_QUESTIONS = ("factors", "allowed", "probability", "log_probability")
@@ -20,7 +20,9 @@ def checked_scope(only: Iterable[str] | None) -> Scope:
     names = [only] if isinstance(only, str) else list(only)
     for name in names:
         if name not in EVERYTHING:
-            raise EHMMError(f"only: nothing is called {name!r}: choose {', '.join(EVERYTHING)}")
+            raise EHMMError(
+                f"only: nothing is called {brief(name)}: choose {', '.join(EVERYTHING)}"
+            )
     if not any(name in METHODS for name in names):
         raise EHMMError(f"only must name at least one method: {', '.join(METHODS)}")
     return tuple(name for name in EVERYTHING if name in names)

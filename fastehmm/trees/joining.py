@@ -7,7 +7,7 @@ import numpy as np
 
 from ..ehmm import Tree
 from ..ehmm.arrays import Floats, Integers
-from ..errors import InputError, MissingExtraError, TooLargeError
+from ..errors import InputError, MissingExtraError, TooLargeError, brief
 from ..models.alphabets import Alphabet
 from ..models.lengths import least_resolved
 from ..models.substitution import SubstitutionModel
@@ -45,7 +45,9 @@ def tree_from_alignment(rows: Mapping[str, str], substitution: SubstitutionModel
     symbols = np.full((len(rows), width), len(alphabet), np.min_scalar_type(len(alphabet)))
     for n, (name, row) in enumerate(rows.items()):
         if len(row) != width:
-            raise InputError(f"the row {name!r} has {len(row):,} columns, and another {width:,}")
+            raise InputError(
+                f"the row {brief(name)} has {len(row):,} columns, and another {width:,}"
+            )
         letters = np.frombuffer(row.encode("utf-32-le", "surrogatepass"), "<u4")
         known = (letters != ord("-")) & (letters != ord("?"))
         symbols[n, known] = _plain(alphabet, row.replace("-", "").replace("?", ""), name)
