@@ -49,6 +49,7 @@ from .models.matrices import (
     lg as lg,
     wag as wag,
 )
+from .models.mixture import IndelMixture as IndelMixture
 from .models.parameters import Parameters as Parameters
 from .models.substitution import SubstitutionModel as SubstitutionModel
 from .models.tkf import TKF91 as TKF91, TKF92 as TKF92

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..ehmm import Tree
 from ..errors import EHMMError, InputError, ModelError
 from ..history.gaps import DEFAULT_BEAM
-from ..history.observed import Observed
+from ..history.observed import FIRST_GUESS, Observed
 from ..history.options import Options
 from ..history.results import Fit, Reconstruction, Score, Simulation
 from ..inference.problem import Progress
@@ -17,8 +17,8 @@ from ..io.family import Family, family_of, own_tree, star_tree
 from ..io.sequences import SequenceFile, as_sequences
 from ..io.text import FilePath, describe_path
 from ..models.alphabets import DNA
-from ..models.catalogue import USUAL_INDEL_MODEL
-from ..models.indels import IndelModel
+from ..models.catalogue import FITTED_INDEL_MODEL, USUAL_INDEL_MODEL
+from ..models.indels import IndelModel, checked_transducer
 from ..models.lengths import branch_lengths, saturation_notes, scale_between, with_minimum_length
 from ..models.parameters import Parameters
 from ..models.rated import RATES
@@ -185,7 +185,7 @@ def align(
     from ..aligning.leaves import Leaves
     from ..aligning.start import estimated_tree
 
-    model, (contents, source) = checked_model(model), as_sequences(sequences)
+    model, (contents, source) = alignable_model(model), as_sequences(sequences)
     options = Options(
         samples=samples,
         seed=seed,
@@ -235,6 +235,26 @@ def checked_model(model: object) -> Parameters:
     if model is not None and not isinstance(model, Parameters):
         raise ModelError(f"a model is Parameters(indel=..., subst=...), not {type(model).__name__}")
     return model or Parameters()
+
+
+def alignable_model(given: object) -> Parameters:
+    """Refuses at once what the chain would refuse after the tree and the first alignment."""
+    from ..aligning.neighbourhood import shape_of
+    from ..fitting.start import starting_model
+
+    model = checked_model(given)
+    if model.indel is not None:
+        gaps_only = Parameters(indel=model.indel, **model.indel_values())
+        indel = starting_model(gaps_only, DNA, 300).indel_model(DNA)
+        pair = list(map(checked_transducer, (indel.root(), indel.branch(FIRST_GUESS))))
+        try:
+            shape_of(pair, is_root=True)
+        except ModelError as error:
+            raise ModelError(
+                f"align cannot use the indel model {indel.name}: {error}. Align with --indel "
+                f"{FITTED_INDEL_MODEL}, and then reconstruct with this model"
+            ) from None
+    return model
 
 
 def _family(

@@ -65,6 +65,14 @@ class IndelCoordinates(Coordinates):
     def logs(self, model: Parameters, lengths: Floats) -> Floats:
         return terms_of(model.indel_model(self._alphabet), lengths).logs
 
+    def starts(self) -> list[Parameters]:
+        """This one, and the model's others as far as their values are open."""
+        others = (
+            {n: each[n] for n in each if n in self._open} for each in self._model.other_starts
+        )
+        starts = (self._start.with_values(each) for each in others)
+        return [self._start, *(each for each in starts if each != self._start)]
+
     def _open_kinds(self, given: Parameters) -> dict[str, Kind]:
         self._model = self._start.indel_model(self._alphabet)
         if (kind := self._start.indel_class()) is None:

@@ -47,6 +47,12 @@ Near the root the two kinds look alike, and two free extensions would sort them 
 """
 
 
+class _Peak(NamedTuple):
+    surface: Surface
+    point: Floats
+    coordinates: Coordinates
+
+
 class Fitter:
     """Improves `model`, in the values that `given` leaves open. `families` may be replaced."""
 
@@ -63,7 +69,7 @@ class Fitter:
         self.families, self.given, self.alphabet = families, given, families[0].alphabet
         self.model = self._presets = start_for(families, given)
         self.beam, self._spread, self._tolerance, self.threads = beam, spread, tolerance, threads
-        self._peaks: dict[type[Coordinates], tuple[Surface, Floats, Coordinates]] = {}
+        self._peaks: dict[type[Coordinates], _Peak] = {}
 
     def coordinates(self, kind: type[Coordinates]) -> Coordinates:
         return kind(self.given, self.model, self.alphabet)
@@ -87,11 +93,23 @@ class Fitter:
         if not self.open_values(IndelCoordinates):
             self._climb(IndelCoordinates, grid, [])
             return
-        is_first = IndelCoordinates not in self._peaks
-        for beam in [min(self.beam, 10)] * is_first + [self.beam] * 4:
-            moved = self._climb(IndelCoordinates, grid, self.gap_counters(grid, beam))
-            if beam == self.beam and (moved < 0.3 or self._has_no_doubts()):
+        if IndelCoordinates not in self._peaks:
+            self._start_indels(grid)
+        for _ in range(4):
+            moved = self._climb(IndelCoordinates, grid, self.gap_counters(grid, self.beam))
+            if moved < 0.3 or self._has_no_doubts():
                 break
+
+    def _start_indels(self, grid: Grid) -> None:
+        """Climbs from each start with a narrow search, and stays on the highest peak."""
+        first, reached = self.model, []
+        for start in IndelCoordinates(self.given, first, self.alphabet).starts():
+            self.model = start
+            self._climb(IndelCoordinates, grid, self.gap_counters(grid, min(self.beam, 10)))
+            reached.append((self.model, self._peaks[IndelCoordinates]))
+        if len(reached) > 1:
+            best = max(reached, key=lambda each: each[1].surface.value(each[1].point))
+            self.model, self._peaks[IndelCoordinates] = best
 
     def _has_no_doubts(self) -> bool:
         return not any((family.status & OPEN).any() for family in self.families)
@@ -128,7 +146,8 @@ class Fitter:
             self.threads,
         )
         peak = surface.peak(coordinates.origin, self._tolerance)
-        self.model, self._peaks[kind] = coordinates.parameters(peak), (surface, peak, coordinates)
+        self.model = coordinates.parameters(peak)
+        self._peaks[kind] = _Peak(surface, peak, coordinates)
         return float(abs(peak - coordinates.origin).max(initial=0))
 
 

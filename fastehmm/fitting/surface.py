@@ -84,6 +84,8 @@ class Surface:
         if not len(point):
             return point
         here = self.height(point)
+        if here.value == -math.inf:
+            return point
         curvature = here.information
         for _ in range(200):
             step = np.linalg.solve(curvature, here.gradient)

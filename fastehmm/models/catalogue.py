@@ -8,12 +8,13 @@ from .alphabets import DNA, PROTEIN
 from .geometric import H20, Affine
 from .indels import IndelModel
 from .matrices import GAMMA, MATRICES
+from .mixture import IndelMixture
 from .tkf import TKF91, TKF92
 from .values import Kind
 
 ALPHABETS = {"dna": DNA, "rna": DNA, "protein": PROTEIN}
 INDEL_MODELS: dict[str, type[IndelModel]] = {
-    each.name: each for each in (TKF91, TKF92, H20, Affine)
+    each.name: each for each in (TKF91, TKF92, H20, Affine, IndelMixture)
 }
 USUAL_INDEL_MODEL = TKF92.name
 FITTED_INDEL_MODEL = H20.name  # a TKF equilibrium would tie the two rates together

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from numbers import Real
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -33,6 +33,8 @@ class IndelModel(ABC):
     parameters: ClassVar[Mapping[str, Bounds | tuple[float, float]]] = {}
     shorthands: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     """Names that each set several parameters at once."""
+    other_starts: ClassVar[Sequence[Mapping[str, float]]] = ()
+    """Where a fit starts too, besides the presets, if the likelihood may have several peaks."""
 
     def branch(self, length: float) -> Transducer:
         check_range("a branch length", length)

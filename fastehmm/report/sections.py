@@ -12,6 +12,8 @@ _TITLES = {
     "del_rate": "Deletion rate",
     "ins_extension": "Insertion extension",
     "del_extension": "Deletion extension",
+    "long_share": "Share of long indels",
+    "long_extension": "Long indels' extension",
     "subst": "Substitution model",
     "gamma": "Gamma shape",
     "confidence_samples": "Alignments sampled",
@@ -58,7 +60,7 @@ def _headline(figures: Mapping[str, Any]) -> Iterator[str]:
 
 def _row(key: str, figures: Mapping[str, Any]) -> str:
     value = figures[key]
-    if key in ("indel", "subst") and value.isalnum() and value != "affine":
+    if key in ("indel", "subst") and value.isalnum() and value not in ("affine", "mixture"):
         value = value.upper()
     start = f'<tr><th scope="row">{escape(_title(key))}</th>'
     low, high = figures["intervals"].get(key, (value, value))
