@@ -22,7 +22,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.machinery import ModuleSpec, PathFinder
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 import pytest
 
@@ -60,11 +60,8 @@ class BuildFirst:
 class Worker:
     """A pytest plugin."""
 
-    def __init__(self) -> None:
-        # Keep the pipes private, so that nothing that a test prints can get into them.
-        self._commands, self._replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(2, 1)
+    def __init__(self, commands: TextIO, replies: TextIO) -> None:
+        self._commands, self._replies = commands, replies
         self._timed = self._failed = False
         self._reason: str | None = None
         self._skipped_files: dict[str, str] = {}
@@ -145,4 +142,9 @@ if __name__ == "__main__":
     sys.path.insert(0, sys.argv[1])  # for the build's metadata
     sys.meta_path.insert(0, BuildFirst(sys.argv[1]))
     options = ["-q", "-p", "no:cacheprovider", "--benchmark-enable", "--benchmark-quiet"]
-    sys.exit(pytest.main([*options, "--maxfail=0", *sys.argv[2:]], plugins=[Worker()]))
+    # Keep the pipes private, so that nothing that a test prints can get into them.
+    with open(os.dup(0)) as commands, open(os.dup(1), "w") as replies, open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+        os.dup2(2, 1)
+        worker = Worker(commands, replies)
+        sys.exit(pytest.main([*options, "--maxfail=0", *sys.argv[2:]], plugins=[worker]))

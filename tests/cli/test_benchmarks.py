@@ -4,11 +4,13 @@ import contextlib
 import json
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
+from fastehmm.tracking import worker
 from support.command import refusal_of, run
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
@@ -125,6 +127,15 @@ def test_a_broken_benchmark_fails(slowed):
 
 def test_a_comparison_of_nothing_fails(slowed):
     assert "no benchmark ran on both sides" in refusal_of(*COMPARE, "-k", "test_new")
+
+
+def test_a_worker_ends_with_its_input_and_closes_its_files(tmp_path):
+    (tmp_path / "bench.py").write_text("def test_it(benchmark): benchmark(int)")
+    command = [sys.executable, "-P", worker.__file__, tmp_path, "bench.py"]
+    done = subprocess.run(command, cwd=tmp_path, input="", capture_output=True, text=True)
+    assert json.loads(done.stdout) == ["bench.py::test_it"]
+    assert done.returncode == 0
+    assert "Warning" not in done.stderr
 
 
 def test_an_unknown_revision(slowed):
