@@ -2,6 +2,7 @@
 
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.number cimport PyNumber_AsSsize_t
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport free, malloc
@@ -14,7 +15,7 @@ from typing import SupportsIndex
 
 import numpy as np
 
-from ..errors import EHMMError, StateError, TransducerError, TreeError
+from ..errors import EHMMError, StateError, TransducerError, TreeError, brief
 from .batch import Batch
 from .factors import Factors
 from .transducer import Transducer
@@ -26,6 +27,17 @@ cdef enum:
 cdef enum:
     ONE_STATE
     MANY_STATES
+
+cdef enum:
+    SMALL_INTS = 256
+    INT_BYTES = 32
+
+# CPython keeps the small ints in one array, so an address tells both the type and the value.
+# Where it does not, the span is 0, and every state is read the slow way.
+cdef size_t small_ints = id(0)
+cdef size_t small_int_span = SMALL_INTS * INT_BYTES * all(
+    [id(n) == small_ints + n * INT_BYTES for n in range(<object>SMALL_INTS)]
+)
 
 cdef object ndarray = np.ndarray
 
@@ -45,7 +57,7 @@ cdef class Rule:
             raise EHMMError(f"give one transducer a branch: {len(tree)}, not {len(given)}")
         for n, transducer in enumerate(given):
             if not isinstance(transducer, Transducer):
-                raise TransducerError(f"branch {n}: {transducer!r} is not a Transducer", n)
+                raise TransducerError(f"branch {n}: {brief(transducer)} is not a Transducer", n)
         cdef Storage storage = Storage(tree, given)
         self.tree, self.transducers, self._storage = tree, given, storage
         self.tables = storage.tables
@@ -79,7 +91,7 @@ cdef class Rule:
 
     def allowed(self, src: States, dst: States, *, threads: SupportsIndex = 1):
         """Whether every node meets its condition; right even where the product underflows."""
-        return self._ask(ALLOWED, src, dst, threads)
+        return ask_pair(self, ALLOWED, src, dst, threads)
 
     def factors(self, src: States, dst: States, *, threads: SupportsIndex = 1):
         """The named tuple (W, X, Y, Z)."""
@@ -87,11 +99,11 @@ cdef class Rule:
 
     def probability(self, src: States, dst: States, *, threads: SupportsIndex = 1):
         """W·X·Y·Z. Integer arrays (..., branches) broadcast, here as in every method above."""
-        return self._ask(PROBABILITY, src, dst, threads)
+        return ask_pair(self, PROBABILITY, src, dst, threads)
 
     def log_probability(self, src: States, dst: States, *, threads: SupportsIndex = 1):
         """The natural logarithm of W·X·Y·Z: finite exactly when the transition is allowed."""
-        return self._ask(LOG_PROBABILITY, src, dst, threads)
+        return ask_pair(self, LOG_PROBABILITY, src, dst, threads)
 
     def _checked(self, state: State, str role):
         """One collapsed state, as an array for the kernels."""
@@ -121,6 +133,8 @@ cdef class Rule:
         """Copy one tuple of indices in range, or find that `state` holds many."""
         cdef tuple entries
         cdef Py_ssize_t n, index, branches = self.tables.branches
+        if read_plain(state, branches, into) and in_range(&self.tables, into):
+            return ONE_STATE
         if type(state) is tuple:
             entries = <tuple>state
         elif isinstance(state, ndarray) and state.ndim > 1:
@@ -140,9 +154,11 @@ cdef class Rule:
             try:
                 index = PyNumber_AsSsize_t(entry, <object>NULL)
             except TypeError:
-                raise StateError(f"{role}, branch {n}: {entry!r} is not an integer", n) from None
+                cause = f"{brief(entry)} is not an integer"
+                raise StateError(f"{role}, branch {n}: {cause}", n) from None
             if <uint64_t>index >= self.tables.branch[n].size:
-                raise StateError(f"{role}, branch {n}: index {entry} is out of range", n)
+                cause = f"index {brief(int(entry))} is out of range"
+                raise StateError(f"{role}, branch {n}: {cause}", n)
             into[n] = index
         return ONE_STATE
 
@@ -187,6 +203,43 @@ cdef class Rule:
         if query == ALLOWED:
             return out[0] != 0
         return out[0]
+
+
+cdef inline bint read_plain(object state, Py_ssize_t branches, uint64_t* into) noexcept:
+    """Copy a tuple of small ints, one a branch. False for anything else."""
+    cdef Py_ssize_t n
+    cdef size_t offset, every_offset = 0
+    if type(state) is not tuple or PyTuple_GET_SIZE(state) != branches:
+        return False
+    for n in range(branches):
+        offset = <size_t>PyTuple_GET_ITEM(state, n) - small_ints
+        every_offset |= offset
+        into[n] = offset // INT_BYTES
+    return every_offset < small_int_span
+
+
+cdef inline object ask_pair(Rule rule, int query, object src, object dst, object threads):
+    """Answer two plain collapsed states at once. `_ask` takes the rest, and names any fault."""
+    cdef uint64_t phi[ON_STACK]
+    cdef uint64_t phi_[ON_STACK]
+    cdef const Tables* t = &rule.tables
+    cdef Py_ssize_t m
+    cdef double value
+    if (
+        t.branches <= ON_STACK
+        and read_plain(src, t.branches, phi)
+        and read_plain(dst, t.branches, phi_)
+        and beta(t, &phi[0]) >= 0
+    ):
+        m = beta(t, &phi_[0])
+        if m >= 0:
+            if query == PROBABILITY:
+                return product(t, &phi[0], &phi_[0], m)
+            value = log_product(t, &phi[0], &phi_[0], m)
+            if query == ALLOWED:
+                return value != -INFINITY
+            return value
+    return rule._ask(query, src, dst, threads)
 
 
 cdef bint is_row(object entry):

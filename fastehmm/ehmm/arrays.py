@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
 type Floats = np.ndarray[Any, np.dtype[np.float64]]
 type Integers = np.ndarray[Any, np.dtype[np.integer[Any]]]
+type Rows = np.ndarray[tuple[int, int, *tuple[int, ...]], np.dtype[np.integer[Any]]]
 type Bytes = np.ndarray[Any, np.dtype[np.uint8]]
 type Booleans = np.ndarray[Any, np.dtype[np.bool_]]
 type Sparse = csr_array  # an alias is lazy, so `inspect.signature` needs no SciPy

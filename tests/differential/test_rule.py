@@ -86,3 +86,17 @@ def test_explanations_add_up_to_the_reference(seed):
         assert explanation.allowed == plain.allowed(*pair)
         assert explanation.forbidden_by == tuple(n.branch for n in explanation.nodes if not n.term)
         assert explanation.nodes[plain.emitter(pair[1])].region == "the emitter"
+
+
+def test_a_tuple_is_read_as_a_list_is_whatever_its_entries():
+    """Tuples of small ints have a path of their own."""
+    size = 300
+    weights = np.zeros((size, size))
+    weights[0, 2:] = np.arange(2, size)
+    ehmm = fastehmm.EHMM(fastehmm.Tree([-1]), [fastehmm.Transducer("SE".ljust(size, "I"), weights)])
+    for psi in range(size):
+        assert ehmm.probability((0,), (psi,)) == weights[0, psi]
+    assert ehmm.probability((False,), (np.int8(5),)) == 5
+    for entry in (*range(-7, 0), size, 2**64 + 2, 2.0, None, "", b"", b"\0", "2"):
+        with pytest.raises(fastehmm.StateError, match="destination, branch 0"):
+            ehmm.probability((0,), (entry,))
