@@ -47,11 +47,17 @@ cdef class StateSpace:
     cdef int start(self, Walk* walk, list owner) except -1
 
 
-cdef bint advance(Walk* walk) noexcept nogil
+cdef bint advance_before(Walk* walk, Py_ssize_t stop) noexcept nogil
+cdef bint advance_from(Walk* walk, Py_ssize_t first) noexcept nogil
 cdef void rank_parts(
     const Tables* t, const Ways* ways, const uint64_t* phi, Py_ssize_t branches, uint64_t* below,
     uint64_t* prefix, uint64_t* scratch,
 ) noexcept nogil
+
+
+cdef inline bint advance(Walk* walk) noexcept nogil:
+    """Move to the next state; false after the last."""
+    return advance_before(walk, walk.free)
 
 
 cdef inline int64_t choice_ways(const Ways* ways, int chi) noexcept nogil:

@@ -158,10 +158,15 @@ cdef void count_prefixes(const Tables* t, const uint64_t* source, Ways* ways) no
 
 # Walking
 
-cdef bint advance(Walk* walk) noexcept nogil:
-    """Move to the next state; false after the last."""
+cdef bint advance_from(Walk* walk, Py_ssize_t first) noexcept nogil:
+    """Move to the next state if it has the same emitter, and the same nodes before `first`."""
+    return search(walk, walk.free - 1, first, walk.free)
+
+
+cdef bint advance_before(Walk* walk, Py_ssize_t stop) noexcept nogil:
+    """Move to the next state with another emitter, or other nodes before `stop`, if any."""
     cdef Py_ssize_t n, branches = walk.tables.branches
-    if walk.emitter >= 0 and search(walk, walk.free - 1, walk.free):
+    if walk.emitter >= 0 and search(walk, stop - 1, 0, walk.free):
         return True
     while walk.emitter < branches:
         walk.emitter += 1
@@ -170,7 +175,7 @@ cdef bint advance(Walk* walk) noexcept nogil:
             continue
         n = choose_types(walk)
         walk.phi[n] = UNSET
-        if search(walk, n, branches):
+        if search(walk, n, 0, branches):
             walk.free = gamma(walk.tables, walk.emitter % branches)
             if walk.ways[walk.free].waits_from > 1:
                 walk.free = branches
@@ -213,16 +218,18 @@ cdef Py_ssize_t choose_types(Walk* walk) noexcept nogil:
     return 0
 
 
-cdef inline bint search(Walk* walk, Py_ssize_t n, Py_ssize_t stop) noexcept nogil:
-    """Give node n its next state and later nodes their first, backing up as needed."""
+cdef inline bint search(Walk* walk, Py_ssize_t n, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
+    """Give node n its next state and later nodes their first, backing up as far as `first`."""
     cdef const Tables* t = walk.tables
     cdef const uint64_t* source = walk.source
     cdef const Branch* b
     cdef uint64_t* phi = walk.phi
     cdef Py_ssize_t e = walk.emitter if walk.emitter < t.branches else 0
-    cdef Py_ssize_t first = 0 if source == NULL else e, eclipsed = gamma(t, e)
+    cdef Py_ssize_t eclipsed = gamma(t, e)
     cdef uint64_t psi
     cdef int types
+    if source != NULL:
+        first = max(first, e)
     # Invariant: the nodes before n fit each other, and node n has tried its states up to phi[n].
     while n >= first:
         b = &t.branch[n]

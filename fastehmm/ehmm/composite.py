@@ -12,7 +12,7 @@ from ..system.limits import SMALLER, Count, format_count, memory_limit, require_
 from . import _counts, _matrix
 from ._rule import Rule
 from ._states import TOO_MANY, StateSpace
-from .arrays import Booleans, Floats, Integers, Sparse
+from .arrays import Booleans, Floats, Integers, Rows, Sparse
 from .frozen import Frozen
 from .null_states import Reduced, eliminate, require_room
 from .transducer import Transducer
@@ -52,16 +52,16 @@ class EHMM(Frozen, Rule):
         self._require("Listing", 150 + 17 * len(self.tree))
         return list(map(tuple, self.state_array().tolist()))
 
-    def state_array(self) -> Integers:
+    def state_array(self) -> Rows:
         """`states()` as an array (states, branches) of the smallest unsigned type that fits."""
         self._require("Listing", self._dtype.itemsize * len(self.tree))
         return self._listed(self._space)
 
     @overload
-    def index(self, state: Integers) -> Any: ...
+    def index(self, state: Rows) -> Integers: ...  # type: ignore[overload-overlap]
     @overload
     def index(self, state: StateLike) -> int: ...
-    def index(self, state: Any) -> Any:
+    def index(self, state: Any) -> int | Integers:
         """A state's place in `states()`, or the places of an array (..., branches)."""
         if self._space.size >= TOO_MANY:
             count = format_count(self.rough_state_count())
@@ -107,11 +107,8 @@ class EHMM(Frozen, Rule):
     def transition_arrays(self) -> tuple[Floats, Integers, Integers]:
         """`transition_matrix()` as CSR data, indices and pointers, without importing SciPy."""
         self.check_matrix_fits()
-        size, entries = self._space.size, self.count_transitions()
-        indptr = np.zeros(size + 1, np.int64)
-        indices, data = np.empty(entries, np.int32), np.empty(entries)
-        if entries:
-            _matrix.fill_matrix(self._space, indptr, indices, data)
+        entries = self.count_transitions()
+        data, indices, indptr = _matrix.csr_arrays(self._space, entries)
         if _matrix.extreme_weights(self._space):
             states = self.state_array()
             for state, start, stop in zip(states, indptr, indptr[1:], strict=False):
@@ -156,6 +153,8 @@ class EHMM(Frozen, Rule):
 
         Nodes are branch indices or names; the default is the leaves. Start and End are kept.
         """
+        if observed is not None and not np.iterable(observed):
+            raise TreeError(f"observed must list nodes, by index or name, not {brief(observed)}")
         nodes = list(self.tree.leaves if observed is None else map(self.node, observed))
         self.check_matrix_fits()
         states = self.state_array()
@@ -169,7 +168,8 @@ class EHMM(Frozen, Rule):
         tree = self.tree
         if isinstance(node, Integral) and 0 <= int(node) < len(tree):
             return int(node)
-        named = [n for n, name in enumerate(tree.names) if name is not None and name == node]
+        names = () if node is None or isinstance(node, np.ndarray) else tree.names
+        named = [n for n, name in enumerate(names) if name == node]
         named = [n for n in named if not tree.children[n]] or named
         if len(named) == 1:
             return named[0]
@@ -184,14 +184,16 @@ class EHMM(Frozen, Rule):
         """Each node's region, condition and term in one transition."""
         from .explanation import ROWS, Explanation, NodeTerm
 
-        pair = self._checked(src, "source").tolist(), self._checked(dst, "destination").tolist()
+        phi: list[int] = self._checked(src, "source").tolist()
+        phi_: list[int] = self._checked(dst, "destination").tolist()
+        pair = phi, phi_
         steps = zip(self.tree.names, *map(self.state_names, pair), self._nodes(*pair), strict=True)
         nodes = tuple(
             NodeTerm(n, name, source, destination, *ROWS[row], holds, term)
             for n, (name, source, destination, (row, holds, term)) in enumerate(steps)
         )
         return Explanation(
-            nodes, self.factors(*pair), self.probability(*pair), self.log_probability(*pair)
+            nodes, self.factors(phi, phi_), self.probability(*pair), self.log_probability(*pair)
         )
 
     def state_names(self, state: StateLike) -> tuple[str, ...]:
@@ -215,7 +217,7 @@ class EHMM(Frozen, Rule):
     def _matrix_bytes(self) -> int:
         entries = self.count_transitions()
         index_bytes = 4 if entries < 2**31 else 12  # past that, a second copy in 64 bits
-        scratch = _matrix.scratch_bytes(self._space)
+        scratch = _matrix.scratch_bytes(self._space, entries)
         return (8 + index_bytes) * entries + 12 * self._space.size + scratch
 
     @cached_property
@@ -243,7 +245,7 @@ class EHMM(Frozen, Rule):
         starts = np.cumsum([0, *map(len, self.transducers[:-1])])
         return np.asarray(letters[np.asarray(states, np.intp) + starts])
 
-    def _listed(self, space: StateSpace) -> Integers:
+    def _listed(self, space: StateSpace) -> Rows:
         states = np.empty((space.size, len(self.tree)), self._dtype)
         space.fill(states)
         return states

@@ -1,10 +1,14 @@
 """States, successors, the matrix and the operator against the reference."""
 
+from random import Random
+
 import numpy as np
 import pytest
 
 import fastehmm
-from support.models import MODELS, balanced, built, ladder, small_case, star
+from fastehmm import reference
+from fastehmm.testing.cases import Case, random_parents, random_transducer
+from support.models import MODELS, balanced, built, in_backend, ladder, small_case, star
 
 
 @pytest.mark.parametrize("seed", range(120))
@@ -40,6 +44,32 @@ def check_matrix_and_operator(ehmm):
 @pytest.mark.parametrize("seed", range(200))
 def test_random_models(seed):
     check_matrix_and_operator(small_case(seed, 5, lacking=0.15 * (seed % 3)).build(fastehmm))
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_deeper_trees(seed):
+    """Half have one wait state a branch, and half have a few branches with none or two."""
+    rng = Random(seed)
+    branches, zeros = rng.randint(4, 9), rng.choice([0, 0.1, 0.3])
+    choices = ["WMDI", "WMDI", "IDWM", "WMD", "WMI", "WDI", "WM", "WMII"]
+    if seed % 2:
+        choices += ["WWMDI", "WIMW", "MDI"]
+    types = [rng.choice(["WI", "WWMDI"]), *rng.choices(choices, k=branches - 1)]
+    specs = tuple(random_transducer(rng, "SE" + each, zeros, 1.0) for each in types)
+    check_matrix_and_operator(Case(random_parents(rng, branches), specs).build(fastehmm))
+
+
+@pytest.mark.parametrize("parents", [balanced(4), ladder(4), [-1, 0, 1, 2, 2, 1, 0]], ids=str)
+@pytest.mark.parametrize("model", ["tkf91", "tkf92"])
+def test_rows_on_four_leaves(model, parents):
+    ehmm = built(parents, MODELS[model])
+    plain = in_backend(reference, ehmm)
+    matrix, states = ehmm.transition_matrix(), ehmm.states()
+    for row in Random(0).sample(range(len(states)), 25):
+        got, successors = matrix[[row]], [state for state, _ in ehmm.successors(states[row])]
+        assert [states[i] for i in got.indices] == successors
+        expected = [plain.probability(states[row], state) for state in successors]
+        assert got.data == pytest.approx(expected, rel=1e-13, abs=0)
 
 
 @pytest.mark.parametrize("parents", [balanced(3), ladder(3), star(3), [-1, 0, 1]], ids=str)
