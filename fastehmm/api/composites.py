@@ -56,7 +56,7 @@ def _branches(
     made: dict[object, Transducer] = {}
     transducers = []
     for n, label in enumerate(labels[1:], 1):
-        key = (type(label), label) if isinstance(label, float | int | str) else n
+        key = (type(label), label) if isinstance(label, (float, int, str)) else n
         try:
             if key not in made:
                 made[key] = make(label)

@@ -33,14 +33,15 @@ cdef class Storage:
         cdef tuple parents = tree.parents, ends = tree.subtree_ends
         cdef dict places = {}
         cdef list distinct = [transducers[0]]  # the root's table is τ, so it is never shared
-        cdef Py_ssize_t[::1] place = np.zeros(branches, np.intp)
+        self._arrays = []
+        cdef Py_ssize_t* place = <Py_ssize_t*>allocate(self._arrays, branches * sizeof(Py_ssize_t))
+        place[0] = 0
         for n in range(1, branches):
             place[n] = places.setdefault(id(transducers[n]), len(distinct))
             if place[n] == len(distinct):
                 distinct.append(transducers[n])
         sizes = [len(transducer.types) for transducer in distinct]
         self.largest = max(sizes)
-        self._arrays = []
 
         cdef Table* table = <Table*>allocate(self._arrays, len(distinct) * sizeof(Table))
         cdef uint8_t* types = <uint8_t*>allocate(self._arrays, 2 * sum(sizes))

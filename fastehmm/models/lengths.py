@@ -70,14 +70,14 @@ def locate_branch(tree: Tree, n: int) -> str:
     """Name branch n so that it can be found in the tree's file."""
     name, last = tree.names[n], tree.subtree_ends[n] - 1
     if last == n:
-        return describe_branch(tree, n) if name is None else f"the branch to {name!r}"
+        return describe_branch(tree, n) if name is None else f"the branch to {brief(name)}"
     # An inner label may be a support value, so leaves are given with it.
     first = next(leaf for leaf in tree.leaves if leaf > n)
     below = [tree.names[leaf] for leaf in sorted({first, last})]
     if None in below:
         return describe_branch(tree, n)
-    ancestor = f"{'an' if first == last else 'the'} ancestor of {' and '.join(map(repr, below))}"
-    return f"the branch to {ancestor}" if name is None else f"the branch to {name!r} ({ancestor})"
+    ancestor = f"{'an' if first == last else 'the'} ancestor of {' and '.join(map(brief, below))}"
+    return f"the branch to {ancestor if name is None else f'{brief(name)} ({ancestor})'}"
 
 
 def _length(tree: Tree, n: int, missing: float | None) -> float:
@@ -94,4 +94,8 @@ def _length(tree: Tree, n: int, missing: float | None) -> float:
 
 
 def _is_finite_number(value: Any) -> bool:
-    return isinstance(value, float | Real) and not isinstance(value, bool) and math.isfinite(value)
+    is_number = type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))
+    try:
+        return is_number and math.isfinite(value)
+    except OverflowError:  # an int beyond any float
+        return False

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -45,26 +46,25 @@ class RatedModel(IndelModel):
         """With the wait states first, and S next."""
 
     def _branch(self, length: float) -> Transducer:
-        names, weights = self._weights(np.float64(length))
-        return Transducer([name[0] for name in names], weights, names)
+        transitions = self._checked_transitions(np.float64(length), length)
+        types, places = _states(tuple(transitions))
+        weights = [[0.0] * len(types) for _ in types]
+        _fill(weights, places, transitions)
+        return Transducer(types, weights, places)
 
     def branches(self, lengths: Floats) -> list[Stack]:
         if type(self).branch is not IndelModel.branch:  # a user's subclass has its own
             return super().branches(lengths)
-        names, weights = self._weights(lengths)
-        return [Stack("".join(name[0] for name in names), np.arange(len(lengths)), weights)]
+        transitions = self._checked_transitions(lengths, float(lengths.max(initial=0)))
+        types, places = _states(tuple(transitions))
+        weights = np.zeros((len(types), len(types), len(lengths)))
+        _fill(weights, places, transitions)
+        return [Stack(types, np.arange(len(lengths)), np.ascontiguousarray(weights.T.mT))]
 
-    def _weights(self, length: Weight) -> tuple[list[str], Floats]:
-        longest = float(length.max(initial=0))
+    @np.errstate(all="ignore")  # in the arm of an np.where that is not taken
+    def _checked_transitions(self, length: Weight, longest: float) -> Transitions:
         check_range("a branch length times a rate", longest * (self.ins_rate + self.del_rate))
-        with np.errstate(all="ignore"):  # in the arm of an np.where that is not taken
-            transitions = self._transitions(length)
-        names = ["S", "E", *(name for name in transitions if name != "S")]
-        weights = np.zeros((len(names), len(names), *length.shape))
-        for source, row in transitions.items():
-            for destination, weight in row.items():
-                weights[names.index(source), names.index(destination)] = weight
-        return names, np.ascontiguousarray(weights.T.mT)
+        return self._transitions(length)
 
     def _check_rates(self) -> None:
         check_range("the insertion rate", self.ins_rate, positive=not self.takes_zero_rates)
@@ -83,6 +83,20 @@ class RatedModel(IndelModel):
             "ins_rate": del_rate * ratio if ins_rate is None else ins_rate,
             "del_rate": del_rate,
         }
+
+
+@lru_cache(64)
+def _states(sources: tuple[str, ...]) -> tuple[str, Mapping[str, int]]:
+    """The types, and each name's index."""
+    names = ["S", "E", *(name for name in sources if name != "S")]
+    return "".join(name[0] for name in names), {name: i for i, name in enumerate(names)}
+
+
+def _fill(weights: Any, places: Mapping[str, int], transitions: Transitions) -> None:
+    for source, leaving in transitions.items():
+        row = weights[places[source]]
+        for destination, weight in leaving.items():
+            row[places[destination]] = weight
 
 
 def waiting(match: Weight, delete: Weight, end: Weight = 1.0) -> dict[str, Weight]:

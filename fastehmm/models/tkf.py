@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
-
-import numpy as np
+from typing import Any, ClassVar, Self
 
 from ..ehmm import Transducer
 from ..errors import ModelError
+from ._tkf import fates
 from .indels import check_range, geometric_root
 from .rated import RATES, ROOT_LENGTH, Preset, RatedModel, Transitions, Weight, waiting
 from .values import Bounds, Free
@@ -23,6 +22,8 @@ class _TKF(RatedModel):
         self._check_rates()
         check_range("the ratio of the rates", self.ins_rate / self.del_rate, positive=True)
         check_range("the extension probability", self.extension, below=1)
+        if self.root_length is not None:
+            check_range("the root's mean length", self.root_length)
 
     @classmethod
     def preset(cls, *, dna: bool, mean_length: float, **given: Any) -> Self:
@@ -82,13 +83,15 @@ class TKF91(_TKF):
     extension = 0.0
 
     def _transitions(self, length: Weight) -> Transitions:
-        fate = _fates(self.ins_rate * length, self.del_rate * length)
-        alive = {"I": fate.beta, "W": fate.not_beta}
+        alpha, not_alpha, beta, not_beta, gamma, not_gamma = fates(
+            self.ins_rate, self.del_rate, length
+        )
+        alive = {"I": beta, "W": not_beta}
         return {
-            "W": waiting(fate.alpha, fate.not_alpha),
+            "W": waiting(alpha, not_alpha),
             "S": alive,
             "M": alive,
-            "D": {"I": fate.gamma, "W": fate.not_gamma},
+            "D": {"I": gamma, "W": not_gamma},
             "I": alive,
         }
 
@@ -108,7 +111,9 @@ class TKF92(_TKF):
     )
 
     def _transitions(self, length: Weight) -> Transitions:
-        fate = _fates(self.ins_rate * length, self.del_rate * length)
+        alpha, not_alpha, beta, not_beta, gamma, not_gamma = fates(
+            self.ins_rate, self.del_rate, length
+        )
         r, k = self.extension, self.ins_rate / self.del_rate
         # The ancestor's next residue continues a fragment (rho) or starts one (sigma).
         rho, sigma = r / (r + (1 - r) * k), (1 - r) * k / (r + (1 - r) * k)
@@ -117,60 +122,22 @@ class TKF92(_TKF):
             onward = rho + sigma * no_insert
             fresh, same = (sigma * no_insert / onward, rho / onward) if rho else (1.0, 0.0)
             return onward, waiting(
-                fresh * fate.alpha + same * matched,
-                fresh * fate.not_alpha + same * (not matched),
+                fresh * alpha + same * matched,
+                fresh * not_alpha + same * (not matched),
                 fresh / sigma,
             )
 
-        leave_match, match_wait = after_residue(fate.not_beta, matched=True)
-        leave_delete, delete_wait = after_residue(fate.not_gamma, matched=False)
-        extend, finish = r + (1 - r) * fate.beta, (1 - r) * fate.not_beta
+        leave_match, match_wait = after_residue(not_beta, matched=True)
+        leave_delete, delete_wait = after_residue(not_gamma, matched=False)
+        extend, finish = r + (1 - r) * beta, (1 - r) * not_beta
         return {
-            "WS": waiting(fate.alpha, fate.not_alpha),
+            "WS": waiting(alpha, not_alpha),
             "WM": match_wait,
             "WD": delete_wait,
-            "WI": waiting(fate.alpha, fate.not_alpha, 1 / sigma),
-            "S": {"I0": fate.beta, "WS": fate.not_beta},
-            "M": {"I": sigma * fate.beta, "WM": leave_match},
-            "D": {"I": sigma * fate.gamma, "WD": leave_delete},
+            "WI": waiting(alpha, not_alpha, 1 / sigma),
+            "S": {"I0": beta, "WS": not_beta},
+            "M": {"I": sigma * beta, "WM": leave_match},
+            "D": {"I": sigma * gamma, "WD": leave_delete},
             "I": {"I": extend, "WI": finish},
             "I0": {"I0": extend, "WS": finish},
         }
-
-
-class _Fates(NamedTuple):
-    """TKF's α, β and γ, each with its complement found without subtracting from 1."""
-
-    alpha: Weight
-    not_alpha: Weight
-    beta: Weight
-    not_beta: Weight
-    gamma: Weight
-    not_gamma: Weight
-
-
-def _phi(z: Weight) -> Weight:
-    """(1 - exp(-z)) / z, which is 1 at 0."""
-    minus = -1e-300 - z
-    return np.expm1(minus) / minus
-
-
-def _fates(births: Weight, deaths: Weight) -> _Fates:
-    low, high = np.minimum(births, deaths), np.maximum(births, deaths)
-    spread, total, squares = _phi(high - low), births + deaths, births * births + deaths * deaths
-    g = np.where(
-        high < 0.001,
-        births * (1 / 2 - total / 6 + (squares + births * deaths) / 24 - total * squares / 120),
-        births / high * (_phi(low) - np.exp(-low) * spread),
-    )[()]
-    # Where births exceed deaths, each ratio is divided through by exp(births - deaths).
-    one, dying = np.exp(deaths - high), _phi(deaths)
-    whole = one + births * spread
-    return _Fates(
-        np.exp(-deaths),
-        -np.expm1(-deaths),
-        births * spread / whole,
-        one / whole,
-        np.exp(births - high) * g / dying / whole,
-        spread / dying / whole,
-    )

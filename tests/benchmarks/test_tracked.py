@@ -3,6 +3,7 @@
 A call is short enough to take turns with another process, and long enough to be mostly kernel.
 """
 
+import itertools
 import math
 from random import Random
 
@@ -14,7 +15,7 @@ from fastehmm import reference
 from fastehmm.testing.cases import random_pairs
 from support.accuracy import unaligned
 from support.alignments import random_tree
-from support.models import balanced, built, in_backend, star
+from support.models import TKF92, balanced, built, in_backend, star
 from support.problems import relatives
 
 pytestmark = pytest.mark.benchmark(group="tracked", max_time=0.05)
@@ -35,6 +36,17 @@ def test_one_call(benchmark):
     assert benchmark(ehmm.probability, src, dst) > 0
 
 
+def test_one_call_on_seven_branches(benchmark):
+    ehmm = built(balanced(4))
+    assert benchmark(ehmm.probability, (3, 3, 3, 4, 3, 3, 3), (3, 3, 3, 3, 3, 4, 3)) > 0
+
+
+def test_compose(benchmark):
+    lengths = itertools.count(0.1, 2**-20)
+    ehmm = benchmark(lambda: fastehmm.compose(f"(a:{next(lengths):.8f},b:0.2);", TKF92))
+    assert ehmm.tree.leaves == (1, 2)
+
+
 def test_batch(benchmark):
     ehmm = built(balanced(16))
     srcs, dsts = (np.tile(each, (100, 1)) for each in zip(*pairs_of(ehmm, 64), strict=True))
@@ -43,6 +55,11 @@ def test_batch(benchmark):
 
 def test_matrix(benchmark):
     ehmm = built(balanced(7))
+    assert benchmark(ehmm.transition_matrix).nnz == ehmm.count_transitions()
+
+
+def test_matrix_with_several_wait_states(benchmark):
+    ehmm = built(balanced(4), TKF92)
     assert benchmark(ehmm.transition_matrix).nnz == ehmm.count_transitions()
 
 
