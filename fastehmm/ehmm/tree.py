@@ -70,7 +70,9 @@ class Tree(Frozen):
 def describe_branch(tree: Tree, n: int) -> str:
     """Name branch n for a message."""
     name = tree.names[n]
-    return f"branch {n}" if name is None else f"branch {n} ({name})"
+    if name is None:
+        return f"branch {n}"
+    return f"branch {n} ({name if isinstance(name, str) and len(name) < 100 else brief(name)})"
 
 
 def _integers(parents: Iterable[SupportsIndex]) -> tuple[int, ...]:
@@ -98,7 +100,7 @@ def _subtree_ends(parents: tuple[int, ...]) -> tuple[int, ...]:
         if not lineage:
             raise TreeError(
                 f"branch {n}: parents are not in preorder: "
-                f"its parent {parent} must be branch {n - 1} or an ancestor of it",
+                f"its parent {brief(parent)} must be branch {n - 1} or an ancestor of it",
                 n,
             )
         lineage.append(n)

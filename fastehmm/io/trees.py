@@ -31,6 +31,8 @@ def parse_tree(text: str, source: str = "tree") -> Tree:
     >>> parse_tree("(a:0.1,'b c')top:5;")
     Tree([-1, 0, 0], labels=[None, 0.1, None], names=['top', 'a', 'b c'])
     """
+    if not isinstance(text, str):
+        raise TreeError(f"{source} must be Newick or Nexus text, not {brief(text)}")
     try:
         trees = _nexus_trees(text) if _NEXUS_HEADER.match(text) else _newick_trees(text)
         first, second = next(trees, None), next(trees, None)
