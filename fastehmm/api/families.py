@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..ehmm import Tree
 from ..errors import EHMMError, InputError, ModelError
 from ..history.gaps import DEFAULT_BEAM
-from ..history.observed import FIRST_GUESS, Observed
+from ..history.observed import Observed
 from ..history.options import Options
 from ..history.results import Fit, Reconstruction, Score, Simulation
 from ..inference.problem import Progress
@@ -19,7 +19,13 @@ from ..io.text import FilePath, describe_path
 from ..models.alphabets import DNA
 from ..models.catalogue import FITTED_INDEL_MODEL, USUAL_INDEL_MODEL
 from ..models.indels import IndelModel, checked_transducer
-from ..models.lengths import branch_lengths, saturation_notes, scale_between, with_minimum_length
+from ..models.lengths import (
+    SHORTEST_BRANCH,
+    branch_lengths,
+    saturation_notes,
+    scale_between,
+    with_minimum_length,
+)
 from ..models.parameters import Parameters
 from ..models.rated import RATES
 from ..system.blas import one_blas_thread
@@ -38,6 +44,7 @@ def score(
     tree: TreeLike | None = None,
     model: Parameters | None = None,
     *,
+    gradient: bool = False,
     beam: int = DEFAULT_BEAM,
     prune: bool = False,
     missing_ends: bool = False,
@@ -47,6 +54,8 @@ def score(
 
     >>> score({"a": "AC-T", "b": "ACGT"}, "(a:0.1,b:0.2);").exact
     True
+    >>> list(score({"a": "AC-T", "b": "ACGT"}, "(a:0.1,b:0.2);", gradient=True).gradient)
+    ['ins_rate', 'del_rate', 'extension', 'lengths']
     """
     from ..history import scoring
 
@@ -59,8 +68,8 @@ def score(
         keep_lengths=True,
     )
     observed, notes = _observe(alignment, tree, model, options)
-    result = scoring.score(observed, model, beam)
-    return _with_notes(result, notes + saturation_notes(observed.tree))
+    result = scoring.score(observed, model, beam, gradient)
+    return result.after_notes(notes + saturation_notes(observed.tree))
 
 
 @one_blas_thread()
@@ -246,13 +255,13 @@ def alignable_model(given: object) -> Parameters:
     if model.indel is not None:
         gaps_only = Parameters(indel=model.indel, **model.indel_values())
         indel = starting_model(gaps_only, DNA, 300).indel_model(DNA)
-        pair = list(map(checked_transducer, (indel.root(), indel.branch(FIRST_GUESS))))
+        pair = list(map(checked_transducer, (indel.root(), indel.branch(SHORTEST_BRANCH))))
         try:
             shape_of(pair, is_root=True)
         except ModelError as error:
             raise ModelError(
-                f"align cannot use the indel model {indel.name}: {error}. Align with --indel "
-                f"{FITTED_INDEL_MODEL}, and then reconstruct with this model"
+                f"align cannot use the indel model {model.as_dict()['indel']}: {error}. Align "
+                f"with --indel {FITTED_INDEL_MODEL}, and then reconstruct with this model"
             ) from None
     return model
 
@@ -294,18 +303,20 @@ def _checked(observed: Observed, model: Parameters, options: Options) -> Checked
 
 def _model_notes(model: Parameters) -> list[str]:
     """Where a fit does less than the user may expect."""
-    if isinstance(model.indel, IndelModel):
-        name = type(model.indel).__name__
-        return [f"the indel model was used as it is; to fit its parameters, give the class {name}"]
+    kind = model.indel_class() or type(model.indel)
+    assert issubclass(kind, IndelModel)
+    if not kind.parameters or isinstance(model.indel, IndelModel):
+        steps = [f"list them with their bounds in {kind.__name__}.parameters"] * (
+            not kind.parameters
+        )
+        steps += [f"give the class, as Parameters(indel={kind.__name__})"] * (
+            kind is not model.indel
+        )
+        return [f"the indel model was used as it is; to fit its parameters, {', and '.join(steps)}"]
     if model.indel is None and model.indel_values().keys() & RATES:
         return [f"without --indel, a rate that is given is {USUAL_INDEL_MODEL}'s, per fragment"]
     return []
 
 
-def _with_notes[Result: (Score, Fit, Reconstruction)](
-    result: Result, notes: Sequence[str]
-) -> Result:
-    notes = [*notes, *result.notes]
-    return (
-        result._replace(notes=notes) if isinstance(result, Score) else replace(result, notes=notes)
-    )
+def _with_notes[Result: (Fit, Reconstruction)](result: Result, notes: Sequence[str]) -> Result:
+    return replace(result, notes=[*notes, *result.notes])

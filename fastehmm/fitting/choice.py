@@ -56,7 +56,8 @@ def _fit_one(
     fitter = Fitter(families, given, beam=beam, threads=threads)
     free = fitter.open_values(IndelCoordinates) + fitter.open_values(SubstitutionCoordinates)
     # A model with no equilibrium takes the root's mean length from the data.
-    free += given.root_length is None and fitter.model.root_length is not None
+    is_set = given.root_length is None and fitter.model.root_length is not None
+    free += is_set and "root_length" not in fitter.coordinates(IndelCoordinates).names
     if lengths:
         fit_with_lengths(fitter)
         free += sum(len(family.lengths) - 1 for family in families)

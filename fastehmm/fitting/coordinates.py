@@ -1,6 +1,7 @@
 """A model's open values as a point that may lie anywhere. Gaps and residues have one each."""
 
 from abc import ABC, abstractmethod
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -8,13 +9,15 @@ import numpy as np
 
 from ..ehmm.arrays import Floats
 from ..history.branches import terms_of
-from ..history.residues import substitution_logs
+from ..history.indel_slopes import Branches, IndelSlopes
+from ..history.residues import pooled_slopes, substitution_logs
 from ..models.alphabets import Alphabet
 from ..models.catalogue import spelt_out
 from ..models.events import events_per_site
 from ..models.matrices import GAMMA
 from ..models.parameters import Parameters
-from ..models.values import Free, Kind, Quantity
+from ..models.values import Bounds, Free, Kind, Quantity
+from .surface import Table
 
 
 class Coordinates(ABC):
@@ -45,8 +48,7 @@ class Coordinates(ABC):
         return quantities | self._derived(model)
 
     @abstractmethod
-    def logs(self, model: Parameters, lengths: Floats) -> Floats:
-        """The root's log weights, and those of a branch of each length."""
+    def table(self, point: Floats, lengths: Floats) -> Table: ...
 
     @abstractmethod
     def _open_kinds(self, given: Parameters) -> dict[str, Kind]: ...
@@ -62,8 +64,19 @@ class Coordinates(ABC):
 
 
 class IndelCoordinates(Coordinates):
-    def logs(self, model: Parameters, lengths: Floats) -> Floats:
-        return terms_of(model.indel_model(self._alphabet), lengths).logs
+    def table(self, point: Floats, lengths: Floats) -> Table:
+        def moved(axis: Floats, x: float) -> Branches:
+            return Branches(
+                self.parameters(point + (x - 1) * axis).indel_model(self._alphabet), lengths
+            )
+
+        def gradient(counts: Floats) -> Floats:
+            slopes = IndelSlopes(here, counts)
+            curves = (partial(moved, axis) for axis in np.eye(len(point)))
+            return np.array([slopes.along(curve, 1, Bounds()).sum() for curve in curves])
+
+        here = moved(point, 1)
+        return Table(terms_of(*here).logs, gradient)
 
     def starts(self) -> list[Parameters]:
         """This one, and the model's others as far as their values are open."""
@@ -96,8 +109,22 @@ class IndelCoordinates(Coordinates):
 
 
 class SubstitutionCoordinates(Coordinates):
-    def logs(self, model: Parameters, lengths: Floats) -> Floats:
-        return substitution_logs(model.substitution_model(self._alphabet), lengths)
+    def table(self, point: Floats, lengths: Floats, by_scale: bool = False) -> Table:
+        """With `by_scale`, the gradient has one more entry, for the log of all lengths."""
+        values = self.parameters(point)
+        model = values.substitution_model(self._alphabet)
+        logs = substitution_logs(model, lengths)
+
+        def gradient(counts: Floats) -> Floats:
+            slopes = pooled_slopes(model, lengths, logs, counts)
+            # Each coordinate is a log, and a list's last entry stays as it is.
+            by_logs = slopes.by_logs(self._open, values.gamma).items()
+            parts = [np.ravel(each)[: self.names.count(name)] for name, each in by_logs]
+            return np.hstack(
+                [*parts, [lengths @ slopes.by_lengths.sum(axis=1)] if by_scale else []]
+            )
+
+        return Table(logs, gradient)
 
     def _open_kinds(self, given: Parameters) -> dict[str, Kind]:
         matrix = self._start.matrix(self._alphabet)

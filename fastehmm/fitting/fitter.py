@@ -140,7 +140,7 @@ class Fitter:
         coordinates = self.coordinates(kind)
         shares = (grid.shares(family.lengths) for family in self.families)
         surface = Surface(
-            lambda point: coordinates.logs(coordinates.parameters(point), grid.points),
+            lambda point: coordinates.table(point, grid.points),
             list(zip(shares, counters, strict=False)),
             self._spread.prior(kind(self.given, self._presets, self.alphabet)),
             self.threads,

@@ -3,21 +3,19 @@
 import numpy as np
 
 from ..ehmm.arrays import Booleans, Floats
-from ..errors import ModelError
-from ..history.branches import Grid
+from ..errors import ModelError, TransducerError
+from ..history.branches import Grid, terms_of
 from ..history.observed import Observed
-from ..history.residues import Residues
+from ..history.residues import Residues, substitution_logs
 from ..models.lengths import LONGEST_BRANCH, SHORTEST_BRANCH
 from ..system.blas import hold_new_libraries
 from ..system.threads import ordered_map
-from .coordinates import IndelCoordinates, SubstitutionCoordinates
 from .fitter import Fitter
 from .surface import Counter
 
 SLOPING = 1e-3, 1.0
 """Where to start from: a saturated branch has no slope to climb back by."""
 _GAIN_WORTH_A_ROUND = 0.01
-_KINDS = (IndelCoordinates, SubstitutionCoordinates)
 
 
 def fit_with_lengths(fitter: Fitter) -> None:
@@ -36,9 +34,12 @@ def _improve_lengths(fitter: Fitter) -> float:
     while True:
         grid = Grid(np.array([SHORTEST_BRANCH, longest]), exact_if_few=False)
         try:
-            tables = [fitter.coordinates(kind).logs(fitter.model, grid.points) for kind in _KINDS]
+            tables = [
+                terms_of(fitter.model.indel_model(fitter.alphabet), grid.points).logs,
+                substitution_logs(fitter.model.substitution_model(fitter.alphabet), grid.points),
+            ]
             break
-        except ModelError:  # H20 has a limit of its own
+        except ModelError, TransducerError:  # H20 has a limit of its own, and so may a user's
             longest *= 0.8
 
     def improved(pair: tuple[Observed, Counter]) -> tuple[Observed, float]:

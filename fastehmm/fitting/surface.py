@@ -5,26 +5,42 @@ SciPy's BFGS needs as many steps, but importing it would double the time of a sm
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from ..ehmm.arrays import Floats
-from ..errors import ModelError
+from ..errors import ModelError, TransducerError
 from ..system.threads import ordered_map
 
 type Counter = Callable[[Floats], tuple[float, Floats]]
 """From each node's log weights to the log likelihood and its derivatives by them."""
 
 _NUDGE = 1e-6
+_OUT_OF_RANGE = ModelError, TransducerError
 _LONGEST_STEP = 1.5
+
+
+class Table(NamedTuple):
+    """The root's log weights and those at a grid's points."""
+
+    logs: Floats
+    gradient: Callable[[Floats], Floats]
+    """From the derivatives by `logs` to those by the coordinates."""
 
 
 class Height(NamedTuple):
     value: float
     gradient: Floats
-    information: Floats
-    """What it would be if the ancestors were known."""
+
+
+class _Visit(NamedTuple):
+    point: Floats
+    value: float
+    table: Table | None
+    """`None` beyond the model's range."""
+    counts: Floats
 
 
 class Prior(NamedTuple):
@@ -38,11 +54,11 @@ class Prior(NamedTuple):
 
 
 class Surface:
-    """Each family has its `Grid.shares` and a counter. `table` gives logs at the grid's points."""
+    """Each family has its `Grid.shares` and a counter."""
 
     def __init__(
         self,
-        table: Callable[[Floats], Floats],
+        table: Callable[[Floats], Table],
         families: Sequence[tuple[Floats, Counter]],
         prior: Prior,
         threads: int = 1,
@@ -53,55 +69,59 @@ class Surface:
         def pooled(family: tuple[Floats, Counter]) -> tuple[float, Floats]:
             shares, counter = family
             total, counts = counter(np.tensordot(shares, table, 1))
-            return total, np.tensordot(shares.T, counts, 1).ravel()
+            return total, np.tensordot(shares.T, counts, 1)
 
         parts = ordered_map(pooled, self._families, self._threads)
         return sum(total for total, _ in parts), np.sum([counts for _, counts in parts], axis=0)
 
     def value(self, point: Floats) -> float:
-        try:
-            return self._counted(self._table(point))[0] - self.prior.penalty(point)
-        except ModelError:  # beyond the model's range
-            return -math.inf
+        return self._visit(point).value
 
     def height(self, point: Floats) -> Height:
-        identity, (centre, precision) = np.eye(len(point)), self.prior
+        visit = self._visit(point)
+        return Height(visit.value, self._gradient(visit))
+
+    def _visit(self, point: Floats) -> _Visit:
         try:
             table = self._table(point)
-            slopes = np.array([(self._table(point + _NUDGE * e) - table).ravel() for e in identity])
-        except ModelError:
-            return Height(-math.inf, point - centre, identity)
-        slopes /= _NUDGE
-        total, counts = self._counted(table)
-        return Height(
-            total - self.prior.penalty(point),
-            slopes @ counts - precision @ (point - centre),
-            slopes * abs(counts) @ slopes.T + precision,
-        )
+        except _OUT_OF_RANGE:
+            return _Visit(point, -math.inf, None, point)
+        total, counts = self._counted(table.logs)
+        return _Visit(point, total - self.prior.penalty(point), table, counts)
+
+    def _gradient(self, visit: _Visit) -> Floats:
+        pull = self.prior.precision @ (self.prior.centre - visit.point)
+        return pull if visit.table is None else pull + visit.table.gradient(visit.counts)
+
+    def _information(self, visit: _Visit) -> Floats:
+        """Roughly, and as if the ancestors were known."""
+        assert visit.table is not None
+        slopes = np.zeros((len(visit.point), visit.counts.size))
+        for row, nudged in zip(slopes, visit.point + _NUDGE * np.eye(len(slopes)), strict=True):
+            with suppress(*_OUT_OF_RANGE):
+                row[:] = (self._table(nudged).logs - visit.table.logs).ravel() / _NUDGE
+        return slopes * abs(visit.counts).ravel() @ slopes.T + self.prior.precision
 
     def peak(self, point: Floats, tolerance: float) -> Floats:
         """Scoring steps, with BFGS updates once they are short."""
-        if not len(point):
+        if not len(point) or (here := self._visit(point)).value == -math.inf:
             return point
-        here = self.height(point)
-        if here.value == -math.inf:
-            return point
-        curvature = here.information
+        gradient, curvature = self._gradient(here), self._information(here)
         for _ in range(200):
-            step = np.linalg.solve(curvature, here.gradient)
-            if not step @ here.gradient > 2 * tolerance:
+            step = np.linalg.solve(curvature, gradient)
+            if not step @ gradient > 2 * tolerance:
                 break
             step /= max(1.0, abs(step).max() / _LONGEST_STEP)
-            while not (there := self.height(point + step)).value >= here.value:
+            while not (there := self._visit(here.point + step)).value >= here.value:
                 step /= 3
                 if abs(step).max() < 1e-7:
-                    self._table(point + 30 * step)  # Says so if the model's range is in the way.
-                    return point
-            change, expected = here.gradient - there.gradient, curvature @ step
+                    self._table(here.point + 30 * step)  # Says so if a limit is in the way.
+                    return here.point
+            here, before, gradient = there, gradient, self._gradient(there)
             if abs(step).max() > 0.5:
-                curvature, expected = there.information, there.information @ step
+                curvature = self._information(here)
+            change, expected = before - gradient, curvature @ step
             if change @ step > 0:
                 curvature = curvature + np.outer(change, change) / (change @ step)
                 curvature -= np.outer(expected, expected) / (expected @ step)
-            point, here = point + step, there
-        return point
+        return here.point

@@ -29,7 +29,7 @@ from .coordinates import SubstitutionCoordinates
 from .fitter import WEAK_PRIOR
 from .lengths import SLOPING, likeliest_lengths
 from .start import RESIDUES_TRIED, start_for
-from .surface import Prior, Surface
+from .surface import Prior, Surface, Table
 
 WRONG_FACTOR = 1.8  # of all lengths. FastTree's are up to 1.65 times too short on real proteins
 _WRONG_SPREAD = 0.45  # the deviation of the lengths' log errors, once scaled
@@ -210,9 +210,11 @@ class _Trial:
         # At the least, the tree would have half a substitution.
         least = math.log(10 * self.shortest / lengths.sum())
 
-        def table(point: Floats) -> Floats:
+        def table(point: Floats) -> Table:
             scale = math.exp(max(point[-1], least))
-            return coordinates.logs(coordinates.parameters(point[:-1]), grid.points * scale)
+            logs, gradient = coordinates.table(point[:-1], grid.points * scale, by_scale=True)
+            moves = np.append(np.ones(len(point) - 1), point[-1] >= least)
+            return Table(logs, lambda counts: moves * gradient(counts))
 
         surface = Surface(
             table, [(grid.shares(lengths), Residues(self.sample).counts)], self._prior

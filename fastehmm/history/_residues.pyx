@@ -54,7 +54,7 @@ cdef class Pruner:
     cdef Py_ssize_t nodes, classes, symbols, start, lanes
     cdef double[::1] logs  # this and the rest are a sweep's
     cdef double[:, ::1] origins
-    cdef double[:, :, :, ::1] slopes
+    cdef double[:, :, :, ::1] by_table
     cdef float[:, ::1] posteriors
     cdef Py_ssize_t[::1] cursors
     cdef uint8_t[:, ::1] choices
@@ -91,17 +91,17 @@ cdef class Pruner:
         inner_cells = FULL_COLUMNS * np.count_nonzero(children)
         self.inside = np.empty((inner_cells, self.classes, self.symbols))
         self.scales = np.empty((WIDEST, self.classes))
-        self.slopes, self.origins, self.posteriors, self.choices = None, None, None, None
+        self.by_table, self.origins, self.posteriors, self.choices = None, None, None, None
 
     def log_likelihoods(self):
         """Each column's."""
         return self._sweep()
 
-    def counts(self):
-        """The log likelihoods, the tables' expected uses, and those of the frequencies."""
+    def slopes(self):
+        """The log likelihoods, their sum's derivatives by the tables, and the frequencies' uses."""
         slopes, origins = np.zeros_like(self.tables.base), np.zeros_like(self.frequencies.base)
-        self.slopes, self.origins = slopes, origins
-        return self._sweep(), self.tables.base * slopes.mT, origins
+        self.by_table, self.origins = slopes, origins
+        return self._sweep(), slopes.mT, origins
 
     def choose(self, *, float[:, ::1] posteriors not None, starts):
         """Marks each present ancestor's likeliest symbol, and returns the log likelihoods.
@@ -130,7 +130,7 @@ cdef class Pruner:
         try:
             self._sweep_blocks()
         finally:
-            self.slopes, self.origins, self.posteriors, self.choices = None, None, None, None
+            self.by_table, self.origins, self.posteriors, self.choices = None, None, None, None
             self.draws = False
         return self.logs.base
 
@@ -181,7 +181,7 @@ cdef class Pruner:
             self._up(n, size)
         self._weigh()
         for n in range(self.nodes):
-            if self.slopes is not None or reports and self.children[n]:
+            if self.by_table is not None or reports and self.children[n]:
                 self._down(n, size)
             if reports and self.children[n]:
                 self._report(n, size)
@@ -285,8 +285,8 @@ cdef class Pruner:
                     continue
                 if above != NULL:
                     step.ratios_of(size, above, self._message(n, cell, k, size, room), ratios)
-                    if self.slopes is not None:
-                        step.count(size, ratios, own, self._only(cell), &self.slopes[n, k, 0, 0])
+                    if self.by_table is not None:
+                        step.count(size, ratios, own, self._only(cell), &self.by_table[n, k, 0, 0])
                     if cell.own >= 0:
                         step.step_down(size, ratios, &self.tables[n, k, 0, 0], own, room)
                 else:

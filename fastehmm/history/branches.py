@@ -23,12 +23,17 @@ class Terms(NamedTuple):
     logs: Floats
 
 
-def terms_of(model: IndelModel, lengths: Floats) -> Terms:
-    distinct, which = np.unique(lengths, return_inverse=True)
+def stacks_of(model: IndelModel, lengths: Floats) -> list[Stack]:
+    """The root's transducer, at the place -1, and then the branches'."""
     root = checked_transducer(model.root())
     if root.states_of("MD"):
         raise ModelError("the root's transducer must read no input, and so have no M or D state")
-    stacks = [Stack(root.types, np.array([-1]), root.matrix[None]), *model.branches(distinct)]
+    return [Stack(root.types, np.array([-1]), root.matrix[None]), *model.branches(lengths)]
+
+
+def terms_of(model: IndelModel, lengths: Floats) -> Terms:
+    distinct, which = np.unique(lengths, return_inverse=True)
+    stacks = stacks_of(model, distinct)
     size = max(len(stack.types.replace("W", "")) for stack in stacks)
     if size > MOST_STATES:
         raise ModelError(f"whole families take transducers of {MOST_STATES} states, besides waits")

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..ehmm.arrays import Bytes, Floats, log_of
 from ..errors import ModelError
+from ..models.slopes import SubstitutionSlopes
 from ..models.substitution import SubstitutionModel
 from ..pruning.mixture import Mixture
 from ..system.limits import require_memory
@@ -32,11 +33,23 @@ def substitution_logs(model: SubstitutionModel, lengths: Floats) -> Floats:
     return log_of(tables).clip(NO_WEIGHT)
 
 
+def pooled_slopes(
+    model: SubstitutionModel, lengths: Floats, logs: Floats, counts: Floats
+) -> SubstitutionSlopes:
+    """From the derivatives by `substitution_logs(model, lengths)`, which are `logs`."""
+    tables = np.exp(logs[1:])
+    slopes = counts[1:] / tables.clip(1e-300)
+    return SubstitutionSlopes(model, lengths, tables, slopes, counts[0, 0, 0])
+
+
 class Residues:
     def __init__(self, observed: Observed) -> None:
         self._observed, self._profiles = observed, profile_table(observed.alphabet)
 
     def pruner(self, model: SubstitutionModel, present: Bytes | None = None) -> Pruner:
+        return self._pruner(self._mixture(model, self._observed.lengths), present)
+
+    def _mixture(self, model: SubstitutionModel, lengths: Floats) -> Mixture:
         check_equilibrium(model)
         size = len(model.rates) * len(model.alphabet)
         require_memory(
@@ -44,7 +57,7 @@ class Residues:
             f"Pruning on {len(self._observed.tree):,} nodes",
             "Split the tree",
         )
-        return self._pruner(Mixture.of(model, self._observed.lengths), present)
+        return Mixture.of(model, lengths)
 
     def _pruner(self, mixture: Mixture, present: Bytes | None = None) -> Pruner:
         seen = self._observed
@@ -59,11 +72,21 @@ class Residues:
     def log_likelihood(self, model: SubstitutionModel) -> float:
         return checked_total(self.pruner(model).log_likelihoods())
 
+    def slopes(self, model: SubstitutionModel, lengths: Floats) -> tuple[float, SubstitutionSlopes]:
+        """The log likelihood with these `lengths` for the nodes, and its slopes on the branches."""
+        mixture = self._mixture(model, lengths)
+        column_logs, slopes, origins = self._pruner(mixture).slopes()
+        total, tables = checked_total(column_logs), mixture.tables[1:]
+        return total, SubstitutionSlopes(
+            model, lengths[1:], tables, slopes[1:], origins.sum(axis=0)
+        )
+
     def counts(self, logs: Floats) -> tuple[float, Floats]:
         """The log likelihood under `substitution_logs`, and its derivative by each of those."""
         tables = np.exp(logs)
         pruner = self._pruner(Mixture.of_rates(tables, tables[0, 0, 0]))
-        column_logs, counts, origins = pruner.counts()
+        column_logs, slopes, origins = pruner.slopes()
+        counts = tables * slopes
         counts[0, 0, 0] = origins.sum(axis=0)
         return float(column_logs.sum()), counts
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +14,31 @@ from ..models.alphabets import Alphabet
 from ..models.parameters import Parameters
 from .rows import Rows
 
+type Gradient = dict[str, Any]
+"""A number for each value, and an array for a list of them and for "lengths"."""
 
-class Score(NamedTuple):
+
+class _ScoreFields(NamedTuple):
     log_likelihood: float
     exact: bool
     """If not, unlikely gap patterns were left out, and the likelihood is a lower bound."""
     model: Parameters
     notes: Sequence[str] = ()
+
+
+class Score(_ScoreFields):
+    """It unpacks as `log_likelihood, exact, model, notes`."""
+
+    gradient: Gradient | None = None
+    """The log likelihood's derivatives, if they were asked for."""
+
+    def with_gradient(self, gradient: Gradient | None) -> Self:
+        changed = type(self)(*self)
+        changed.gradient = gradient
+        return changed
+
+    def after_notes(self, notes: Sequence[str]) -> Self:
+        return self._replace(notes=[*notes, *self.notes]).with_gradient(self.gradient)
 
 
 class Estimate(NamedTuple):

@@ -4,15 +4,20 @@ from ..models.lengths import RAISED_NOTE, SHORTEST_BRANCH
 from ..models.parameters import Parameters
 from .branches import terms_of
 from .gaps import DEFAULT_BEAM, Gaps, ImpossibleError
+from .gradient import score_with_gradient
 from .observed import Observed
 from .residues import Residues
 from .results import Score
 
 
-def score(observed: Observed, model: Parameters, beam: int = DEFAULT_BEAM) -> Score:
-    """With presets for whatever `model` leaves open."""
-    model = model.completed(observed.alphabet, observed.mean_length)
+def score(
+    observed: Observed, given: Parameters, beam: int = DEFAULT_BEAM, gradient: bool = False
+) -> Score:
+    """With presets for whatever `given` leaves open."""
+    model = given.completed(observed.alphabet, observed.mean_length)
     observed, notes = made_possible(observed, model)
+    if gradient:
+        return score_with_gradient(observed, given, model, beam).after_notes(notes)
     return Score(*log_likelihood(observed, model, beam), model, notes)
 
 

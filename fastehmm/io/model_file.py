@@ -24,7 +24,7 @@ _VERSION = "format_version"
 _NAMES = {"indel": tuple(INDEL_MODELS), "subst": tuple(MATRICES), "alphabet": tuple(ALPHABETS)}
 KEYS = (*_NAMES, *VALUES)
 _REMARKS = ("comment", "description", "name", "note", "notes", "source")
-_NOT_MODEL = (*_REMARKS, "log_likelihood", "exact", "sequences")  # as `likelihood --json` prints
+_NOT_MODEL = (*_REMARKS, "log_likelihood", "exact", "sequences", "gradient")  # as commands print
 _NEAR_MISS = 0.8  # of difflib's ratio
 
 

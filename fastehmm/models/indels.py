@@ -1,10 +1,12 @@
 """What every indel model is: named parameters with bounds, a branch and a root."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
+from inspect import signature
 from numbers import Real
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -60,23 +62,43 @@ class IndelModel(ABC):
     @classmethod
     def preset(cls, *, dna: bool, mean_length: float, **given: Any) -> Self:
         """A model with the `given` values, and usual ones for such sequences in the rest."""
+        bounds = cls.bounds()
         try:
-            return cls(**given)
+            signature(cls).bind(**given)
+            signature(cls).bind_partial(**bounds)
         except TypeError as error:
-            raise ModelError(f"each parameter of {cls.__name__} needs a default: {error}") from None
+            raise ModelError(
+                f"{cls.__name__} must take each parameter by name, and need no argument: {error}"
+            ) from None
+        if missing := sorted(cls.__abstractmethods__):
+            raise ModelError(f"{cls.__name__} must define {' and '.join(missing)}")
+        for name, value in given.items():
+            _check_within(f"{cls.__name__}'s {name}", value, bounds[name], strictly=False)
+        model = cls(**given)
+        for name in bounds:
+            if not hasattr(model, name):
+                raise ModelError(f"{cls.__name__} must keep its parameter {name} as an attribute")
+            if name not in given and bounds[name].fitted:  # A fit cannot leave a bound.
+                what = f"the default of {cls.__name__}'s {name}"
+                _check_within(what, getattr(model, name), bounds[name], strictly=True)
+        return model
 
     @classmethod
     def bounds(cls) -> dict[str, Bounds]:
-        bounds = {name: Bounds(*each) for name, each in cls.parameters.items()}
-        for name, (low, high, *_) in bounds.items():
-            if not low < high:
-                raise ModelError(f"the bounds of {name} must be (low, high), not ({low}, {high})")
-        return bounds
+        if not isinstance(cls.parameters, Mapping):
+            raise ModelError(f"{cls.__name__}.parameters must map each name to (low, high)")
+        return {name: _checked_bounds(name, each) for name, each in cls.parameters.items()}
 
     def values(self) -> dict[str, float]:
         """The parameters that are set."""
         values = {name: getattr(self, name) for name in self.parameters}
         return {name: value for name, value in values.items() if value is not None}
+
+    def with_values(self, values: Mapping[str, float]) -> Self:
+        """Another model of this class, with these parameters changed."""
+        if hasattr(self, "__replace__"):
+            return cast("Self", copy.replace(self, **values))
+        return type(self)(**self.values() | dict(values))
 
     def free(self, names: Collection[str]) -> dict[str, Free]:
         """What to vary in order to fit these parameters."""
@@ -85,6 +107,23 @@ class IndelModel(ABC):
     def settled(self, names: Collection[str], free: dict[str, float]) -> dict[str, float]:
         """Those parameters, from new values of what `free` gave."""
         return free
+
+
+def _checked_bounds(name: str, given: Any) -> Bounds:
+    if isinstance(given, Bounds):
+        return given
+    match given:
+        case [Real() as low, Real() as high] if low < high:
+            return Bounds(float(low), float(high))
+    raise ModelError(f"the bounds of {name} must be two numbers, (low, high), not {brief(given)}")
+
+
+def _check_within(what: str, value: Any, bounds: Bounds, strictly: bool) -> None:
+    low, high = bounds[:2]
+    is_number = isinstance(value, Real) and math.isfinite(value)
+    if not is_number or not low <= value <= high or (strictly and value in (low, high)):
+        span = f"strictly between {low:g} and" if strictly else f"from {low:g} to"
+        raise ModelError(f"{what} must be a number {span} {high:g}, not {brief(value)}")
 
 
 def checked_transducer(made: object) -> Transducer:

@@ -61,7 +61,8 @@ class Parameters:
         """In the order in which they are printed."""
         if not _is_indel_class(self.indel):
             return VALUES
-        for name in self.indel.parameters.keys() & {*NAMES, *MATRIX_VALUES, "gamma"}:
+        taken = {*NAMES, *MATRIX_VALUES, "gamma", "lengths", *vars(Parameters)}
+        for name in self.indel.bounds().keys() & taken:
             raise ModelError(f"{self.indel.__name__} cannot call a parameter {name!r}: it is taken")
         return dict.fromkeys([*self.indel.parameters, *self.indel.shorthands, *VALUES])
 

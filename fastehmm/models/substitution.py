@@ -97,15 +97,11 @@ class SubstitutionModel(Frozen):
 
         Yang Z (1994), J Mol Evol 39:306-314.
         """
-        from scipy.special import gammainc, gammaincinv
-
-        hold_new_libraries()
         if not isinstance(shape, Real) or not 0 < float(shape) < math.inf:
             raise ModelError(f"the gamma shape must be a finite number above 0, not {brief(shape)}")
         if not isinstance(categories, int | Integral) or categories < 1:
             raise ModelError(f"categories must be an integer, 1 or more, not {brief(categories)}")
-        bounds = gammaincinv(float(shape), np.linspace(0, 1, categories + 1))
-        rates = categories * np.diff(gammainc(float(shape) + 1, bounds))
+        rates = gamma_rates(float(shape), categories)
         alphabet, jumps, frequencies, normalise = self._given
         return SubstitutionModel(alphabet, jumps, frequencies, normalise, self.name, rates)
 
@@ -119,6 +115,14 @@ class SubstitutionModel(Frozen):
     def __repr__(self) -> str:
         categories = f", {len(self.rates)} rate categories" if len(self.rates) > 1 else ""
         return f"<SubstitutionModel {self.name}: {self.alphabet.name}{categories}>"
+
+
+def gamma_rates(shape: float, categories: int) -> NDArray[np.float64]:
+    from scipy.special import gammainc, gammaincinv
+
+    hold_new_libraries()
+    bounds = gammaincinv(shape, np.linspace(0, 1, categories + 1))
+    return np.asarray(categories * np.diff(gammainc(shape + 1, bounds)))
 
 
 def checked_alphabet(alphabet: object) -> Alphabet:

@@ -97,6 +97,12 @@ def test_reconstruct(benchmark):
     assert benchmark(fastehmm.reconstruct, *simulated(16, 2000)).events
 
 
+def test_gradient(benchmark):
+    rows, tree, model = simulated(16, 2000)
+    model = model.with_values({"gamma": 0.7})  # the rates were simulated equal
+    assert benchmark(fastehmm.score, rows, tree, model, gradient=True).gradient["gamma"] > 0
+
+
 def test_align(benchmark):
     rows, tree, model = simulated(4, 150)
     assert benchmark(fastehmm.align, unaligned(rows), tree, model).events

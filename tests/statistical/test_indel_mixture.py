@@ -135,3 +135,5 @@ def test_the_long_gaps_are_the_longer(extension):
 def test_align_refuses_it_before_reading_anything():
     with pytest.raises(ModelError, match=r"cannot use the indel model mixture.*--indel h20"):
         fastehmm.align("no such file", model=Parameters(indel="mixture"))
+    with pytest.raises(ModelError, match="cannot use the indel model mixture"):
+        fastehmm.align_many(["no such file"], "nowhere", Parameters(indel="mixture"))

@@ -81,9 +81,9 @@ def test_a_whole_family_may_have_any_mixture(symbols):
     mixture, seen = random_case(symbols)
     likelihoods, posteriors = enumerated(mixture, seen)
     pruner = pruner_of(mixture, seen)
-    logs, counts, origins = pruner.counts()
+    logs, slopes, origins = pruner.slopes()
     np.testing.assert_allclose(logs, np.log(likelihoods), **CLOSE)
-    np.testing.assert_allclose(counts[1], posteriors.sum(axis=0), **CLOSE)
+    np.testing.assert_allclose(mixture.tables[1] * slopes[1], posteriors.sum(axis=0), **CLOSE)
     np.testing.assert_allclose(origins, posteriors.sum(axis=(0, 3)), **CLOSE)
 
     rows = np.empty((2 * COLUMNS, symbols), np.float32)

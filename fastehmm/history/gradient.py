@@ -1,0 +1,161 @@
+"""A fixed alignment's log likelihood, with its derivative by every value and length.
+
+What has a weight of zero is never counted, yet it has a slope. So a value at its bound, or a length
+of zero, is moved inside by too little to show in any other figure.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..ehmm.arrays import Floats
+from ..errors import EHMMError
+from ..models.alphabets import DNA
+from ..models.catalogue import preset
+from ..models.indels import IndelModel
+from ..models.parameters import Parameters
+from ..models.values import Bounds
+from .branches import Terms, terms_of
+from .gaps import Gaps
+from .indel_slopes import Branches, Curve, IndelSlopes
+from .observed import Observed
+from .residues import Residues
+from .results import Gradient, Score
+
+_JUST_INSIDE = 1e-20
+_SHORT = 1e-4  # on a shorter branch, a search drops patterns whose slopes still matter
+# To find those, search this far inside. They are then likely enough for a narrower beam.
+_SEARCHED_INSIDE, _NARROWER = 0.01, 3
+_LEAST_LENGTH_SCALE = 0.1
+
+type _Variables = dict[str, tuple[Callable[[float], IndelModel], float, Bounds]]
+"""By name: the model as a function of the value, the value, and its bounds."""
+
+
+def score_with_gradient(
+    observed: Observed, given: Parameters, model: Parameters, beam: int
+) -> Score:
+    """`model` is `given`, completed."""
+    residues, by_residues = _residues(observed, model)
+    indel, notes = model.indel_model(observed.alphabet), []
+    terms = terms_of(indel, observed.lengths[1:])
+    if isinstance(model.indel, IndelModel):
+        variables = _own_variables(indel, terms, observed.lengths[1:])
+        if variables.keys() != indel.values().keys():
+            notes.append(
+                f"the gradient lacks the indel model's parameters, as {type(indel).__name__} "
+                "cannot be made again from them alone: give the class, with its values"
+            )
+    else:
+        variables = _variables(observed, given, indel)
+    gaps, exact, by_gaps = _gaps(observed, indel, terms, variables, beam)
+    by_residues["lengths"] += by_gaps.pop("lengths")
+    return Score(residues + gaps, exact, model, notes).with_gradient(by_gaps | by_residues)
+
+
+def _least_length(lengths: Floats) -> float:
+    """What stands for zero."""
+    return max(min(_JUST_INSIDE, 1e-12 * lengths[lengths > 0].min(initial=1)), 1e-300)
+
+
+def _residues(observed: Observed, model: Parameters) -> tuple[float, Gradient]:
+    alphabet, matrix = observed.alphabet, model.matrix(observed.alphabet)
+    given = {**(matrix.starts if matrix else {}), **model.matrix_values()}
+    given |= {} if model.gamma is None else {"gamma": model.gamma}
+    values = {name: np.asarray(value, float) for name, value in given.items()}
+    if not all(value.all() for value in values.values()):
+        Residues(observed).log_likelihood(model.substitution_model(alphabet))  # may be impossible
+        values = {name: np.where(each, each, _JUST_INSIDE) for name, each in values.items()}
+        model = model.with_values({name: each.tolist() for name, each in values.items()})
+    lengths = observed.lengths.clip(_least_length(observed.lengths))
+    total, slopes = Residues(observed).slopes(model.substitution_model(alphabet), lengths)
+    gradient: Gradient = {}
+    for name, by_log in slopes.by_logs(values, given.get("gamma")).items():
+        gradient[name] = by_log / values[name] if by_log.ndim else float(by_log / values[name])
+    return total, gradient | {"lengths": np.append(0.0, slopes.by_lengths.sum(axis=1))}
+
+
+def _variables(observed: Observed, given: Parameters, indel: IndelModel) -> _Variables:
+    """An open value follows a given one, as it would in another call. Nothing follows an open."""
+    kind, bounds, stated = type(indel), indel.bounds(), given.indel_values()
+
+    def changed(values: Mapping[str, Any], name: str, x: float) -> IndelModel:
+        return preset(kind, observed.alphabet == DNA, observed.mean_length, {**values, name: x})
+
+    variables: _Variables = {}
+    values = indel.values()
+    open_names = dict.fromkeys(values)
+    for name, value in stated.items():
+        meant = kind.shorthands.get(name, (name,))
+        open_names = {each: None for each in open_names if each not in meant}
+        variables[name] = (
+            partial(changed, stated, name),
+            value,
+            bounds[meant[0]] if meant else Bounds(),
+        )
+    for name in open_names:
+        variables[name] = partial(changed, values, name), values[name], bounds[name]
+    return variables
+
+
+def _own_variables(indel: IndelModel, terms: Terms, lengths: Floats) -> _Variables:
+    """None, unless the model's parameters are enough to make it again."""
+
+    def changed(name: str, x: float) -> IndelModel:
+        return indel.with_values({name: x})
+
+    with suppress(TypeError, EHMMError):
+        if indel.values() and np.array_equal(
+            terms_of(indel.with_values({}), lengths).logs, terms.logs
+        ):
+            bounds = indel.bounds()
+            return {n: (partial(changed, n), x, bounds[n]) for n, x in indel.values().items()}
+    return {}
+
+
+def _gaps(
+    observed: Observed, indel: IndelModel, terms: Terms, variables: _Variables, beam: int
+) -> tuple[float, bool, Gradient]:
+    lengths, gaps = observed.lengths[1:], Gaps(observed, terms, beam)
+    (total, counts), exact = gaps.counts(terms.logs), gaps.exact
+    del gaps
+    slopes = IndelSlopes(Branches(indel, lengths), counts)
+
+    def from_inside(curve: Curve, x: float, bounds: Bounds, nudge: float) -> Floats:
+        """By a search of its own."""
+        toward = bounds.high if x == bounds.low else bounds.low
+        further = math.copysign(min(_SEARCHED_INSIDE, abs(toward - x) / 100), toward - x)
+        wider = Gaps(observed, terms_of(*curve(x + further)), -(-beam // _NARROWER))
+        x = math.nextafter(x + math.copysign(nudge, further), toward)
+        counts = wider.counts(terms_of(*curve(x)).logs)[1]
+        return IndelSlopes(curve(x), counts).along(curve, x, bounds)
+
+    gradient: Gradient = {}
+    for name, (changed, x, bounds) in variables.items():
+
+        def curve(x: float, changed: Callable[[float], IndelModel] = changed) -> Branches:
+            return Branches(changed(x), lengths)
+
+        if x in bounds[:2]:
+            gradient[name] = float(from_inside(curve, x, bounds, _JUST_INSIDE).sum())
+        else:
+            gradient[name] = float(slopes.along(curve, x, bounds).sum())
+
+    is_short = lengths == 0 if exact else lengths < _SHORT
+    scales = lengths.clip(_LEAST_LENGTH_SCALE)
+    moving = scales * ~is_short
+    least = 1 - (lengths / scales)[~is_short].min(initial=1)
+    by_lengths = slopes.along(
+        lambda x: Branches(indel, lengths + (x - 1) * moving), 1, Bounds(least)
+    )
+    by_lengths[1:] /= scales
+    if is_short.any():
+        nudge = _least_length(lengths)
+        by_lengths += from_inside(
+            lambda x: Branches(indel, lengths + x * is_short), 0, Bounds(), nudge
+        )
+    return total, exact, gradient | {"lengths": by_lengths}
