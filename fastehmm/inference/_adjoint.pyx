@@ -60,7 +60,8 @@ cdef class Adjoint:
         self.sweep, self.lattice, self.uses, self._owner = sweep, lattice, uses, []
         self.cells, self.probabilities, self.threshold = cells, probabilities, threshold
         self.emitted, self.sole, self.residues = emitted, sole, residues
-        self.labels, self.tensors = lattice.program.layout.labels, lattice.program.layout.tensors
+        layout = lattice.loaded.program.layout
+        self.labels, self.tensors = layout.labels, lattice.tensors
         self.ring_size = min(sweep.capacity, lattice.depth)
         self.cell_size = (lattice.cell_rows + self.labels.shape[0]) * lattice.pitch + MARGIN
         self.base[CELL] = <double*>allocate(self._owner, 8 * self.cell_size)
@@ -69,7 +70,7 @@ cdef class Adjoint:
         self.sink = self.ring + self.ring_size * sweep.entry_size
         memset(self.ring, 0, 8 * (self.ring_size + 1) * sweep.entry_size)
         self.by_move = <double*>allocate(self._owner, 8 * MOST_MOVES * lattice.width)
-        self.scratch = <double*>allocate(self._owner, 8 * lattice.program.layout.largest_tensor)
+        self.scratch = <double*>allocate(self._owner, 8 * layout.largest_tensor)
         self.entry = <double**>allocate(
             self._owner, (lattice.steps + 2) * sizeof(double*)
         ) + 1

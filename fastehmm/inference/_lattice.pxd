@@ -23,7 +23,7 @@ cdef class Lattice:
     cdef Py_ssize_t pitch, time_pitch, lane_rows, time_rows
     cdef bint banded, gathered
     cdef const long long[:, ::1] emissions
-    cdef const double[::1] tensors
+    cdef const double[::1] tensors, weights
     cdef const double[:, :, ::1] band
     cdef Code steady, whole  # the second also starts and ends paths
     cdef Py_ssize_t magnitude_instructions  # at the end of both, and needed only for pruning
@@ -35,13 +35,11 @@ cdef class Lattice:
     cdef const Py_ssize_t[::1] exponent_rows
     cdef double* lane_tables
     cdef double* time_tables
-    cdef readonly object program
+    cdef readonly object loaded
     cdef list _owner
 
     cdef Operand operand(self, long long packed) noexcept nogil
-    cdef int link(
-        self, Code* code, const long long[:, ::1] table, const double[:, ::1] weights
-    ) except -1
+    cdef int link(self, Code* code, listing) except -1
     cdef void expand(self, Py_ssize_t axis, Py_ssize_t move, const double* tensor, Py_ssize_t size,
                      double* out, double* scratch) noexcept nogil
     cdef void fill_lanes(self, Py_ssize_t row, const double* tensor,

@@ -1,10 +1,10 @@
 from types import CapsuleType
 
 from ..ehmm.arrays import Floats
-from .program import Program
+from .program import Loaded
 
 class Lattice:
-    program: Program
+    loaded: Loaded
     moves: int
     width: int
     depth: int
@@ -15,7 +15,7 @@ class Lattice:
     def __init__(
         self,
         kernels: CapsuleType,
-        program: Program,
+        loaded: Loaded,
         profiles: list[Floats],
         width: int,
         band: Floats | None = None,

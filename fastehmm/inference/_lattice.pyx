@@ -14,7 +14,7 @@ from ._steps cimport BLOCK, MARGIN, TERMS, TIME, Code, Instruction, Kernels, Ope
 
 from types import CapsuleType
 
-from .program import Program
+from .program import Loaded
 
 
 cdef struct Listed:  # how a row of a listing's table begins; its operands are packed
@@ -32,14 +32,15 @@ cdef class Lattice:
     """`backwards` reads each profile from its end, and puts the origin at `first_lane`."""
 
     def __cinit__(
-        self, kernels: CapsuleType, program: Program, list profiles not None, Py_ssize_t width,
+        self, kernels: CapsuleType, loaded: Loaded, list profiles not None, Py_ssize_t width,
         const double[:, :, ::1] band=None, bint backwards=False, Py_ssize_t first_lane=0,
         bint coast=False,
     ):
         cdef const double[:, ::1] profile
         cdef Py_ssize_t d, m, stride = 1
         self.kernels = <const Kernels*>PyCapsule_GetPointer(kernels, "fastehmm.Kernels")
-        self.program, self._owner, layout = program, [profiles], program.layout
+        self.loaded, self._owner, program = loaded, [profiles], loaded.program
+        self.weights, layout = loaded.weights, program.layout
         self.axes, self.width, self.first_lane = len(profiles), width, first_lane
         for d in range(self.axes):
             profile = profiles[d]
@@ -75,18 +76,18 @@ cdef class Lattice:
         self.start, self.end = self.operand(landmarks.start), self.operand(landmarks.end)
         self.start_exponent = self.operand(landmarks.start_exponent)
         self.end_exponent = self.operand(landmarks.end_exponent)
-        self.link(&self.steady, program.steady.table, program.steady.weights)
-        self.link(&self.whole, program.whole.table, program.whole.weights)
+        self.link(&self.steady, program.steady)
+        self.link(&self.whole, program.whole)
         self.rereading, self.reversing = program.rereading, program.reversing
         coasting = program.coasting
-        if coast and coasting and self.last_time > 2 * BLOCK:
-            self.link(&self.coasting, coasting.step.table, coasting.step.weights)
-            self.link(&self.rebase, coasting.rebase.table, coasting.rebase.weights)
-            self.coast, self.rise = coasting.steps, self.operand(landmarks.rise)
+        if coast and self.last_time > 2 * BLOCK:
+            self.link(&self.coasting, coasting.step)
+            self.link(&self.rebase, coasting.rebase)
+            self.coast, self.rise = loaded.coast, self.operand(landmarks.rise)
             self.settles = coasting.settles
             self.copies, self.measures = coasting.copies, coasting.measures
 
-        self.emissions, self.tensors, self.band = layout.emissions, layout.tensors, band
+        self.emissions, self.tensors, self.band = layout.emissions, loaded.tensors, band
         self.gathered, self.time_rows = layout.gathered, layout.time_rows
         cdef Py_ssize_t lane_size = self.strips * self.lane_rows * self.pitch + MARGIN
         cdef Py_ssize_t time_size = self.time_rows * self.time_pitch
@@ -130,13 +131,14 @@ cdef class Lattice:
         cdef Py_ssize_t base = packed & 511, row = packed >> 9
         return Operand(base, row * self.time_pitch if base == TIME else row * self.pitch + MARGIN)
 
-    cdef int link(
-        self, Code* code, const long long[:, ::1] table, const double[:, ::1] weights
-    ) except -1:
-        """Turn a listing into instructions, with offsets for this lattice's width."""
+    cdef int link(self, Code* code, listing) except -1:
+        """Turn a listing into instructions, with the model's weights and this width's offsets."""
+        cdef const long long[:, ::1] table = listing.table
+        cdef const long long[::1] entries = listing.entries
+        cdef const double[::1] constants = listing.constants
         cdef const Listed* row
         cdef Instruction* op = <Instruction*>allocate(self._owner, len(table) * sizeof(Instruction))
-        cdef Py_ssize_t n, k
+        cdef Py_ssize_t n, k, place
         code[0] = Code(op, table.shape[0], self.width // BLOCK)
         for n in range(table.shape[0]):
             row = <const Listed*>&table[n, 0]
@@ -146,7 +148,11 @@ cdef class Lattice:
             op.exponent, op.scale = self.operand(row.exponent), self.operand(row.scale)
             for k in range(TERMS):
                 op.x[k], op.y[k] = self.operand(row.x[k]), self.operand(row.y[k])
-                op.weight[k], op.weight[TERMS + k] = weights[n, k], weights[n, TERMS + k]
+            for k in range(2 * TERMS):
+                place = 2 * TERMS * n + k
+                op.weight[k] = constants[place] if entries[place] < 0 else (
+                    self.weights[entries[place]]
+                )
             op += 1
         return 0
 

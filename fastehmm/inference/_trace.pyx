@@ -54,11 +54,11 @@ cdef class Tracer:
         self, Sweep sweep not None, const uint64_t[::1] seeds, const long long[::1] leaf_states
     ):
         cdef Py_ssize_t i, lane = last_lane(sweep.lattice)
-        program = sweep.lattice.program
+        program = sweep.lattice.loaded.program
         self.sweep, self.best, self.start_node = sweep, program.best, program.layout.start
         self.spans, self.moves = program.whole.spans, program.whole.moves
         self.sources, self.edges = program.whole.sources, program.whole.edges
-        self.tape, self.logs = program.tape.entries, program.tape.logs
+        self.tape, self.logs = program.tape, sweep.lattice.loaded.logs
         self.leaf_states = leaf_states
         self.paths = <Path*>calloc(seeds.shape[0] + 1, sizeof(Path))
         if self.paths == NULL:
@@ -141,7 +141,7 @@ cdef class Tracer:
         if edge >= 0:
             push(&self.pending, edge)
         # A product is both its parts. A choice is a with probability w(a) / w(choice), or else b.
-        # A repeat takes one more a with probability w(a).
+        # A repeat takes one more a with probability w(a). A best path takes the larger, and none.
         while self.pending.size:
             self.pending.size -= 1
             edge = self.pending.items[self.pending.size]
@@ -153,27 +153,11 @@ cdef class Tracer:
                 push(&self.pending, a)
                 push(&self.pending, b)
             elif self.tape[edge, 0] == CHOICE:
+                if self.logs[b] > self.logs[a]:
+                    a, b = b, a
                 share = exp(self.logs[a] - self.logs[edge])
-                push(&self.pending, a if uniform(&path.seed) < share else b)
-            elif uniform(&path.seed) < exp(self.logs[a]):
+                push(&self.pending, a if self.best or uniform(&path.seed) < share else b)
+            elif not self.best and uniform(&path.seed) < exp(self.logs[a]):
                 push(&self.pending, edge)
                 push(&self.pending, a)
         return 0
-
-
-def spread_uses(const long long[:, ::1] tape, const double[::1] logs, double[::1] uses):
-    """Pass each entry's expected number of uses down to the entries that it is made of."""
-    cdef Py_ssize_t edge, a, b
-    with nogil:
-        # Parts come before their wholes. For each use of a whole, a product uses a and b once, a
-        # choice uses each w(part) / w(whole) times, and a repeat uses a w(a) / (1 - w(a)) times.
-        for edge in range(tape.shape[0] - 1, -1, -1):
-            a, b = tape[edge, 1], tape[edge, 2]
-            if tape[edge, 0] == PRODUCT:
-                uses[a] += uses[edge]
-                uses[b] += uses[edge]
-            elif tape[edge, 0] == CHOICE:
-                uses[a] += uses[edge] * exp(logs[a] - logs[edge])
-                uses[b] += uses[edge] * exp(logs[b] - logs[edge])
-            elif tape[edge, 0] != LEAF:
-                uses[a] += uses[edge] * exp(logs[a] + logs[edge])

@@ -3,10 +3,13 @@
 Neighbours along a lane differ little in size, so the exponents need setting only now and then.
 """
 
-import math
 from collections.abc import Sequence
 from functools import cache, partial
 
+import numpy as np
+
+from ..ehmm.arrays import Floats
+from ._drift import gap_bits
 from .graph import SILENT
 from .layout import LANE, Layout, Term, operand
 from .listing import (
@@ -25,26 +28,9 @@ _DRIFT_BITS = 300
 _ALONG = 2  # the move that stays in its lane, and comes from the step before
 
 
-def steps_to_coast(layout: Layout) -> int:
-    """How long the exponents can safely stay fixed; 0 if not long enough to gain."""
-    if layout.axes != 2 or layout.banded or layout.careful or layout.moves != [1, 2, 3]:
-        return 0
-    steps = int(_DRIFT_BITS / max(_gap_bits(layout, 1), _gap_bits(layout, _ALONG), 1.0))
-    return min(steps, 64) if steps >= 8 else 0
-
-
-def _gap_bits(layout: Layout, move: int, run: int = 6) -> float:
-    """What each residue of a long gap costs, if it is the rarest: how fast values part."""
-    rarest = {label: math.log(t[t > 0].min()) for label, (_, _, t) in enumerate(layout.label_list)}
-    best = [0.0] * len(layout.terms)
-    for _ in range(run):
-        before, best = best, []
-        for terms in layout.terms:
-            silent = (best[t.source] + t.log for t in terms if t.label == SILENT)
-            moving = (t for t in terms if layout.move(t.label) == move)
-            gaps = (before[t.source] + t.log + rarest[t.label] for t in moving)
-            best.append(max((*silent, *gaps), default=-math.inf))
-    return abs(max(best)) / run / math.log(2)
+def can_coast(layout: Layout) -> bool:
+    is_plain = not (layout.banded or layout.careful or layout.backwards)
+    return is_plain and layout.axes == 2 and layout.moves == [1, 2, 3]
 
 
 class Coasting:
@@ -56,8 +42,12 @@ class Coasting:
     from the lane above, and move 2 the step before.
     """
 
-    def __init__(self, layout: Layout, best: bool, floors: Sequence[float], steps: int) -> None:
-        self.steps, self._layout = steps, layout
+    def __init__(self, layout: Layout, best: bool, floors: Sequence[float]) -> None:
+        self._layout = layout
+        labels = [*layout.label_list, (0, 0)]  # the last is SILENT's
+        each = ((node, term) for node, terms in enumerate(layout.terms) for term in terms)
+        rows = [(node, term.source, *labels[term.label], term.entry) for node, term in each]
+        self._terms = np.array(rows, np.longlong)
         self._rebase, self._step = (Writer(layout, best, floors, whole=False) for _ in range(2))
         self._ratio, self._factor = cache(self._write_ratio), cache(self._write_factor)
         self._emission = cache(self._step.emission)
@@ -92,6 +82,13 @@ class Coasting:
         self.measures = len(self._step) - before
         self.rebase, self.step = self._rebase.listing(), self._step.listing()
         del self._ratio, self._factor, self._emission
+
+    def steps(self, logs: Floats, rarest: Floats) -> int:
+        """How long the exponents can safely stay fixed; 0 if not long enough to gain."""
+        nodes = len(self._layout.terms)
+        bits = [gap_bits(self._terms, nodes, logs, rarest, move) for move in (1, _ALONG)]
+        steps = int(_DRIFT_BITS / max(*bits, 1.0))
+        return min(steps, 64) if steps >= 8 else 0
 
     def _row(self, node: int) -> int:
         return self._layout.exported(node)
@@ -135,7 +132,7 @@ class Coasting:
         layout, key = self._layout, ("factor", label, source, group)
         if label == SILENT:
             return self._ratio(source, group, 0)
-        move, emission, _ = layout.label_list[label]
+        move, emission = layout.label_list[label]
         if move == _ALONG and source == group:
             return self._emission(emission)
         ratio = self._ratio(source, group, move & 1)

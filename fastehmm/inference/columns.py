@@ -23,6 +23,18 @@ type Steps = tuple[tuple[int, int], ...]
 """(branch, state) for each branch that absorbs or emits, in preorder from the emitter."""
 
 
+class Kind(NamedTuple):
+    """What a column is, apart from its numbers."""
+
+    steps: Steps
+    types: str
+    seen: list[int]
+    """The observed nodes that have a residue."""
+    move: int
+    order: list[int]
+    """Their places in `seen`, by falling axis."""
+
+
 class _Pruned(NamedTuple):
     """Vectors are category x symbol, with one for each choice of the observed symbols below."""
 
@@ -35,26 +47,18 @@ class _Pruned(NamedTuple):
 class Column:
     """`tensor` has an axis for each bit of `move`, the highest first. Bit d is `axes[d]`."""
 
-    def __init__(self, tables: Tables, steps: Steps, axes: Sequence[int]) -> None:
-        self._tables, self.steps = tables, steps
-        self._types = [tables.ehmm.transducers[n].types[state] for n, state in steps]
-        present = [n for (n, _), letter in zip(steps, self._types, strict=True) if letter != "D"]
-        self._seen = [n for n in present + [INPUT] * (self._types[0] != "I") if n in axes]
-        self.move = sum(1 << axes.index(n) for n in self._seen)
-        self._order = [self._seen.index(n) for n in reversed(axes) if n in self._seen]
-        categories, symbols = tables.shape
-        require_memory(
-            32 * categories * symbols ** (len(self._seen) + 1),
-            f"The table of a column of {len(self._seen)} residues",
-            "Observe fewer sequences",
-        )
-        self.tensor = self._tensor(lambda table: table)
-        if self.tensor.min() < 1e-290:
-            possible = self._tensor(np.sign) > 0
-            if (self.tensor[possible] < 1e-290).any():
-                raise ModelError(BEYOND_RANGE)
-        if not math.isfinite(self.tensor.max()):
+    def __init__(self, tables: Tables, kind: Kind, tensor: Floats | None = None) -> None:
+        self._tables = tables
+        self.steps, self._types, self._seen, self.move, self._order = kind
+        self.tensor = self._checked_tensor() if tensor is None else tensor
+
+    def _checked_tensor(self) -> Floats:
+        tensor = self._tensor(lambda table: table)
+        if tensor.min() < 1e-290 and (tensor[self._tensor(np.sign) > 0] < 1e-290).any():
+            raise ModelError(BEYOND_RANGE)
+        if not math.isfinite(tensor.max()):
             raise ModelError("a column's weight is infinite: the emission weights are too large")
+        return tensor
 
     def _tensor(self, view: Callable[[Floats], Floats]) -> Floats:
         _, top, priors = self._prune(view)
@@ -120,14 +124,36 @@ def steps_of(ehmm: EHMM, states: Integers) -> Integers:
     return np.where(moving, states.astype(np.intp), -1)
 
 
-def columns_of(
-    tables: Tables, steps: Integers, used: Booleans, axes: Sequence[int]
-) -> tuple[list[Column], Integers]:
+def kinds_of(
+    ehmm: EHMM, steps: Integers, used: Booleans, axes: Sequence[int]
+) -> tuple[list[Kind], Integers]:
     """The kinds of column that the used states emit, and each state's kind or -1."""
     emitting = used & (steps >= 0).any(axis=1)
     kinds, inverse = np.unique(steps[emitting], axis=0, return_inverse=True)
     require_memory(700 * kinds.size, f"Listing {len(kinds):,} kinds of column", SMALLER)
-    column_of = np.full(len(steps), -1)
-    column_of[emitting] = inverse.ravel()
+    kind_of = np.full(len(steps), -1)
+    kind_of[emitting] = inverse.ravel()
     each = (tuple((n, s) for n, s in enumerate(kind) if s >= 0) for kind in kinds.tolist())
-    return [Column(tables, kind, axes) for kind in each], column_of
+    return [_kind(ehmm, kind, axes) for kind in each], kind_of
+
+
+def _kind(ehmm: EHMM, steps: Steps, axes: Sequence[int]) -> Kind:
+    types = "".join(ehmm.transducers[n].types[state] for n, state in steps)
+    present = [n for (n, _), letter in zip(steps, types, strict=True) if letter != "D"]
+    seen = [n for n in present + [INPUT] * (types[0] != "I") if n in axes]
+    order = [seen.index(n) for n in reversed(axes) if n in seen]
+    return Kind(steps, types, seen, sum(1 << axes.index(n) for n in seen), order)
+
+
+def columns_of(tables: Tables, kinds: Sequence[Kind]) -> list[Column]:
+    """Those whose states have the same tables share one tensor."""
+    categories, symbols = tables.shape
+    most = max([len(kind.seen) for kind in kinds], default=0)
+    work = f"The table of a column of {most} residues"
+    require_memory(32 * categories * symbols ** (most + 1), work, "Observe fewer sequences")
+    columns, known = [], dict[object, Floats]()
+    for kind in kinds:
+        key = kind.types, *[(n, id(tables.of[n][state])) for n, state in kind.steps]
+        columns.append(Column(tables, kind, known.get(key)))
+        known[key] = columns[-1].tensor
+    return columns

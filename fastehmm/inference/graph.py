@@ -4,16 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..ehmm.arrays import Booleans, Floats, Integers
+from ..ehmm.arrays import Booleans, Integers
 from ..ehmm.reach import between
 
 SILENT = -1
+ONE, ZERO = range(2)  # the first two values of every model
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
     """An edge with a label emits a column, and so moves to another cell of the lattice.
 
+    An edge's weight is given by its place among the `values` of a model, so one graph serves many.
     `origins` numbers each edge as its maker did, through every change below.
     """
 
@@ -23,11 +25,11 @@ class Graph:
     sources: Integers
     targets: Integers
     labels: Integers
-    logs: Floats
+    values: Integers
     origins: Integers
 
     def keeping(self, edges: Booleans) -> Graph:
-        fields = ("sources", "targets", "labels", "logs", "origins")
+        fields = ("sources", "targets", "labels", "values", "origins")
         return replace(self, **{name: getattr(self, name)[edges] for name in fields})
 
     def reversed(self) -> Graph:
@@ -36,7 +38,7 @@ class Graph:
 
     def trimmed(self) -> Graph:
         """Without the edges that lie on no path of weight above zero."""
-        graph = self.keeping(self.logs > -np.inf)
+        graph = self.keeping(self.values != ZERO)
         useful = between(self.nodes, graph.sources, graph.targets, [self.start], [self.end])
         return graph.keeping(useful[graph.sources] & useful[graph.targets])
 
@@ -45,7 +47,7 @@ class Graph:
 
         Classes are split by a 64-bit hash of their edges until none splits.
         """
-        edge_hashes = _mixed(_mixed(self.logs.view(np.uint64)) + self.labels.astype(np.uint64))
+        edge_hashes = _mixed(_mixed(self.values.astype(np.uint64)) + self.labels.astype(np.uint64))
         classes = np.zeros(self.nodes, np.intp)
         classes[self.end] = 1
         count = 0

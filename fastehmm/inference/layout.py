@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..ehmm.arrays import Floats
 from .graph import SILENT
 from .network import Network, components
 
@@ -33,14 +32,19 @@ class Label(NamedTuple):
 
     move: int
     emission: int
-    tensor: Floats
+
+    def size(self, symbols: int) -> int:
+        """Of the tensor."""
+        return math.prod([symbols] * self.move.bit_count())
 
 
 class Term(NamedTuple):
+    """Its weight is that of its `entry` on the tape, unless it has a `fixed` one."""
+
     source: int
     label: int
-    log: float
     entry: int
+    fixed: float | None = None
 
 
 def operand(base: int, row: int) -> int:
@@ -50,31 +54,36 @@ def operand(base: int, row: int) -> int:
 class Layout:
     """Nodes that can reach each other share an exponent.
 
-    In a `careful` layout none do. Backwards all do, since what that loses shows in the total.
+    In a `careful` layout none do, and it needs the tape's `logs`. Backwards all do, since what that
+    loses shows in the total.
     """
 
     def __init__(
-        self, network: Network, labels: Sequence[Label], shape: tuple[int, int], job: Job
+        self,
+        network: Network,
+        labels: Sequence[Label],
+        shape: tuple[int, int],
+        job: Job,
+        logs: Sequence[float] = (),
     ) -> None:
         self.label_list, (self.axes, self.symbols) = labels, shape
         self.banded, self.careful = job.banded, job.careful
         self.backwards, self.gathered = job.backwards, job.gathered
         self.cell_rows = 0
         self._cells: dict[object, int] = {}
-        self._number_nodes(network)
+        self._number_nodes(network, logs)
         self._form_groups()
         self._lay_out_history()
         self._lay_out_emissions()
 
-    def _number_nodes(self, network: Network) -> None:
+    def _number_nodes(self, network: Network, logs: Sequence[float]) -> None:
         """Each comes after those that it reads in its own cell."""
-        logs = network.tape.logs
         terms = {
-            node: [Term(source, label, logs[i], i) for (source, label), i in edges.items()]
+            node: [Term(source, label, i) for (source, label), i in edges.items()]
             for node, edges in network.into.items()
         }
         if self.careful:
-            _split_extreme_weights(terms)
+            _split_extreme_weights(terms, logs)
 
         def silent_sources(node: int) -> list[int]:
             return [term.source for term in terms[node] if term.label == SILENT]
@@ -139,26 +148,26 @@ class Layout:
         """The first lane rows are the first profile, or its offsets; a band's rows come last."""
         self.lane_rows, self.time_rows = 1 if self.gathered else self.symbols, 0
         self.emission_rows: dict[int, tuple[int, int]] = {}
-        tensors, emissions, labels = [np.zeros(1)], [], []
+        emissions, labels = [], []
         starts: dict[int, int] = {}
-        size, self.emitted_size = 1, 0
-        for move, emission, tensor in self.label_list:
+        size, self.emitted_size, self.largest_tensor = 1, 0, 1
+        for label in self.label_list:
+            (move, emission), entries = label, label.size(self.symbols)
+            self.largest_tensor = max(self.largest_tensor, entries)
             if emission not in starts:
-                starts[emission], size = size, size + tensor.size
-                tensors.append(tensor.ravel())
+                starts[emission], size = size, size + entries
                 row = self.lane_rows if move == 1 else self.time_rows
                 self.lane_rows += move == 1
                 self.time_rows += (
                     0 if move == 1 else self.symbols + self.gathered if move & 1 else 1
                 )
                 self.emission_rows[emission] = move, row
-                emissions.append((move, row, starts[emission], tensor.size))
+                emissions.append((move, row, starts[emission], entries))
             labels.append((move, starts[emission], self.emitted_size))
-            self.emitted_size += tensor.size
+            self.emitted_size += entries
         if self.banded:
             self.lane_rows += 2 * (self.axes - 1)
             self.time_rows += self.axes - 1
-        self.tensors, self.largest_tensor = np.concatenate(tensors), max(map(np.size, tensors))
         self.emissions = np.array(emissions, np.longlong).reshape(-1, 4)
         self.labels = np.array(labels, np.longlong).reshape(-1, 3)
 
@@ -180,16 +189,17 @@ class Layout:
         return self._shared((True, group), move)
 
 
-def _split_extreme_weights(terms: dict[int, list[Term]]) -> None:
+def _split_extreme_weights(terms: dict[int, list[Term]], logs: Sequence[float]) -> None:
     """Give each emission a node of its own, and spread an extreme weight over a chain of nodes."""
     fresh = max(terms) + 1
     for each in list(terms.values()):
         for i, term in enumerate(each):
-            hops = math.ceil(abs(term.log) / _LOG_RANGE)
-            if hops <= 1 and (term.label == SILENT or (len(each) == 1 and abs(term.log) < 20)):
+            log = logs[term.entry]
+            hops = math.ceil(abs(log) / _LOG_RANGE)
+            if hops <= 1 and (term.label == SILENT or (len(each) == 1 and abs(log) < 20)):
                 continue
-            link = term._replace(log=0.0)
+            link = term._replace(fixed=1.0)
             for _ in range(max(hops, 1)):
                 terms[fresh] = [link]
-                link, fresh = Term(fresh, SILENT, term.log / max(hops, 1), -1), fresh + 1
+                link, fresh = Term(fresh, SILENT, -1, math.exp(log / max(hops, 1))), fresh + 1
             each[i] = link

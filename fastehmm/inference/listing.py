@@ -1,6 +1,5 @@
 """Writes the instructions of _steps.pxd for a layout."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -15,6 +14,7 @@ SUM, BEST, PRODUCTS, LARGEST, EXPORT, MEASURE, WITHIN, GATHER, RATIO = range(9)
 PLAIN, RESCALED, EMITTED, WEIGHTED, WEIGHTED_PLUS_ONE, FOUR_PLUS_PLAIN = range(6)
 TERMS = 4
 
+type Weight = Term | float
 type Bundles = dict[tuple[int, int], list[Term]]
 """A node's terms, by label and by the group of their sources: those that share their factors."""
 
@@ -30,7 +30,9 @@ class Listing(NamedTuple):
     """Instructions, laid out for _lattice.pyx, and what a path needs to find its way back."""
 
     table: Integers
-    weights: Floats
+    entries: Integers
+    """Where each weight is on the tape, or -1 if it is among `constants`."""
+    constants: Floats
     spans: Integers
     moves: Integers
     sources: Integers
@@ -42,8 +44,9 @@ def chunks[Item](items: Sequence[Item]) -> Iterator[tuple[bool, Sequence[Item]]]
     return ((i > 0, items[i : i + TERMS]) for i in range(0, len(items), TERMS))
 
 
-def _weights(terms: Sequence[Term]) -> list[float]:
-    return [math.exp(min(term.log, 700)) for term in terms] + [0.0] * (TERMS - len(terms))
+def _weights(terms: Sequence[Term]) -> list[Weight]:
+    weights = [term if term.fixed is None else term.fixed for term in terms]
+    return weights + [0.0] * (TERMS - len(terms))
 
 
 class Writer:
@@ -53,7 +56,7 @@ class Writer:
         self.layout, self._floors, self._whole = layout, floors, whole
         self.join = BEST if best else SUM
         self._rows: list[list[int]] = []
-        self._weights: list[list[float]] = []
+        self._weights: list[Weight] = []
         self._spans = np.zeros((len(layout.terms), 2), np.longlong)
 
     def __len__(self) -> int:
@@ -62,8 +65,10 @@ class Writer:
     def listing(self) -> Listing:
         table = np.array(self._rows, np.longlong).reshape(-1, 10 + 4 * TERMS)
         moves, sources, edges = np.split(table[:, 9 + 2 * TERMS :], [1, 1 + TERMS], axis=1)
-        weights = np.array(self._weights).reshape(-1, 2 * TERMS)
-        return Listing(table, weights, self._spans, moves.ravel(), sources.copy(), edges.copy())
+        entries = [each.entry if isinstance(each, Term) else -1 for each in self._weights]
+        constants = [0.0 if isinstance(each, Term) else each for each in self._weights]
+        weights = np.array(entries, np.longlong), np.array(constants, float)
+        return Listing(table, *weights, self._spans, moves.ravel(), sources.copy(), edges.copy())
 
     def write(
         self,
@@ -72,7 +77,7 @@ class Writer:
         out: int,
         x: Sequence[int],
         y: Sequence[int] = (),
-        weights: Sequence[float] = (),
+        weights: Sequence[Weight] = (),
         factors: Factors = Factors(),  # noqa: B008
         terms: Sequence[Term] = (),
     ) -> None:
@@ -83,7 +88,7 @@ class Writer:
         unused = [-1] * (TERMS - len(terms))
         row += [term.source for term in terms] + unused + [term.entry for term in terms] + unused
         self._rows.append(row)
-        self._weights.append([*weights, *[0.0] * (2 * TERMS - len(weights))])
+        self._weights += [*weights, *[0.0] * (2 * TERMS - len(weights))]
 
     def groups(self) -> Iterator[int]:
         layout = self.layout

@@ -230,11 +230,11 @@ class Model(Frozen):
         traced: list[Integers] = [np.empty(0, np.intp)] * len(streams)
         if problem:
             region = Region(problem, best=seeds is None, traced=True)
-            traced = results.trace(region, streams)
+            traced, steps = results.trace(region, streams), problem.machine.skeleton.steps
             score += region.log_forward
         histories = []
         for states, stream in zip(traced, streams.tolist(), strict=True):
-            paths = [each[each >= 0] for each in problem.machine.steps[states].T] if problem else []
+            paths = [each[each >= 0] for each in steps[states].T] if problem else []
             histories.append(
                 History(
                     self._tables,

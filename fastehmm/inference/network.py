@@ -17,8 +17,8 @@ _MOST_PAIRS = 48
 class Network:
     """`start` and `end` are nodes of their own: their edges run in only one cell, so are free."""
 
-    def __init__(self, graph: Graph, best: bool) -> None:
-        self.tape = Tape(graph.logs.tolist(), best)
+    def __init__(self, graph: Graph) -> None:
+        self.tape = Tape(graph.values.tolist())
         self.into: dict[int, Edges] = {}
         self.out_of: dict[int, Edges] = {}
         self._made = graph.nodes

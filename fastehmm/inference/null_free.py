@@ -9,7 +9,7 @@ from ..ehmm.null_states import eliminate, require_room
 from ..ehmm.reach import between, sources_of
 from ..errors import ModelError
 from ..models.emissions import Tables
-from .columns import Column, columns_of, steps_of
+from .columns import Column, columns_of, kinds_of, steps_of
 
 
 class NullFree(NamedTuple):
@@ -27,7 +27,8 @@ def without_null_states(tables: Tables, axes: tuple[int, ...]) -> NullFree:
     require_room(size, ehmm.count_transitions(), size)
     matrix = ehmm.transition_matrix()
     used = between(size, sources_of(matrix.indptr), matrix.indices, [0], [-1])
-    columns, column_of = columns_of(tables, steps_of(ehmm, ehmm.state_array()), used, axes)
+    kinds, column_of = kinds_of(ehmm, steps_of(ehmm, ehmm.state_array()), used, axes)
+    columns = columns_of(tables, kinds)
 
     # A column that no observed node sees still has a weight. The last entries are for no column.
     keep = np.array([*(column.move > 0 for column in columns), False])[column_of]

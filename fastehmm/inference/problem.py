@@ -19,7 +19,7 @@ from .columns import BEYOND_RANGE
 from .layout import Job
 from .machine import Machine
 from .observations import Observation
-from .program import Program
+from .program import Loaded
 from .size import check_memory
 
 type Progress = Callable[[float], object]
@@ -52,8 +52,7 @@ class Problem:
         self.kernels = instruction_sets.kernels(instruction_sets.chosen())
         self._log_scale = sum([seen.log_scale for seen in observations])
         self._workers = min(checked_threads(options.threads), processors())
-        least = 1.0 if machine.is_positive else math.prod(seen.least for seen in observations)
-        if machine.least * least < 1e-290:
+        if not machine.values.can_take(math.prod([seen.least for seen in observations])):
             raise ModelError(BEYOND_RANGE)
         gathered = bool(observations) and observations[0].plain
         self.job = Job(banded=options.band is not None, gathered=gathered)
@@ -80,35 +79,37 @@ class Problem:
 
     def forward(self, best: bool = False, guided: bool = False, careful: bool = False) -> float:
         """The log of the total weight, or of the best path's."""
-        for program, coast in self._ways(best, careful):
-            work = self.work(program) // _WORK_A_THREAD
+        for loaded, coast in self._ways(best, careful):
+            work = self.work(loaded) // _WORK_A_THREAD
             workers = max(1, min(self._workers, self._strips, work, self._times // 512))
-            sweeps = self._new_sweeps(program, coast, workers, guided)
+            sweeps = self._new_sweeps(loaded, coast, workers, guided)
             self._run(sweeps, FORWARD_SHARE if guided else 1.0)
             if self._holds(sweeps):
                 break
         return self.natural(self.log2_total)
 
-    def _ways(self, best: bool, careful: bool) -> Iterator[tuple[Program, bool]]:
+    def _ways(self, best: bool, careful: bool) -> Iterator[tuple[Loaded, bool]]:
         """The programs to try, the quickest first, each with whether to coast."""
         if not careful:
             self.job = self.job._replace(best=best, careful=False)
-            program = self.machine.program(self.job)
-            if program.in_range:
-                if program.coasting:
-                    yield program, True
-                yield program, False
+            loaded = self.machine.loaded(self.job)
+            if loaded.in_range:
+                if loaded.coast:
+                    yield loaded, True
+                yield loaded, False
         self.job = self.job._replace(best=best, careful=True)
-        yield self.machine.program(self.job), False
+        yield self.machine.loaded(self.job), False
 
-    def work(self, program: Program) -> int:
-        return self._strips * (self._times + self.width) * self.width * len(program.steady.table)
+    def work(self, loaded: Loaded) -> int:
+        cells = self._strips * (self._times + self.width) * self.width
+        return cells * len(loaded.program.steady.table)
 
-    def _new_sweeps(self, program: Program, coast: bool, workers: int, guided: bool) -> list[Sweep]:
-        seam_bytes = 8 * self._times * (program.layout.crossing_rows + 2) * (workers + 1)
-        check_memory(self.lengths, program.layout, self.width, workers * self.depth, seam_bytes)
+    def _new_sweeps(self, loaded: Loaded, coast: bool, workers: int, guided: bool) -> list[Sweep]:
+        layout = loaded.program.layout
+        seam_bytes = 8 * self._times * (layout.crossing_rows + 2) * (workers + 1)
+        check_memory(self.lengths, layout, self.width, workers * self.depth, seam_bytes)
         band = self.options.band
-        lattice = Lattice(self.kernels, program, self.profiles, self.width, band, coast=coast)
+        lattice = Lattice(self.kernels, loaded, self.profiles, self.width, band, coast=coast)
         self.guide = self._new_guide(lattice) if guided else None
         seams = Seams(lattice, workers + 1)
         return [Sweep(lattice, seams, strip, self.guide) for strip in range(workers)]
@@ -146,7 +147,8 @@ class Problem:
         while lanes < 16 and 4 * rows * lattice.width // lanes > _GUIDE_BYTES:
             lanes *= 2
         shape = rows, lattice.width // lanes
-        check_memory(self.lengths, lattice.program.layout, self.width, extra=4 * math.prod(shape))
+        layout = lattice.loaded.program.layout
+        check_memory(self.lengths, layout, self.width, extra=4 * math.prod(shape))
         exponents = np.empty(shape, np.float32)
         if band is not None:
             exponents.fill(-1e15)
@@ -157,9 +159,9 @@ def forward_all(problems: Sequence[Problem]) -> list[float]:
     """Each one's total. The small ones run in one call, so that threads seldom trade the GIL."""
     small = {}
     for problem in problems:
-        program, coast = next(problem._ways(best=False, careful=False))
-        if problem.work(program) * len(problems) < _WORK_A_CALL:
-            small[problem] = problem._new_sweeps(program, coast, 1, False)[0]
+        loaded, coast = next(problem._ways(best=False, careful=False))
+        if problem.work(loaded) * len(problems) < _WORK_A_CALL:
+            small[problem] = problem._new_sweeps(loaded, coast, 1, False)[0]
     finish_all(list(small.values()))
     return [
         p.natural(p.log2_total) if p in small and p._holds([small[p]]) else p.forward()
@@ -169,7 +171,7 @@ def forward_all(problems: Sequence[Problem]) -> list[float]:
 
 def budget(lattice: Lattice) -> int:
     """How many steps to take between looks at Ctrl-C."""
-    return int(_WORK_A_CALL / lattice.width / (len(lattice.program.whole.table) + 1)) + 1
+    return int(_WORK_A_CALL / lattice.width / (len(lattice.loaded.program.whole.table) + 1)) + 1
 
 
 @lru_cache(4096)

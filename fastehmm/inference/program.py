@@ -5,10 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .coasting import Coasting, steps_to_coast
-from .layout import LANE, TIME, Layout, Term, operand
+from ..ehmm.arrays import Booleans, Floats
+from ._tape import evaluate
+from .coasting import Coasting, can_coast
+from .layout import LANE, TIME, Job, Layout, Term, operand
 from .listing import EMITTED, LARGEST, RESCALED, WITHIN, Factors, Listing, Writer, chunks
-from .tape import Tape
+from .network import Network
+from .skeleton import Outline
+from .values import Values
 
 _FLOOR, _SPREAD = 2.0**-560, 2.0**-450
 
@@ -26,11 +30,24 @@ class Landmarks(NamedTuple):
 
 
 class Program:
-    """`steady` fills most steps, and `whole` those that also start or end paths."""
+    """`steady` fills most steps, and `whole` those that also start or end paths.
 
-    def __init__(self, layout: Layout, tape: Tape) -> None:
-        self.layout, self.best, self.tape = layout, tape.best, tape.arrays()
-        self.in_range = all(-200 < term.log < 14 for terms in layout.terms for term in terms)
+    It depends on no number, unless it is careful: then it needs the values' `logs`.
+    """
+
+    def __init__(self, outline: Outline, job: Job, logs: Floats | None = None) -> None:
+        graph, self.best = outline.graph, job.best
+        network = Network(graph.reversed() if job.backwards else graph)
+        if not job.careful:
+            network.contract()
+        network.break_silent_cycles()
+        if not job.careful:
+            network.contract()
+        sizes = (
+            [] if logs is None else evaluate(network.tape.array(), logs, job.best)[:, 0].tolist()
+        )
+        shape = outline.axes, outline.symbols
+        self.layout = layout = Layout(network, outline.labels, shape, job, sizes)
         # A value far below its cell's largest is replaced: by zero in a backward total, which is
         # then a lower bound; by the floor in a best forward one, an upper bound; and by minus the
         # floor in a forward sum, where the sign marks it, so that any later growth is seen.
@@ -45,8 +62,9 @@ class Program:
         if layout.backwards and not layout.careful:
             self.rereading = int(np.delete(self.whole.spans[:, 1], layout.end).max())
             self.reversing = int(self.whole.spans[layout.end, 0])
-        steps = 0 if layout.backwards else steps_to_coast(layout)
-        self.coasting = Coasting(layout, self.best, floors, steps) if steps else None
+        self.coasting = Coasting(layout, self.best, floors) if can_coast(layout) else None
+        self.tape, self.origins = network.tape.array(), graph.origins
+        self.used = np.array([term.entry for terms in layout.terms for term in terms], np.intp)
         self.landmarks = Landmarks(
             magnitude=layout.cell("magnitude"),
             least=layout.cell("least"),
@@ -104,3 +122,19 @@ class Program:
         nodes = sorted(layout.exports[group])
         x, y = [layout.cell("node", n) for n in nodes], [layout.exported(n) for n in nodes]
         writer.export(layout.exponent(group), scale, x, y)
+
+
+class Loaded:
+    """A program with one model's numbers. `logs` and `weights` are those of its tape."""
+
+    def __init__(self, program: Program, value_logs: Floats, values: Values) -> None:
+        self.program, self.tensors = program, values.tensors[0]
+        self.logs = evaluate(program.tape, value_logs, program.best)[:, 0]
+        self.weights = np.exp(self.logs.clip(-700, 700))
+        self.in_range = bool(in_range(self.logs[program.used]).all())
+        self.coast = program.coasting.steps(self.logs, values.rarest) if program.coasting else 0
+
+
+def in_range(logs: Floats) -> Booleans:
+    """Whether values that share an exponent can take these weights."""
+    return (logs > -200) & (logs < 14)

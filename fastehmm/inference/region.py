@@ -42,8 +42,9 @@ class Region:
             tolerance = missing + 3e-14 * (sum(problem.lengths) + 10) + 1e-15 * abs(total)
             for backward_careful, widening in _ATTEMPTS + ((True, 1e12),) * problem.job.careful:
                 self.job = wanted._replace(careful=backward_careful)
-                self.program = problem.machine.program(self.job)
-                if backward_careful or self.program.in_range:
+                self.loaded = problem.machine.loaded(self.job)
+                self.program = self.loaded.program
+                if backward_careful or self.loaded.in_range:
                     self._find(total - margin * widening)
                     if abs(self.sweep.log2_total - total) <= tolerance:
                         self.log_backward = problem.natural(self.sweep.log2_total)
@@ -63,7 +64,7 @@ class Region:
         first_lane = -(problem.lengths[0] + 1) % problem.width
         lattice = Lattice(
             problem.kernels,
-            self.program,
+            self.loaded,
             problem.profiles,
             self.width,
             band,

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..ehmm.arrays import Floats, Integers, summed_by
 from ._adjoint import Adjoint
-from ._trace import Tracer, spread_uses
+from ._tape import spread_uses
+from ._trace import Tracer
 from .problem import budget
 from .region import Region
 
@@ -30,7 +31,8 @@ class Uses(NamedTuple):
 
 def trace(region: Region, seeds: Integers) -> list[Integers]:
     """Paths of composite states. The sweep runs backwards, so tracing it back reads forwards."""
-    tracer = Tracer(region.sweep, seeds, region.problem.machine.leaf_states(region.job))
+    entered = region.problem.machine.skeleton.entered(region.program.origins)
+    tracer = Tracer(region.sweep, seeds, entered)
     for _ in region.strips():
         for first in range(0, len(seeds), _PATHS_A_CALL):
             tracer.cross_strip(first, first + _PATHS_A_CALL)
@@ -70,11 +72,11 @@ def expected_uses(region: Region, with_residues: bool) -> Uses:
     _run(region, adjoint)
 
     entries = program.whole.edges.ravel() + 1
-    uses = summed_by(entries, by_term.sum(axis=2).ravel(), len(program.tape.logs) + 1)[1:]
-    spread_uses(program.tape.entries, program.tape.logs, uses)
+    uses = summed_by(entries, by_term.sum(axis=2).ravel(), len(program.tape) + 1)[1:, None]
+    spread_uses(program.tape, region.loaded.logs[:, None], uses)
     axes = enumerate(machine.axes)
     return Uses(
-        machine.transition_counts(region.job, uses),
-        machine.emission_counts(region.job, uses, emitted),
+        [each[0] for each in machine.skeleton.transition_counts(program.origins, uses)],
+        machine.emission_counts(program.origins, uses, emitted),
         {} if residues is None else {n: residues[d, problem.lengths[d] : 0 : -1] for d, n in axes},
     )

@@ -66,7 +66,7 @@ class Tables:
         transducer, branch = self.ehmm.transducers[n], describe_branch(self.ehmm.tree, n)
         if not isinstance(given, Mapping):
             raise ModelError(f"{branch}: its tables must be a mapping from states to arrays", n)
-        tables = {}
+        tables, known = {}, dict[object, Floats]()
         for state in transducer.states_of("MDI"):
             letter, name = transducer.types[state], transducer.names[state]
             place = f"{branch}, state {name}: the emission table"
@@ -74,10 +74,12 @@ class Tables:
             key = next((key for key in (state, name, letter) if key in given), None)
             if key is None and letter != "D":
                 raise ModelError(f"{place} is missing", n)
-            table = np.ones(shape) if key is None else _checked(place, given[key])
-            if table.shape not in (shape, shape[1:]):
-                raise ModelError(f"{place} has shape {table.shape}, not {shape[1:]}", n)
-            tables[state] = np.broadcast_to(table, shape)
+            if (key, letter) not in known:  # states that share a table then share tensors too
+                table = read_only(np.ones(shape)) if key is None else _checked(place, given[key])
+                if table.shape not in (shape, shape[1:]):
+                    raise ModelError(f"{place} has shape {table.shape}, not {shape[1:]}", n)
+                known[key, letter] = np.broadcast_to(table, shape)
+            tables[state] = known[key, letter]
         return tables
 
     def emissions(self) -> Emissions:

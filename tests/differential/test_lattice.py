@@ -102,7 +102,7 @@ def test_random_problems(seed, monkeypatch):
 
 def be_careful(monkeypatch):
     never = property(lambda _: False, lambda *_: None)
-    monkeypatch.setattr(machine.Program, "in_range", never, raising=False)
+    monkeypatch.setattr(machine.Loaded, "in_range", never, raising=False)
 
 
 @pytest.mark.parametrize("seed", range(100, 120))

@@ -1,0 +1,3 @@
+from ..ehmm.arrays import Floats, Integers
+
+def gap_bits(terms: Integers, nodes: int, logs: Floats, rarest: Floats, move: int) -> float: ...
