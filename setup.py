@@ -30,10 +30,11 @@ FLAGS = ["-O1", "-g1", "-DNO_CLONES"] if CHECKED else ["-O3", "-g0"]
 # Without contraction into fused multiply-adds, every processor gives the same bits.
 FLAGS += ["-fno-wrapv", "-ffp-contract=off", "-fno-trapping-math"]
 
-# Only these modules get a processor's flags, and each is imported only where it can run.
+# Only modules whose names end in these get a processor's flags. Each is imported only where it runs.
 VECTOR_FLAGS = {
-    "_steps_avx2": ["-mavx2"],
-    "_steps_avx512": ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mprefer-vector-width=512"],
+    "baseline": [],
+    "avx2": ["-mavx2"],
+    "avx512": ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mprefer-vector-width=512"],
 }
 IS_X86 = sys.platform != "win32" and "x86_64" in sysconfig.get_platform()
 
@@ -42,14 +43,15 @@ def flags(module: str) -> list[str]:
     if sys.platform == "win32":
         return []
     # The vector loops meet no infinity, which lets `a > b ? a : b` be one instruction.
-    finite = ["-ffinite-math-only", "-fno-signed-zeros"] * module.startswith("_steps_")
-    return FLAGS + finite + VECTOR_FLAGS.get(module, [])
+    finite = ["-ffinite-math-only", "-fno-signed-zeros"]
+    suffix = module.rpartition("_")[2]
+    return FLAGS + finite + VECTOR_FLAGS[suffix] if suffix in VECTOR_FLAGS else FLAGS
 
 
 def extensions() -> Iterator[Extension]:
     yield Extension(RUNTIME, [RUNTIME.replace(".", "/") + ".c"], extra_compile_args=flags(RUNTIME))
     for source in sorted(Path("fastehmm").rglob("*.pyx")):
-        if IS_X86 or source.stem not in VECTOR_FLAGS:
+        if IS_X86 or not source.stem.endswith(("_avx2", "_avx512")):
             yield Extension(
                 ".".join(source.with_suffix("").parts),
                 [source.as_posix()],
@@ -64,7 +66,7 @@ def build_folder(kind: str, *settings: object) -> str:
 
 if __name__ == "__main__":  # Cython's worker processes may import this file
     compiler = [os.environ.get(name) for name in ("CC", "CFLAGS", "CPPFLAGS", "LDFLAGS")]
-    every_flag = flags("_steps_"), VECTOR_FLAGS
+    every_flag = flags("_baseline"), VECTOR_FLAGS
     setup(
         packages=[*find_packages(include=["fastehmm*"]), "fastehmm.reference"],
         package_dir={"fastehmm.reference": "reference"},

@@ -7,6 +7,12 @@ from .api.families import (
     simulate as simulate,
 )
 from .api.many import Outcome as Outcome, align_many as align_many
+from .api.pairs import (
+    pair_counts as pair_counts,
+    pair_distances as pair_distances,
+    pair_log_likelihoods as pair_log_likelihoods,
+    pair_posteriors as pair_posteriors,
+)
 from .ehmm import EHMM as EHMM, Factors as Factors, Transducer as Transducer, Tree as Tree
 from .errors import (
     EHMMError as EHMMError,
@@ -26,9 +32,11 @@ from .history.results import (
     Simulation as Simulation,
 )
 from .inference.alignment import Alignment as Alignment
+from .inference.gradient import Counts as Counts, Gradient as Gradient
 from .inference.history import History as History
-from .inference.model import Counts as Counts, Model as Model
+from .inference.model import Model as Model
 from .inference.observations import INPUT as INPUT
+from .inference.pairs import PairCounts as PairCounts, PairPosteriors as PairPosteriors
 from .inference.posteriors import Posteriors as Posteriors
 from .io.export import export as export
 from .io.family import read_family as read_family
@@ -39,6 +47,7 @@ from .io.trees import newick as newick, parse_tree as parse_tree, read_tree as r
 from .models.alphabets import DNA as DNA, PROTEIN as PROTEIN, Alphabet as Alphabet
 from .models.catalogue import indel_model as indel_model
 from .models.emissions import Emissions as Emissions
+from .models.flanks import Flanked as Flanked
 from .models.geometric import H20 as H20, Affine as Affine
 from .models.indels import IndelModel as IndelModel
 from .models.matrices import (

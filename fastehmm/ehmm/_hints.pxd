@@ -17,6 +17,13 @@ cdef extern from * nogil:
     #endif
     typedef float four_floats VECTOR(16), eight_floats VECTOR(32);
     typedef double four_doubles VECTOR(32);
+    #if defined(__AVX512F__)
+    typedef double Doubles VECTOR(64);
+    #elif defined(__AVX2__)
+    typedef double Doubles VECTOR(32);
+    #else
+    typedef double Doubles VECTOR(16);
+    #endif
     #if defined(__GNUC__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
     #define ZERO_BYTES(word) (__builtin_ctzll(word) >> 3)
     #else
@@ -30,5 +37,16 @@ cdef extern from * nogil:
     ctypedef float four_floats
     ctypedef float eight_floats
     ctypedef double four_doubles
+    ctypedef double Doubles  # as many as the module's instruction set takes at once
     # At most the number of zero bytes that a word starts with in memory.
     int ZERO_BYTES(uint64_t word)
+
+
+cdef inline Doubles larger_of(Doubles a, Doubles b) noexcept nogil:
+    """Lane by lane."""
+    cdef double* left = <double*>&a
+    cdef double* right = <double*>&b
+    cdef size_t lane
+    for lane in range(sizeof(Doubles) // sizeof(double)):
+        left[lane] = left[lane] if left[lane] > right[lane] else right[lane]
+    return a

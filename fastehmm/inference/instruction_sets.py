@@ -26,6 +26,7 @@ def chosen() -> str:
 
 
 @cache
-def kernels(name: str) -> CapsuleType:
-    capsule: CapsuleType = import_module(f"._steps_{name}", __package__).KERNELS
+def kernels(loops: str, name: str) -> CapsuleType:
+    """One build of the module `loops`."""
+    capsule: CapsuleType = import_module(f"{loops}_{name}", __package__).KERNELS
     return capsule

@@ -9,6 +9,7 @@ from ..ehmm.arrays import Floats, Integers
 from ..models.emissions import Tables
 from .columns import columns_of
 from .graph import SILENT
+from .lanes.batch import PairMachine
 from .layout import Job
 from .program import Loaded, Program
 from .skeleton import Shape, skeleton_of
@@ -27,6 +28,7 @@ class Machine:
         self.columns = columns_of(tables, self.skeleton.kinds)
         self.values = Values(self.skeleton, weights[None], [each.tensor for each in self.columns])
         self._loaded: dict[Job, Loaded] = {}
+        self._in_lanes: dict[bool, PairMachine] = {}
 
     @cached_property
     def _logs_for_best(self) -> Floats:
@@ -45,6 +47,11 @@ class Machine:
                 program = self.skeleton.program(Program, job, pattern)
             self._loaded[job] = Loaded(program, logs, self.values)
         return self._loaded[job]
+
+    def in_lanes(self, counted: bool) -> PairMachine:
+        if counted not in self._in_lanes:
+            self._in_lanes[counted] = PairMachine(self.skeleton, self.values, counted)
+        return self._in_lanes[counted]
 
     def emission_counts(
         self, origins: Integers, uses: Floats, emitted: Floats

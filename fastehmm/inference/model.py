@@ -1,8 +1,11 @@
 """An EHMM with emissions: exact likelihoods, paths, posteriors and counts for a few sequences."""
 
 import math
-from collections.abc import Iterable, Mapping
-from numbers import Integral, Real
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
+from itertools import batched
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, Unpack
 
 import numpy as np
@@ -19,12 +22,15 @@ from ..system.threads import checked_threads, ordered_map
 from . import results
 from .band import Band, band_limits
 from .folding import Folding
+from .gradient import Counts, Gradient, gradient_of
 from .history import History
+from .lanes.pool import Pool
 from .machine import Machine
 from .null_free import NullFree, without_null_states
-from .observations import INPUT, Observation, Sequences, observe
+from .observations import INPUT, Observation, Sequences, find_node, node_name, observe
+from .observed_pairs import ObservedPairs
 from .pairwise import FixedPath
-from .posteriors import Posteriors
+from .posteriors import Posteriors, checked_threshold
 from .problem import Options, Problem, Progress, forward_all
 from .region import IMPOSSIBLE, Region
 from .size import check_work
@@ -39,17 +45,6 @@ class Settings(TypedDict, total=False):
     paths: Mapping[Any, FixedPath] | None
     threads: int
     progress: Progress | None
-
-
-class Counts(NamedTuple):
-    """Expected uses, by branch: `transitions[n][i, j]`, and `emissions[n][state]`.
-
-    An emission count has the shape (categories, symbols), or for M (categories, symbols, symbols).
-    """
-
-    log_likelihood: float
-    transitions: list[Floats]
-    emissions: list[dict[int, Floats]]
 
 
 class _Prepared(NamedTuple):
@@ -86,21 +81,64 @@ class Model(Frozen):
     def log_likelihood(self, sequences: Sequences, **settings: Unpack[Settings]) -> float:
         """The Forward sum over every alignment and ancestor; -inf if there is none."""
         prepared = self._prepare(sequences, **settings)
-        return prepared.log_weight + (prepared.problem.forward() if prepared.problem else 0.0)
+        return prepared.log_weight + (prepared.problem.total() if prepared.problem else 0.0)
 
     def log_likelihoods(
         self, families: Iterable[Sequences], *, band: int | None = None, threads: int = 1
     ) -> Floats:
         """`log_likelihood` of each of many sets of sequences, shared among threads."""
         each = list(families)
-        size = max(1, min(_FAMILIES_A_TASK, len(each) // (4 * checked_threads(threads))))
+        totals = np.full(len(each), math.nan)
+        for pairs in self._pairs_among(each if band is None else []):
+            totals[pairs.places] = pairs.log_likelihoods(threads)
+        rest = np.flatnonzero(np.isnan(totals)).tolist()
+        size = max(1, min(_FAMILIES_A_TASK, len(rest) // (4 * checked_threads(threads))))
 
-        def totals(start: int) -> list[float]:
-            prepared = (self._prepare(family, band) for family in each[start : start + size])
-            return forward_all([p.problem for p in prepared if p.problem])
+        def some_totals(some: tuple[int, ...]) -> None:
+            prepared = (self._prepare(each[k], band) for k in some)
+            totals[list(some)] = forward_all([p.problem for p in prepared if p.problem])
 
-        parts = ordered_map(totals, range(0, len(each), size), threads)
-        return np.array([total for part in parts for total in part], float)
+        ordered_map(some_totals, list(batched(rest, size, strict=False)), threads)
+        return totals
+
+    def gradient(self, families: Iterable[Sequences], *, threads: int = 1) -> Gradient:
+        """The sum of their log likelihoods, and its derivatives by the weights and the tables."""
+        each = [families] if isinstance(families, Mapping) else list(families)
+        total, rest = Counts.none(self._tables), np.ones(len(each), bool)
+        for pairs in self._pairs_among(each):
+            counts, rest[pairs.places] = pairs.counts(threads)
+            total = total.plus(counts)
+
+        def counts_alone(k: int) -> Counts:
+            try:
+                return self.counts(each[k])
+            except ModelError as error:
+                raise ModelError(f"families[{k}]: {error}") from None
+
+        for some in batched(np.flatnonzero(rest).tolist(), 256, strict=False):
+            total = reduce(Counts.plus, ordered_map(counts_alone, some, threads), total)
+        return gradient_of(total, self._tables)
+
+    def _pairs_among(self, families: list[Sequences]) -> Iterator[ObservedPairs]:
+        """The families of two sequences, by their keys. Any fault is left for `observe` to name."""
+        alike: dict[object, list[int]] = defaultdict(list)
+        for k, family in enumerate(families):
+            if isinstance(family, dict | Mapping):
+                alike[tuple([(key, given is None) for key, given in family.items()])].append(k)
+        for places in alike.values():
+            example = families[places[0]]
+            keys = {find_node(self.ehmm, key): key for key in example if example[key] is not None}
+            if len(axes := tuple(observe(self.ehmm, self.alphabet, example))) == 2:
+                sequences = [families[k][keys[node]] for k in places for node in axes]
+                names = [node_name(self.ehmm, node) for node in axes]
+                pool = Pool.of(sequences, self.alphabet, lambda k, names=names: names[k % 2])  # type: ignore[misc]
+                check_work(self.ehmm, pool.spans[pool.cells().argmax(), 1::2].tolist(), None)
+                yield ObservedPairs(self._machine(axes), pool, np.array(places))
+
+    def _machine(self, axes: tuple[int, ...]) -> Machine:
+        if axes not in self._machines:
+            self._machines[axes] = Machine(self._tables, axes)
+        return self._machines[axes]
 
     def viterbi(self, sequences: Sequences, **settings: Unpack[Settings]) -> History:
         """The likeliest path of composite states, with residues at ancestors summed out."""
@@ -123,8 +161,7 @@ class Model(Frozen):
         self, sequences: Sequences, *, threshold: float = 1e-12, **settings: Unpack[Settings]
     ) -> Posteriors:
         """The probability of each column above `threshold`, which rises if they pass 6 million."""
-        if not isinstance(threshold, Real) or not 0 <= threshold < 1:
-            raise EHMMError(f"threshold must be a number from 0 to below 1, not {brief(threshold)}")
+        threshold = checked_threshold(threshold)
         prepared = self._possible(self._prepare(sequences, **settings))
         problem, folding = prepared.problem, prepared.folding
         if problem is None:
@@ -154,8 +191,7 @@ class Model(Frozen):
     def counts(self, sequences: Sequences, **settings: Unpack[Settings]) -> Counts:
         """Expected uses of each weight: d log(likelihood) / d log(weight)."""
         _, folding, problem, _, log_weight = self._possible(self._prepare(sequences, **settings))
-        transitions = [np.zeros((len(t), len(t))) for t in self.ehmm.transducers]
-        emissions = [{s: np.zeros(t.shape) for s, t in each.items()} for each in self._tables.of]
+        _, transitions, emissions = Counts.none(self._tables)
         uses = results.Uses([], [], {})
         if problem:
             region = Region(problem, counted=True)
@@ -213,10 +249,8 @@ class Model(Frozen):
             None if band is None or len(axes) < 2 else band_limits(self.ehmm, band, axes, lengths)
         )
         check_work(self.ehmm, lengths, limits)
-        if axes not in self._machines:
-            self._machines[axes] = Machine(self._tables, axes)
         ordered = [observations[node] for node in axes]
-        problem = Problem(self._machines[axes], ordered, Options(limits, threads, progress))
+        problem = Problem(self._machine(axes), ordered, Options(limits, threads, progress))
         return _Prepared(observations, None, problem, observations, 0.0)
 
     def _possible(self, prepared: _Prepared) -> _Prepared:

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from .graph import SILENT, Graph
 from .tape import Tape
@@ -9,16 +10,27 @@ from .tape import Tape
 type Edges = dict[tuple[int, int], int]
 """(the node at the other end, label) -> the weight's entry on the tape."""
 
-# Relative costs in the vector loops. A plain term is 1.
-_NODE, _EMITTING_SUM, _EXPORT, _TERM_FROM_AFAR = 4.0, 6.0, 2.0, 1.7
+_NODE = 4.0  # its cost
 _MOST_PAIRS = 48
+
+
+class Costs(NamedTuple):
+    """Relative costs in the vector loops, by default the single lattice's. A plain term is 1."""
+
+    emitting_sum: float = 6.0
+    export: float = 2.0
+    term_from_afar: float = 1.7
+    start_export: float = 1e9  # Start's value would have to be exported from every cell
+
+    def term(self, label: int) -> float:
+        return 1.0 if label == SILENT else self.term_from_afar
 
 
 class Network:
     """`start` and `end` are nodes of their own: their edges run in only one cell, so are free."""
 
-    def __init__(self, graph: Graph) -> None:
-        self.tape = Tape(graph.values.tolist())
+    def __init__(self, graph: Graph, costs: Costs = Costs()) -> None:  # noqa: B008
+        self.tape, self._costs = Tape(graph.values.tolist()), costs
         self.into: dict[int, Edges] = {}
         self.out_of: dict[int, Edges] = {}
         self._made = graph.nodes
@@ -52,6 +64,9 @@ class Network:
     def silent_successors(self, node: int) -> list[int]:
         return [target for target, label in self.out_of[node] if label == SILENT]
 
+    def silent_predecessors(self, node: int) -> list[int]:
+        return [source for source, label in self.into[node] if label == SILENT]
+
     def contract(self) -> None:
         """Bypass each node that costs more than the edges that would replace it."""
         for margin in (_NODE + 0.9, _NODE - 0.5, 0.0):
@@ -64,7 +79,7 @@ class Network:
                     pending.update(dict.fromkeys(neighbours))
 
     def _saving(self, node: int) -> float:
-        start, end = self.start, self.end
+        start, end, costs = self.start, self.end, self._costs
         ins, outs = self.into[node], self.out_of[node]
         if node in (start, end) or (len(ins) - 1) * (len(outs) - 1) > _MOST_PAIRS:
             return -1.0
@@ -74,20 +89,20 @@ class Network:
             return -1.0
         sources = [edge for edge in ins if edge != (start, SILENT) and edge[0] != node]
         targets = [edge for edge in outs if edge != (end, SILENT) and edge[0] != node]
-        saving = _NODE + _EMITTING_SUM * len(arriving)
-        saving += sum(_term(label) for _, label in (*sources, *targets))
+        saving = _NODE + costs.emitting_sum * len(arriving)
+        saving += sum(costs.term(label) for _, label in (*sources, *targets))
         for target, label in targets:
             present = self.into[target]
             replacements = ((source, max(first, label)) for source, first in sources)
-            saving -= sum(_term(edge[1]) for edge in replacements if edge not in present)
+            saving -= sum(costs.term(edge[1]) for edge in replacements if edge not in present)
             if arriving:
-                saving -= _EMITTING_SUM * len(arriving - {label for _, label in present})
+                saving -= costs.emitting_sum * len(arriving - {label for _, label in present})
         if leaving:
             exported = sum(
                 any(label != SILENT for _, label in self.out_of[source]) for source, _ in sources
             )
-            # Start's value would have to be exported from every cell.
-            saving += _EXPORT * (1 - len(sources) + exported) - 1e9 * ((start, SILENT) in ins)
+            saving += costs.export * (1 - len(sources) + exported)
+            saving -= costs.start_export * ((start, SILENT) in ins)
         return saving
 
     def _loop(self, node: int) -> int:
@@ -108,6 +123,27 @@ class Network:
                 self.connect(
                     source, target, max(first, second), self.tape.product(through, leaving)
                 )
+
+    def separate_labels(self) -> None:
+        """Give each node edges of one label. There must be no silent cycle."""
+        for (node,) in list(components(self.into, self.silent_predecessors)):
+            labels = {label for _, label in self.into[node]}
+            if (
+                len(labels) > 1
+                and self.silent_predecessors(node) == [self.start]
+                and node != self.end
+            ):
+                # Start goes past the node, which spares a row for the sake of one cell.
+                arriving = self.disconnect(self.start, node, SILENT)
+                for (target, label), leaving in self.out_of[node].items():
+                    self.connect(self.start, target, label, self.tape.product(arriving, leaving))
+                labels.remove(SILENT)
+            if len(labels) > 1 or node == self.end:
+                for label in sorted(labels - {SILENT}):
+                    before = self.new_node()
+                    for source in [source for source, its in self.into[node] if its == label]:
+                        self.connect(source, before, label, self.disconnect(source, node, label))
+                    self.connect(before, node, SILENT, self.tape.one)
 
     def break_silent_cycles(self) -> None:
         """Gaussian elimination: each node on a cycle becomes one before the rest and one after."""
@@ -155,10 +191,6 @@ class Network:
             leaving = self.disconnect(node, target, SILENT)
             for source, arriving in arrivals:
                 self.connect(source, target, SILENT, self.tape.product(arriving, leaving))
-
-
-def _term(label: int) -> float:
-    return 1.0 if label == SILENT else _TERM_FROM_AFAR
 
 
 def components(

@@ -42,7 +42,7 @@ def observe(ehmm: EHMM, alphabet: Alphabet, sequences: Sequences) -> dict[int, O
         if node in found:
             raise InputError(f"{node_name(ehmm, node)!r} is given two sequences")
         found[node] = (
-            None if given is None else _observation(given, alphabet, node_name(ehmm, node))
+            None if given is None else observation_of(given, alphabet, node_name(ehmm, node))
         )
     types = ehmm.transducers[0].types
     if INPUT not in found and ("M" in types or "D" in types):
@@ -62,7 +62,7 @@ def node_name(ehmm: EHMM, node: int) -> str:
     return "the input" if node == INPUT else ehmm.tree.names[node] or f"node {node}"
 
 
-def _observation(given: Any, alphabet: Alphabet, name: str) -> Observation:
+def observation_of(given: Any, alphabet: Alphabet, name: str) -> Observation:
     is_tokens = isinstance(given, list | tuple) and all(isinstance(t, str) for t in given)
     if isinstance(given, str) or is_tokens:
         codes = alphabet.encode(given, name)

@@ -4,12 +4,13 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 
 import numpy as np
 
 from ..ehmm import EHMM
 from ..ehmm.arrays import Floats, Integers, Sparse
-from ..errors import InputError, brief
+from ..errors import EHMMError, InputError, brief
 from ..models.alphabets import Alphabet
 from .accuracy import Pairs, best_moves
 from .alignment import Alignment, spelt
@@ -72,6 +73,12 @@ class Posteriors:
         return (
             f"<Posteriors of {len(self.moves):,} columns, log likelihood {self.log_likelihood:.6f}>"
         )
+
+
+def checked_threshold(threshold: object) -> float:
+    if not isinstance(threshold, Real) or not 0 <= float(threshold) < 1:
+        raise EHMMError(f"threshold must be a number from 0 to below 1, not {brief(threshold)}")
+    return float(threshold)
 
 
 def pairs_in(posteriors: Posteriors, d: int, e: int) -> Pairs:

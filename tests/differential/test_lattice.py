@@ -77,6 +77,7 @@ def check_everything(problem, monkeypatch, inside=(), emissions=True, **settings
             assert weight - 1e-9 <= sample.log_probability <= total + 1e-9
 
         posteriors = model.posteriors(profiles, **settings)
+        assert posteriors.log_likelihood == pytest.approx(total, **TIGHT)
         assert posteriors.log_backward == pytest.approx(total, **TIGHT)
         same_sparse(columns_of(posteriors), columns)
         if "band" not in settings:

@@ -1,0 +1,107 @@
+"""Batches of pairs: an ancestor x and a descendant y, on a branch of the pair's own length."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..ehmm.arrays import Floats
+from ..errors import EHMMError, InputError, ModelError, brief
+from ..inference.distances import likeliest_lengths
+from ..inference.observations import Observed
+from ..inference.pairs import PairBatch, PairCounts, PairPosteriors
+from ..inference.posteriors import checked_threshold
+from ..models.alphabets import DNA, PROTEIN, Alphabet, guess_alphabet
+from ..models.lengths import SHORTEST_BRANCH
+from ..models.parameters import Parameters
+from ..models.substitution import checked_number
+from ..system.threads import checked_threads
+
+type PairsLike = Iterable[Sequence[Observed]]
+
+
+def pair_log_likelihoods(
+    pairs: PairsLike, lengths: ArrayLike, model: Parameters | None = None, *, threads: int = 1
+) -> Floats:
+    """log P(x, y) of each pair, summed over alignments; -inf if it is impossible.
+
+    `pairs` are (x, y): strings, lists of tokens or profiles. `lengths` has one for each pair, or
+    is one for all. What `model` leaves open is preset.
+    """
+    batch = _batch(pairs, model, threads)
+    return batch.log_likelihoods(_checked_lengths(lengths, batch.size))
+
+
+def pair_posteriors(
+    pairs: PairsLike,
+    lengths: ArrayLike,
+    model: Parameters | None = None,
+    *,
+    threshold: float = 0.01,
+    threads: int = 1,
+) -> PairPosteriors:
+    """For each pair, the matches of two residues whose probability is above `threshold`."""
+    batch = _batch(pairs, model, threads)
+    return batch.posteriors(_checked_lengths(lengths, batch.size), checked_threshold(threshold))
+
+
+def pair_counts(
+    pairs: PairsLike, lengths: ArrayLike, model: Parameters | None = None, *, threads: int = 1
+) -> PairCounts:
+    """For each pair, the expected uses of each transition, substitution and gap."""
+    batch = _batch(pairs, model, threads)
+    return batch.counts(_checked_lengths(lengths, batch.size))
+
+
+def pair_distances(
+    pairs: PairsLike, model: Parameters | None = None, *, longest: float = 10.0, threads: int = 1
+) -> Floats:
+    """For each pair, the length from 0 to `longest` that is likeliest, summed over alignments."""
+    if checked_number("longest", longest) <= SHORTEST_BRANCH:
+        raise EHMMError(f"longest must be above {SHORTEST_BRANCH:g}, not {longest:g}")
+    return likeliest_lengths(_batch(pairs, model, threads), float(longest))
+
+
+def _batch(pairs: PairsLike, model: Parameters | None, threads: int) -> PairBatch:
+    if not isinstance(model, Parameters | None):
+        raise ModelError(f"model must be a Parameters, not {type(model).__name__}")
+    model, sequences = model or Parameters(), _end_to_end(pairs)
+    alphabet = _alphabet(model, sequences)
+    parts = model.indel_model(alphabet), model.substitution_model(alphabet)
+    return PairBatch(sequences, *parts, checked_threads(threads))
+
+
+def _end_to_end(pairs: PairsLike) -> list[Any]:
+    if not isinstance(pairs, Iterable) or isinstance(pairs, str):
+        raise InputError(f"pairs must be a list of (x, y), not {brief(pairs)}")
+    sequences: list[Any] = []
+    for k, pair in enumerate(pairs):
+        if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
+            raise InputError(f"pairs[{k}] must be two sequences (x, y), not {brief(pair)}")
+        sequences.extend(pair)
+    return sequences
+
+
+def _alphabet(model: Parameters, sequences: list[Any]) -> Alphabet:
+    if model.subst is not None or model.alphabet is not None:
+        return model.implied_alphabet()
+    if texts := [each for each in sequences if isinstance(each, str)]:
+        return guess_alphabet(texts)
+    is_protein = any(
+        np.shape(each[:1])[-1:] == (len(PROTEIN),) for each in sequences[:2] if np.iterable(each)
+    )
+    return PROTEIN if is_protein else DNA
+
+
+def _checked_lengths(lengths: ArrayLike, count: int) -> Floats:
+    try:
+        each = np.array(lengths, float)
+    except TypeError, ValueError:
+        raise InputError(f"lengths must be numbers, not {brief(lengths)}") from None
+    if each.shape not in ((), (count,)):
+        raise InputError(f"lengths has the shape {each.shape}, but there are {count:,} pairs")
+    each = np.broadcast_to(each, count)
+    for k in np.flatnonzero(~((each >= 0) & (each < np.inf))):
+        checked_number(f"lengths[{k}]", each[k].item())
+    return each

@@ -1,0 +1,51 @@
+"""Many pairs of sequences under one machine, in the lanes."""
+
+import math
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from ..ehmm.arrays import Booleans, Floats, Integers
+from ..system.threads import ordered_map
+from .gradient import Counts
+from .lanes.pool import Pool
+from .machine import Machine
+from .problem import SHORT_PAIR
+
+
+class ObservedPairs(NamedTuple):
+    machine: Machine
+    pool: Pool
+    places: Integers
+    """Of the pairs, among some families."""
+
+    def log_likelihoods(self, threads: int) -> Floats:
+        """NaN for each pair that a single call would keep from the lanes, whose bits may differ."""
+        totals = np.full(len(self.places), math.nan)
+
+        def task(pairs: Integers) -> None:
+            lanes = self.machine.in_lanes(counted=False)
+            totals[pairs] = lanes.log_likelihoods(self.pool, pairs, np.zeros_like(pairs))
+
+        short = np.flatnonzero(self.pool.cells() <= SHORT_PAIR)
+        ordered_map(task, list(self.pool.tasks(short)), threads)
+        return totals
+
+    def counts(self, threads: int) -> tuple[Counts, Booleans]:
+        """Their sum, and which pairs it leaves out."""
+        machine, lanes = self.machine, self.machine.in_lanes(counted=True)
+        left_out = np.empty(len(self.places), bool)
+
+        def task(pairs: Integers) -> Counts:
+            totals, uses = lanes.counts(self.pool, pairs, np.zeros_like(pairs))
+            left_out[pairs] = ~np.isfinite(totals)
+            origins, edges = lanes.program.origins, uses.edges.sum(axis=1, keepdims=True)
+            transitions = [each[0] for each in machine.skeleton.transition_counts(origins, edges)]
+            emissions = Counts.none(machine.tables).emissions
+            for n, state, counts in machine.emission_counts(origins, edges, uses.emitted.sum(0)):
+                emissions[n][state] += counts
+            return Counts(float(totals[~left_out[pairs]].sum()), transitions, emissions)
+
+        tasks = list(self.pool.tasks(np.arange(len(self.places))))
+        return reduce(Counts.plus, ordered_map(task, tasks, threads)), left_out
