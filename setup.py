@@ -30,7 +30,7 @@ FLAGS = ["-O1", "-g1", "-DNO_CLONES"] if CHECKED else ["-O3", "-g0"]
 # Without contraction into fused multiply-adds, every processor gives the same bits.
 FLAGS += ["-fno-wrapv", "-ffp-contract=off", "-fno-trapping-math"]
 
-# Only modules whose names end in these get a processor's flags. Each is imported only where it runs.
+# Only modules whose names end so get a processor's flags. Each is imported only where it can run.
 VECTOR_FLAGS = {
     "baseline": [],
     "avx2": ["-mavx2"],

@@ -1,6 +1,7 @@
 """Batches of pairs: an ancestor x and a descendant y, on a branch of the pair's own length."""
 
 from collections.abc import Iterable, Sequence
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -86,12 +87,13 @@ def _end_to_end(pairs: PairsLike) -> list[Any]:
 def _alphabet(model: Parameters, sequences: list[Any]) -> Alphabet:
     if model.subst is not None or model.alphabet is not None:
         return model.implied_alphabet()
-    if texts := [each for each in sequences if isinstance(each, str)]:
+    tokens = (each for each in sequences if isinstance(each, list | tuple))
+    texts = [each for each in sequences if isinstance(each, str)]
+    texts += [each for sequence in tokens for each in sequence if isinstance(each, str)]
+    if texts:
         return guess_alphabet(texts)
-    is_protein = any(
-        np.shape(each[:1])[-1:] == (len(PROTEIN),) for each in sequences[:2] if np.iterable(each)
-    )
-    return PROTEIN if is_protein else DNA
+    first_rows = (row for each in sequences if np.iterable(each) for row in each)
+    return PROTEIN if length_hint(next(first_rows, ())) == len(PROTEIN) else DNA
 
 
 def _checked_lengths(lengths: ArrayLike, count: int) -> Floats:

@@ -38,9 +38,9 @@ def likeliest_lengths(batch: PairBatch, longest: float) -> Floats:
         raise ModelError(f"pairs[{pair}] has probability zero under this model at every length")
     lengths = np.where(best == 0, 0.0, longest)
     if len(inside := pairs[(best > 0) & (best < len(grid) - 1)]):
-        bracket = tuple(grid[best[inside] + step] for step in (-1, 0, 1))
-        tolerances = {"xatol": _TOLERANCE, "xrtol": 0.0}
-        lengths[inside] = np.exp(
-            find_minimum(cost, bracket, args=(inside,), tolerances=tolerances).x
+        below, at, above = (grid[best[inside] + step] for step in (-1, 0, 1))
+        peaks = find_minimum(
+            cost, (below, at, above), args=(inside,), tolerances={"xatol": _TOLERANCE, "xrtol": 0}
         )
+        lengths[inside] = np.exp(peaks.x)
     return lengths

@@ -11,15 +11,9 @@ import fastehmm
 from fastehmm.inference import instruction_sets, machine
 from fastehmm.reference.lattice import pairs_in
 from support.models import MODELS, TKF91, built, ladder, star
-from support.problems import built_in_problem, random_problem, relatives
+from support.problems import built_in_problem, on_each_instruction_set, random_problem, relatives
 
 TIGHT = {"rel": 1e-11, "abs": 1e-11}
-
-
-def on_each_instruction_set(monkeypatch):
-    for name in instruction_sets.available():
-        monkeypatch.setenv(instruction_sets.OVERRIDE_VARIABLE, name)
-        yield name
 
 
 def same_sparse(got, expected):

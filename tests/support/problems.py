@@ -8,6 +8,7 @@ import numpy as np
 
 import fastehmm
 from fastehmm import reference
+from fastehmm.inference import instruction_sets
 from fastehmm.reference.columns import Columns
 from fastehmm.reference.lattice import Lattice
 from support.models import in_backend, small_case
@@ -36,6 +37,12 @@ class Problem:
 
     def lattice(self, *inside):
         return Lattice(self.columns, {n: p.tolist() for n, p in self.profiles.items()}, *inside)
+
+
+def on_each_instruction_set(monkeypatch):
+    for name in instruction_sets.available():
+        monkeypatch.setenv(instruction_sets.OVERRIDE_VARIABLE, name)
+        yield name
 
 
 def random_problem(seed, branches=3, longest=3, most_observed=3, scale=0.3, joint=None):

@@ -247,8 +247,8 @@ cdef inline Py_ssize_t epoch_count(PairSweep sweep) noexcept nogil:
 
 
 cdef inline Epoch epoch_at(PairSweep sweep, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t first = n * EPOCH
-    cdef Py_ssize_t count = min(<Py_ssize_t>EPOCH, sweep.first_length + sweep.second_length + 1 - first)
+    cdef Py_ssize_t first = n * EPOCH, last = sweep.first_length + sweep.second_length
+    cdef Py_ssize_t count = min(<Py_ssize_t>EPOCH, last + 1 - first)
     cdef Py_ssize_t low = max(0, first - sweep.second_length)
     cdef Py_ssize_t high = min(sweep.first_length, first + count - 1)
     return Epoch(first, count, low, high, high - low + 1 | 1)

@@ -103,8 +103,9 @@ class PairMachine:
 
     def _natural(self, blocks: Blocks, taken: Integers, pool: Pool, pairs: Integers) -> Floats:
         totals = np.full(len(pairs), math.nan)
-        totals[taken] = blocks.log2_totals
-        return totals * math.log(2) + pool.log_scales[pairs]
+        totals[taken] = blocks.log2_totals * math.log(2)
+        totals += pool.log_scales[pairs]
+        return totals
 
 
 def _longest(spans: Integers) -> tuple[int, int]:

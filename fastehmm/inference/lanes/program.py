@@ -169,7 +169,7 @@ class PairProgram:
 
     def _backward(self) -> Iterator[list[int]]:
         kept, own = (KEPT, 0), self._row(LOCAL, "B")
-        matched, matches = self._row(LOCAL, "matched"), []
+        matched, has_matches = self._row(LOCAL, "matched"), False
         for node in reversed(self._order):
             out, emission, box = self._onward(node), self._emission_at(node), self._box[node]
             terms = []
@@ -193,14 +193,14 @@ class PairProgram:
                         PRODUCT, node, self._share(self._label[node]), own, kept, add=True
                     )
                 else:
-                    if not matches and box != _EVERYWHERE:
-                        matches.append(node)
+                    if not has_matches and box != _EVERYWHERE:
+                        has_matches = True
                         yield _instruction(CLEAR, _EVERYWHERE, matched)
-                    yield self._on(PRODUCT, node, matched, own, kept, add=bool(matches))
-                    matches.append(node)
+                    yield self._on(PRODUCT, node, matched, own, kept, add=has_matches)
+                    has_matches = True
             if self.counted:
                 yield from (_instruction(USES, b, kept, x, w) for b, x, w in self._grouped(terms))
-        if matches:
+        if has_matches:
             yield _instruction(REPORT, _EVERYWHERE, matched)
 
 
