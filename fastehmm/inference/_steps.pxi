@@ -4,10 +4,11 @@ from cpython.pycapsule cimport PyCapsule_New
 from libc.math cimport fabs
 from libc.stdint cimport uint64_t
 
+from ..ehmm._hints cimport Doubles, larger_of
 from ._steps cimport (
-    BEST, BLOCK, EMITTED, EXPORT, FOUR_PLUS_PLAIN, GATHER, LARGEST, MARGIN, MEASURE, PLAIN,
-    PRODUCTS, RATIO, RESCALED, SUM, TERMS, WEIGHTED, WEIGHTED_PLUS_ONE, WIDEST, WITHIN, Code,
-    Instruction, Kernels, as_bits, as_double, at, larger, no_exponent, ratio, steepest,
+    BEST, BEST_MIX, BLOCK, EMITTED, EXPORT, FOUR_PLUS_PLAIN, GATHER, LARGEST, MARGIN, MEASURE, MIX,
+    MOST_INPUTS, PLAIN, PRODUCTS, RATIO, RESCALED, SUM, TERMS, WEIGHTED, WEIGHTED_PLUS_ONE, WIDEST,
+    WITHIN, Code, Instruction, Kernels, as_bits, as_double, at, larger, no_exponent, ratio, steepest,
 )
 
 cdef extern from *:
@@ -68,6 +69,73 @@ cdef inline void sum_loop(
         if factors == FOUR_PLUS_PLAIN:
             total = join(best, total, sum_of(best, terms, i, weight + TERMS, y0, y1, y2, y3))
         out[i] = join(best, out[i], total) if accumulate else total
+
+
+cdef inline const Instruction* mix_loop(
+    bint best, int inputs, const Instruction* op, double** base, Py_ssize_t lanes
+) noexcept nogil:
+    """Returns the instruction after the last of its details."""
+    cdef const Doubles* x[MOST_INPUTS]
+    cdef const Doubles* y[MOST_INPUTS]
+    cdef Doubles value[MOST_INPUTS][2]
+    cdef Doubles total[2]
+    cdef Doubles term
+    cdef const Instruction* first = op + 1 + (inputs + TERMS - 1) // TERMS
+    cdef Py_ssize_t each = (inputs + 2 * TERMS - 1) // (2 * TERMS), i = 0, k, u
+    cdef const Instruction* end = first + op.factors * each
+    cdef const Instruction* row
+    cdef Doubles* out
+    # Two vectors share each weight's load, if the registers can hold both.
+    cdef Py_ssize_t side = 2 if sizeof(Doubles) == 64 or inputs <= 5 else 1
+    for k in range(inputs):
+        x[k] = <const Doubles*>at(base, op[1 + k // TERMS].x[k % TERMS])
+        y[k] = <const Doubles*>at(base, op[1 + k // TERMS].y[k % TERMS])
+    while i < lanes * 8 // <Py_ssize_t>sizeof(Doubles):
+        for k in range(inputs):
+            for u in range(side):
+                value[k][u] = x[k][i + u] * y[k][i + u]
+        row = first
+        while row != end:
+            for u in range(side):
+                total[u] = row.weight[0] * value[0][u]
+            for k in range(1, inputs):
+                for u in range(side):
+                    term = row[k // (2 * TERMS)].weight[k % (2 * TERMS)] * value[k][u]
+                    total[u] = larger_of(total[u], term) if best else total[u] + term
+            out = <Doubles*>at(base, row.out) + i
+            for u in range(side):
+                out[u] = total[u]
+            row += each
+        i += side
+    return end
+
+
+cdef inline const Instruction* mix_as(
+    bint best, const Instruction* op, double** base, Py_ssize_t lanes
+) noexcept nogil:
+    if op.terms == 1:
+        return mix_loop(best, 1, op, base, lanes)
+    elif op.terms == 2:
+        return mix_loop(best, 2, op, base, lanes)
+    elif op.terms == 3:
+        return mix_loop(best, 3, op, base, lanes)
+    elif op.terms == 4:
+        return mix_loop(best, 4, op, base, lanes)
+    elif op.terms == 5:
+        return mix_loop(best, 5, op, base, lanes)
+    elif op.terms == 6:
+        return mix_loop(best, 6, op, base, lanes)
+    elif op.terms == 7:
+        return mix_loop(best, 7, op, base, lanes)
+    elif op.terms == 8:
+        return mix_loop(best, 8, op, base, lanes)
+    elif op.terms == 9:
+        return mix_loop(best, 9, op, base, lanes)
+    elif op.terms == 10:
+        return mix_loop(best, 10, op, base, lanes)
+    elif op.terms == 11:
+        return mix_loop(best, 11, op, base, lanes)
+    return mix_loop(best, MOST_INPUTS, op, base, lanes)
 
 
 cdef inline void largest_loop(
@@ -299,15 +367,26 @@ cdef void run_other(const Instruction* op, double** base, Py_ssize_t blocks) noe
         within_loop(False, lanes, out, at(base, op.x[0]), at(base, op.x[1]), at(base, op.x[2]))
 
 
+cdef const Instruction* run_mix(
+    const Instruction* op, double** base, Py_ssize_t lanes
+) noexcept nogil:
+    if op.operation == MIX:
+        return mix_as(False, op, base, lanes)
+    return mix_as(True, op, base, lanes)
+
+
 cdef inline void run(const Code* code, double** base, Py_ssize_t lanes) noexcept nogil:
     cdef const Instruction* op = code.first
     cdef const Instruction* end = op + code.size
     while op != end:
         if op.operation in (SUM, BEST, PRODUCTS):
             run_by_terms(True, op, base, lanes)
+            op += 1
+        elif op.operation in (MIX, BEST_MIX):
+            op = run_mix(op, base, lanes)
         else:
             run_other(op, base, code.blocks)
-        op += 1
+            op += 1
 
 
 cdef void forward(const Code* code, double** base) noexcept nogil:

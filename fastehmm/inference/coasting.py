@@ -23,6 +23,8 @@ from .listing import (
     Writer,
     chunks,
 )
+from .mixing import is_worth_mixing, write_mix
+from .tape import Tape
 
 _DRIFT_BITS = 300
 _ALONG = 2  # the move that stays in its lane, and comes from the step before
@@ -42,7 +44,7 @@ class Coasting:
     from the lane above, and move 2 the step before.
     """
 
-    def __init__(self, layout: Layout, best: bool, floors: Sequence[float]) -> None:
+    def __init__(self, layout: Layout, tape: Tape, best: bool, floors: Sequence[float]) -> None:
         self._layout = layout
         labels = [*layout.label_list, (0, 0)]  # the last is SILENT's
         each = ((node, term) for node, terms in enumerate(layout.terms) for term in terms)
@@ -71,6 +73,9 @@ class Coasting:
             )
         self.copies = len(self._step)
         for group in groups:
+            if is_worth_mixing(self._step, group):
+                write_mix(self._step, tape, group, partial(self._operands, group), self._row)
+                continue
             for node in layout.groups[group]:
                 self._step.node(node, self._row(node), partial(self._factors, group), self._value)
         before = len(self._step)
@@ -95,6 +100,11 @@ class Coasting:
 
     def _value(self, term: Term) -> int:
         return self._layout.exported(term.source, self._layout.move(term.label))
+
+    def _operands(self, group: int, term: Term) -> tuple[int, int]:
+        return self._value(term), self._factor(
+            term.label, self._layout.group_of[term.source], group
+        )
 
     def _set_exponent(self, group: int) -> None:
         layout, writer = self._layout, self._rebase

@@ -123,16 +123,18 @@ class Layout:
         crossing: dict[tuple[bool, int], bool] = defaultdict(bool)
         self.exports: list[set[int]] = [set() for _ in self.groups]
         self.exports[self.group_of[self.end]].add(self.end)
-        moves = set()
+        moves, onward = set(), set()
         for node, terms in enumerate(self.terms):
             for term in terms:
                 group, move = self.group_of[term.source], self.move(term.label)
                 if move or group != self.group_of[node]:
                     self.exports[group].add(term.source)
+                    onward |= {term.source} if move or node != self.end else set()
                 if move:
                     moves.add(move)
                     crossing[False, term.source] |= bool(move & 1)
                     crossing[True, group] |= bool(move & 1)
+        self.only_for_end = set().union(*self.exports) - onward
         keys = sorted(crossing, key=lambda key: not crossing[key])
         self._history = {key: row for row, key in enumerate(keys)}
         self.crossing_rows, self.moves = sum(crossing.values()), sorted(moves)

@@ -11,6 +11,7 @@ from .graph import SILENT
 from .layout import LANE, TIME, Layout, Term, operand
 
 SUM, BEST, PRODUCTS, LARGEST, EXPORT, MEASURE, WITHIN, GATHER, RATIO = range(9)
+MIX, BEST_MIX, DETAILS = range(9, 12)
 PLAIN, RESCALED, EMITTED, WEIGHTED, WEIGHTED_PLUS_ONE, FOUR_PLUS_PLAIN = range(6)
 TERMS = 4
 
@@ -53,7 +54,7 @@ class Writer:
     """`floors` are the weights of an export. Start's terms are written only if `whole`."""
 
     def __init__(self, layout: Layout, best: bool, floors: Sequence[float], whole: bool) -> None:
-        self.layout, self._floors, self._whole = layout, floors, whole
+        self.layout, self._floors, self.whole = layout, floors, whole
         self.join = BEST if best else SUM
         self._rows: list[list[int]] = []
         self._weights: list[Weight] = []
@@ -90,16 +91,26 @@ class Writer:
         self._rows.append(row)
         self._weights += [*weights, *[0.0] * (2 * TERMS - len(weights))]
 
+    def write_mix(self, inputs: int, outputs: int) -> None:
+        """The head of a matrix's instructions."""
+        self.write(BEST_MIX if self.join == BEST else MIX, False, 0, ())
+        self._rows[-1][1:3] = inputs, outputs
+
     def groups(self) -> Iterator[int]:
         layout = self.layout
         for group, members in enumerate(layout.groups):
-            if members != [layout.start] and (self._whole or members != [layout.end]):
+            if members != [layout.start] and (self.whole or members != [layout.end]):
                 yield group
+
+    def exports(self, group: int) -> list[int]:
+        """The nodes that something outside the group, or in another cell, reads."""
+        is_lean = not (self.whole or self.layout.backwards)
+        return sorted(self.layout.exports[group] - (self.layout.only_for_end if is_lean else set()))
 
     def bundles(self, node: int) -> Bundles:
         bundles: Bundles = defaultdict(list)
         for term in self.layout.terms[node]:
-            if self._whole or term.source != self.layout.start:
+            if self.whole or term.source != self.layout.start:
                 bundles[term.label, self.layout.group_of[term.source]].append(term)
         return bundles
 
@@ -147,7 +158,7 @@ class Writer:
         self._spans[node] = first = len(self)
         if not bundles:  # Start alone feeds it, and the cell at hand is not the first
             self.write(SUM, False, out, [self.layout.cell("zero")], weights=[0.0])
-        if not self._whole and not self.layout.backwards:  # no path is traced through these
+        if not self.whole and not self.layout.backwards:  # no path is traced through these
             bundles = self._fuse(out, bundles, value)
         for shared, terms in bundles:
             for _, chunk in chunks(terms):

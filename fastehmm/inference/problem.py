@@ -29,7 +29,7 @@ type Progress = Callable[[float], object]
 FORWARD_SHARE = 0.7  # of the work, where a backward sweep follows
 SHORT_PAIR = 5200  # cells; up to here, even a lone pair is quickest in a lane of its own
 _GUIDE_BYTES = 128 << 20
-_WIDTHS = (16, 32, 48, 64, 96, 128)
+_WIDTHS = range(16, 129, 16)
 # Work is lanes x instructions, at a fraction of a nanosecond each.
 _WORK_A_CALL = 2e8
 _WORK_A_THREAD = 4_000_000

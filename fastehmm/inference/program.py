@@ -1,6 +1,8 @@
 """The instructions that fill one step of a lattice, with an exponent for each cell."""
 
 import sys
+from collections import Counter
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,13 +10,29 @@ import numpy as np
 from ..ehmm.arrays import Booleans, Floats
 from ._tape import evaluate
 from .coasting import Coasting, can_coast
+from .graph import SILENT
 from .layout import LANE, TIME, Job, Layout, Term, operand
-from .listing import EMITTED, LARGEST, RESCALED, WITHIN, Factors, Listing, Writer, chunks
-from .network import Network
+from .listing import (
+    EMITTED,
+    LARGEST,
+    RESCALED,
+    SUM,
+    WEIGHTED,
+    WITHIN,
+    Factors,
+    Listing,
+    Writer,
+    chunks,
+)
+from .mixing import MOST_INPUTS, is_worth_mixing, write_mix
+from .network import Costs, Network
 from .skeleton import Outline
 from .values import Values
 
 _FLOOR, _SPREAD = 2.0**-560, 2.0**-450
+_FOR_MIXING = Costs(export=8.0, term_from_afar=20.0)  # a matrix's cost is its inputs x its outputs
+_OTHER = Costs()
+SHARED = 2
 
 
 class Landmarks(NamedTuple):
@@ -37,7 +55,13 @@ class Program:
 
     def __init__(self, outline: Outline, job: Job, logs: Floats | None = None) -> None:
         graph, self.best = outline.graph, job.best
-        network = Network(graph.reversed() if job.backwards else graph)
+        self._is_lean = not (
+            job.backwards or job.careful
+        )  # no path is traced, so sums may be fused
+        is_small = np.count_nonzero(graph.labels != SILENT) <= MOST_INPUTS
+        costs = _FOR_MIXING if self._is_lean and is_small else _OTHER if self._is_lean else Costs()
+        network = Network(graph.reversed() if job.backwards else graph, costs)
+        self._tape = network.tape
         if not job.careful:
             network.contract()
         network.break_silent_cycles()
@@ -62,9 +86,13 @@ class Program:
         if layout.backwards and not layout.careful:
             self.rereading = int(np.delete(self.whole.spans[:, 1], layout.end).max())
             self.reversing = int(self.whole.spans[layout.end, 0])
-        self.coasting = Coasting(layout, self.best, floors) if can_coast(layout) else None
+        self.coasting = (
+            Coasting(layout, self._tape, self.best, floors) if can_coast(layout) else None
+        )
         self.tape, self.origins = network.tape.array(), graph.origins
-        self.used = np.array([term.entry for terms in layout.terms for term in terms], np.intp)
+        listings = [self.whole, self.steady, *([self.coasting.step] if self.coasting else [])]
+        entries = np.concatenate([listing.entries for listing in listings])
+        self.used = np.unique(entries[entries >= 0])
         self.landmarks = Landmarks(
             magnitude=layout.cell("magnitude"),
             least=layout.cell("least"),
@@ -101,15 +129,28 @@ class Program:
         exponents = [layout.exponent(source, move) for move, source in writer.inputs(group)]
         scale = writer.largest(exponents, "scale", group)
 
-        def factors(label: int, source: int) -> Factors:
+        is_lean = self._is_lean and not writer.whole
+        uses = Counter(key for node in layout.groups[group] for key in writer.bundles(node))
+
+        def own_factors(label: int, source: int) -> Factors:
             if move := layout.move(label):
                 emission = emissions[layout.label_list[label].emission]
                 return Factors(EMITTED, emission, layout.exponent(source, move), scale)
-            return (
-                Factors()
-                if source == group
-                else Factors(RESCALED, 0, layout.exponent(source), scale)
-            )
+            if source == group:
+                return Factors()
+            return Factors(RESCALED, 0, layout.exponent(source), scale)
+
+        @cache
+        def factor_row(label: int, source: int) -> int:
+            _, emission, *exponents = own_factors(label, source)
+            out = layout.cell("factor", label, source, group)
+            writer.write(SUM, False, out, [emission], (), [1.0], Factors(RESCALED, 0, *exponents))
+            return out
+
+        def factors(label: int, source: int) -> Factors:
+            if is_lean and layout.move(label) and uses[label, source] >= SHARED:
+                return Factors(WEIGHTED, factor_row(label, source))
+            return own_factors(label, source)
 
         def value(term: Term) -> int:
             move = layout.move(term.label)
@@ -117,9 +158,19 @@ class Program:
                 return layout.exported(term.source, move)
             return layout.cell("node", term.source)
 
-        for node in layout.groups[group]:
-            writer.node(node, layout.cell("node", node), factors, value)
-        nodes = sorted(layout.exports[group])
+        def operands(term: Term) -> tuple[int, int]:
+            return value(term), factor_row(term.label, layout.group_of[term.source])
+
+        if (
+            is_lean
+            and all(move for move, _ in writer.inputs(group))
+            and is_worth_mixing(writer, group)
+        ):
+            write_mix(writer, self._tape, group, operands, partial(layout.cell, "node"))
+        else:
+            for node in layout.groups[group]:
+                writer.node(node, layout.cell("node", node), factors, value)
+        nodes = writer.exports(group)
         x, y = [layout.cell("node", n) for n in nodes], [layout.exported(n) for n in nodes]
         writer.export(layout.exponent(group), scale, x, y)
 

@@ -1,0 +1,64 @@
+"""A small group of nodes as one matrix, from the values that enter it to those that leave.
+
+The kernel holds a matrix's inputs in registers, so that is quicker than a sum for each node.
+"""
+
+from collections.abc import Callable
+from itertools import batched
+
+from .graph import SILENT
+from .layout import Term
+from .listing import DETAILS, TERMS, Weight, Writer, chunks
+from .tape import Tape
+
+MOST_INPUTS = 12  # as in _steps.pxd
+
+type Input = tuple[int, int]
+"""A source node and a label."""
+
+
+def is_worth_mixing(writer: Writer, group: int) -> bool:
+    layout = writer.layout
+    terms = [term for node in layout.groups[group] for term in _terms(writer, node)]
+    inputs = {term[:2] for term in terms if not _is_within(writer, term, group)}
+    sums = len(terms) + 2 * len(layout.groups[group])
+    return 0 < len(inputs) <= MOST_INPUTS and len(inputs) * len(writer.exports(group)) <= 2 * sums
+
+
+def write_mix(
+    writer: Writer,
+    tape: Tape,
+    group: int,
+    operands: Callable[[Term], tuple[int, int]],
+    out: Callable[[int], int],
+) -> None:
+    """`operands` gives the rows of an entering term's value and factor, and `out` a node's."""
+    forms: dict[int, dict[Input, int]] = {}  # by node: the tape's entry for each input's weight
+    inputs: dict[Input, tuple[int, int]] = {}
+    for node in writer.layout.groups[group]:
+        forms[node] = form = {}
+        for term in _terms(writer, node):
+            if _is_within(writer, term, group):
+                ways = forms[term.source]
+            else:
+                ways, inputs[term[:2]] = {term[:2]: tape.one}, operands(term)
+            for source, before in ways.items():
+                entry = tape.product(before, term.entry)
+                form[source] = tape.choice(form[source], entry) if source in form else entry
+    outputs = writer.exports(group)
+    writer.write_mix(len(inputs), len(outputs))
+    for _, some in chunks(list(inputs.values())):
+        writer.write(DETAILS, False, 0, *zip(*some, strict=True))
+    for node in outputs:
+        form = forms[node]
+        weights: list[Weight] = [Term(*key, form[key]) if key in form else 0.0 for key in inputs]
+        for part in batched(weights, 2 * TERMS, strict=False):
+            writer.write(DETAILS, False, out(node), (), weights=part)
+
+
+def _terms(writer: Writer, node: int) -> list[Term]:
+    return [term for terms in writer.bundles(node).values() for term in terms]
+
+
+def _is_within(writer: Writer, term: Term, group: int) -> bool:
+    return term.label == SILENT and writer.layout.group_of[term.source] == group
