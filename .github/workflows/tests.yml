@@ -22,7 +22,7 @@ jobs:
         include:
           - { os: ubuntu-latest, python: "3.14", environment: lint }
           - { os: ubuntu-latest, python: "3.14", environment: lowest }
-          - { os: ubuntu-latest, python: "3.14", environment: numba }
+          - { os: ubuntu-latest, python: "3.14", environment: callers }
           - { os: ubuntu-latest, python: "3.15", environment: checked }
           - { os: ubuntu-latest, python: "3.15", environment: sanitized }
           - { os: ubuntu-latest, python: "3.15", environment: clang }

@@ -7,11 +7,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import fastehmm
 from support.models import TKF91
-from support.problems import relatives
+from support.problems import pairs_at_own_lengths, relatives
 
 BOSS, COMPILER = shutil.which("boss"), shutil.which("c++") or shutil.which("g++")
 pytestmark = pytest.mark.skipif(not (BOSS and COMPILER), reason="needs boss and a C++ compiler")
@@ -85,3 +86,18 @@ def test_forward(compare, side, generated_forward, residues):
         assert got == pytest.approx(MODEL.log_likelihood(dict(enumerate(theirs))), rel=2e-4)
     else:
         assert -4 * residues < got < -residues
+
+
+def test_many_short_pairs(compare, generated_forward):
+    """Only ours is given a length for each pair, and so must work out each one's weights."""
+    pairs, _ = pairs_at_own_lengths(2000, 50)
+    lengths = LENGTH + 1e-9 * np.arange(len(pairs))
+    got = compare(
+        "Forward, 2,000 pairs of 50 / Machine Boss, compiled",
+        lambda: fastehmm.pair_log_likelihoods(pairs, lengths, fastehmm.Parameters(indel=TKF91)),
+        lambda: [generated_forward(*pair) for pair in pairs],
+        target=7,
+        rounds=3,
+    )
+    expected = MODEL.log_likelihoods(dict(enumerate(pair)) for pair in pairs)
+    np.testing.assert_allclose(got, expected, rtol=2e-4)

@@ -15,8 +15,8 @@ from fastehmm import reference
 from fastehmm.testing.cases import random_pairs
 from support.accuracy import unaligned
 from support.alignments import random_tree
-from support.models import TKF92, balanced, built, in_backend, star
-from support.problems import relatives
+from support.models import TKF91, TKF92, balanced, built, in_backend, star
+from support.problems import pairs_at_own_lengths, relatives
 
 pytestmark = pytest.mark.benchmark(group="tracked", max_time=0.05)
 
@@ -25,8 +25,8 @@ def pairs_of(ehmm, count):
     return random_pairs(Random(0), in_backend(reference, ehmm), count)
 
 
-def family(leaves, length):
-    model = fastehmm.Model(built(star(leaves)), fastehmm.jc69())
+def family(leaves, length, indel=TKF91):
+    model = fastehmm.Model(built(star(leaves), indel), fastehmm.jc69())
     return model, dict(enumerate(relatives(length, leaves), 1))
 
 
@@ -68,10 +68,34 @@ def test_operator(benchmark):
     np.testing.assert_allclose(benchmark(operator.dot, np.ones(operator.shape[0]))[:-1], 1)
 
 
-@pytest.mark.parametrize(("leaves", "length"), [(2, 2000), (3, 80)], ids=["pair", "three"])
-def test_forward(benchmark, leaves, length):
-    model, sequences = family(leaves, length)
+@pytest.mark.parametrize(
+    "case", [(2, 2000), (2, 1000, TKF92), (3, 80)], ids=["pair", "tkf92", "three"]
+)
+def test_forward(benchmark, case):
+    model, sequences = family(*case)
     assert math.isfinite(benchmark(model.log_likelihood, sequences))
+
+
+def test_a_first_likelihood(benchmark):
+    sequences, hky = dict(zip("ab", relatives(50, 2), strict=True)), fastehmm.hky()
+    lengths = itertools.cycle(np.linspace(0.1, 0.2, 9973).tolist())
+
+    def at_a_new_length():
+        ehmm = fastehmm.compose(f"(a:{next(lengths)},b:0.3);", TKF92)
+        return fastehmm.Model(ehmm, hky).log_likelihood(sequences)
+
+    assert math.isfinite(benchmark(at_a_new_length))
+
+
+def test_many_short_pairs(benchmark):
+    pairs, lengths = pairs_at_own_lengths(1000, 50)
+    assert np.isfinite(benchmark(fastehmm.pair_log_likelihoods, pairs, lengths)).all()
+
+
+def test_many_posteriors(benchmark):
+    pairs, lengths = pairs_at_own_lengths(16, 300, fastehmm.PROTEIN)
+    model = fastehmm.Parameters(indel=fastehmm.Flanked(fastehmm.indel_model("mixture")))
+    assert benchmark(fastehmm.pair_posteriors, pairs, lengths, model)[0].sum() > 200
 
 
 def test_viterbi(benchmark):

@@ -36,12 +36,12 @@ def test_a_page(page, tmp_path):
     blocks, files = example_of(page, RELEASED)
     assert blocks
     if (blocks, files) != example_of(todays, ROOT):
-        run_blocks([b for b in blocks if not b.needs_numba], RELEASED / "examples", tmp_path)
+        run_blocks([b for b in blocks if not b.needs], RELEASED / "examples", tmp_path)
 
 
 def test_the_numba_example(tmp_path):
     pytest.importorskip("numba")
-    (block,) = (block for page in PAGES for block in blocks_of(page) if block.needs_numba)
+    (block,) = (block for page in PAGES for block in blocks_of(page) if block.needs)
     run_blocks([block], RELEASED / "examples", tmp_path)
 
 

@@ -14,8 +14,9 @@ class Block(NamedTuple):
     code: str
 
     @property
-    def needs_numba(self):
-        return "import numba" in self.code
+    def needs(self):
+        """The library, if any, that only the `callers` environment has."""
+        return next((name for name in ("jax", "numba") if f"import {name}" in self.code), None)
 
 
 def blocks_of(page):

@@ -104,3 +104,10 @@ def relatives(length, count, alphabet=fastehmm.DNA):
     """Simulated sequences from one ancestor, each cut or padded to `length`."""
     ancestor = random_sequence(2 * length + 8, length, alphabet)
     return [mutated(ancestor, seed, alphabet)[:length] for seed in range(count)]
+
+
+def pairs_at_own_lengths(count, length, alphabet=fastehmm.DNA):
+    """Simulated pairs of about `length` residues, and a branch length for each."""
+    ancestors = [random_sequence(length, seed, alphabet) for seed in range(count)]
+    pairs = [(x, mutated(x, seed, alphabet)) for seed, x in enumerate(ancestors)]
+    return pairs, np.random.default_rng(0).uniform(0.05, 1, count)

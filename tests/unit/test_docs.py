@@ -24,14 +24,14 @@ def test_a_page(page, tmp_path):
     for names, target in re.findall(r"\[(`\w+`[^]]*)\]\(([^)]+\.(?:py|pyx|pxd))\)", text):
         words = re.findall(r"\w+", (page.parent / target).read_text(encoding="utf-8"))
         assert set(re.findall(r"`(\w+)`", names)) <= set(words), target
-    run_blocks([block for block in blocks_of(page) if not block.needs_numba], EXAMPLES, tmp_path)
+    run_blocks([block for block in blocks_of(page) if not block.needs], EXAMPLES, tmp_path)
 
 
-def test_the_numba_examples(tmp_path):
-    pytest.importorskip("numba")
-    blocks = [block for page in PAGES for block in blocks_of(page) if block.needs_numba]
-    assert blocks
-    run_blocks(blocks, EXAMPLES, tmp_path)
+@pytest.mark.parametrize("library", ["jax", "numba"])
+def test_the_example_of_a_caller(library, tmp_path):
+    pytest.importorskip(library)
+    (blocks,) = (b for b in map(blocks_of, PAGES) if any(block.needs == library for block in b))
+    run_blocks([block for block in blocks if block.language == "python"], EXAMPLES, tmp_path)
 
 
 def test_the_first_command(tmp_path):
