@@ -11,6 +11,7 @@ from ..history.results import Candidate, Fit
 from ..history.scoring import log_likelihood, made_possible
 from ..models.catalogue import INDEL_MODELS, USUAL_INDEL_MODEL
 from ..models.matrices import MATRICES
+from ..models.mixture import IndelMixture
 from ..models.parameters import Parameters
 from ..system.threads import ordered_map
 from .coordinates import IndelCoordinates, SubstitutionCoordinates
@@ -30,6 +31,7 @@ def fit(
     notes = sorted({note for _, each in possible for note in each}) * (not lengths)
     families = [family for family, _ in possible]
     rounds = [_indel_choices(given), _substitution_choices(given, start)] if compare else []
+    is_choosing_indels = compare and given.indel is None
     if compare:  # from a model that takes branches of any length
         given = given.with_values({"indel": given.indel or USUAL_INDEL_MODEL})
     else:
@@ -45,6 +47,11 @@ def fit(
             options.report(len(fits) / (1 + sum(map(len, rounds))))
     fits.sort(key=lambda each: each[0].aic)
     candidates = [_candidate(each) for each, _ in fits] * compare
+    if is_choosing_indels and candidates[0].indel == IndelMixture.name:
+        other = next(each.indel for each in candidates if each.indel != IndelMixture.name)
+        notes.append(
+            f"align cannot use the mixture: for a model to align with, fit --indel {other}"
+        )
     return replace(fits[0][0], estimates=fits[0][1].estimates(), candidates=candidates, notes=notes)
 
 

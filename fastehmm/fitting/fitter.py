@@ -93,23 +93,24 @@ class Fitter:
         if not self.open_values(IndelCoordinates):
             self._climb(IndelCoordinates, grid, [])
             return
-        if IndelCoordinates not in self._peaks:
-            self._start_indels(grid)
-        for _ in range(4):
-            moved = self._climb(IndelCoordinates, grid, self.gap_counters(grid, self.beam))
-            if moved < 0.3 or self._has_no_doubts():
-                break
-
-    def _start_indels(self, grid: Grid) -> None:
-        """Climbs from each start with a narrow search, and stays on the highest peak."""
-        first, reached = self.model, []
-        for start in IndelCoordinates(self.given, first, self.alphabet).starts():
+        if IndelCoordinates in self._peaks:
+            self._settle_indels(grid)
+            return
+        reached = []
+        for start in IndelCoordinates(self.given, self.model, self.alphabet).starts():
             self.model = start
             self._climb(IndelCoordinates, grid, self.gap_counters(grid, min(self.beam, 10)))
+            self._settle_indels(grid)
             reached.append((self.model, self._peaks[IndelCoordinates]))
         if len(reached) > 1:
             best = max(reached, key=lambda each: each[1].surface.value(each[1].point))
             self.model, self._peaks[IndelCoordinates] = best
+
+    def _settle_indels(self, grid: Grid) -> None:
+        for _ in range(4):
+            moved = self._climb(IndelCoordinates, grid, self.gap_counters(grid, self.beam))
+            if moved < 0.3 or self._has_no_doubts():
+                break
 
     def _has_no_doubts(self) -> bool:
         return not any((family.status & OPEN).any() for family in self.families)

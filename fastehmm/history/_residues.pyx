@@ -8,6 +8,7 @@ length zero, adds logs instead: a symbol can fall far behind there and still win
 cimport cython
 from libc.math cimport log
 from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.string cimport memcpy
 
 from ..ehmm._buffer cimport heed_interrupt
 from ..ehmm._hints cimport cloned
@@ -267,13 +268,17 @@ cdef class Pruner:
 
     cdef inline void _down(self, Py_ssize_t n, Py_ssize_t size) noexcept nogil:
         """Turns the node's inside vectors into posteriors, joint with the class."""
-        cdef Py_ssize_t i, k, a, chosen
-        cdef double[MOST_SYMBOLS] ratios, room
+        cdef Py_ssize_t i, k, a, chosen, held
+        cdef double[MOST_SYMBOLS] room
+        cdef double[4 * MOST_SYMBOLS] held_ratios, held_inside  # of cells not yet counted
+        cdef double* ratios
+        cdef double* slopes
         cdef double* own
         cdef double* posterior
         cdef const double* above
         cdef Cell cell
         for k in range(self.classes):
+            held, slopes = 0, &self.by_table[n, k, 0, 0] if self.by_table is not None else NULL
             for i in range(self.first[n], self.first[n + 1]):
                 cell = self.cells[i]
                 own = self._vector(cell, k)
@@ -284,9 +289,15 @@ cdef class Pruner:
                             own[a] = above[a]
                     continue
                 if above != NULL:
+                    ratios = &held_ratios[held * size]
                     step.ratios_of(size, above, self._message(n, cell, k, size, room), ratios)
-                    if self.by_table is not None:
-                        step.count(size, ratios, own, self._only(cell), &self.by_table[n, k, 0, 0])
+                    if slopes != NULL and cell.own < 0:
+                        step.count(size, ratios, own, self._only(cell), slopes)
+                    elif slopes != NULL:
+                        memcpy(&held_inside[held * size], own, size * sizeof(double))
+                        held = (held + 1) % 4
+                        if not held:
+                            step.count_four(size, held_ratios, held_inside, slopes)
                     if cell.own >= 0:
                         step.step_down(size, ratios, &self.tables[n, k, 0, 0], own, room)
                 else:
@@ -301,6 +312,8 @@ cdef class Pruner:
                     chosen = drawn(own, size, &self.random)
                     for a in range(size):
                         own[a] = a == chosen
+            for i in range(held):
+                step.count(size, &held_ratios[i * size], &held_inside[i * size], -1, slopes)
 
     cdef inline void _report(self, Py_ssize_t n, Py_ssize_t size) noexcept nogil:
         cdef Py_ssize_t i, k, a, best

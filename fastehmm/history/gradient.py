@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..ehmm.arrays import Floats
-from ..errors import EHMMError
+from ..errors import EHMMError, ModelError
 from ..models.alphabets import DNA
 from ..models.catalogue import preset
 from ..models.indels import IndelModel
@@ -26,7 +26,8 @@ from .observed import Observed
 from .residues import Residues
 from .results import Gradient, Score
 
-_JUST_INSIDE = 1e-20
+_JUST_INSIDE, _LEAST_LENGTH = 1e-20, 1e-300
+_LEAST_RATE = 1e-60  # it must lose to any chain of other substitutions
 _SHORT = 1e-4  # on a shorter branch, a search drops patterns whose slopes still matter
 # To find those, search this far inside. They are then likely enough for a narrower beam.
 _SEARCHED_INSIDE, _NARROWER = 0.01, 3
@@ -59,7 +60,7 @@ def score_with_gradient(
 
 def _least_length(lengths: Floats) -> float:
     """What stands for zero."""
-    return max(min(_JUST_INSIDE, 1e-12 * lengths[lengths > 0].min(initial=1)), 1e-300)
+    return max(min(_JUST_INSIDE, 1e-12 * lengths[lengths > 0].min(initial=1)), _LEAST_LENGTH)
 
 
 def _residues(observed: Observed, model: Parameters) -> tuple[float, Gradient]:
@@ -67,16 +68,17 @@ def _residues(observed: Observed, model: Parameters) -> tuple[float, Gradient]:
     given = {**(matrix.starts if matrix else {}), **model.matrix_values()}
     given |= {} if model.gamma is None else {"gamma": model.gamma}
     values = {name: np.asarray(value, float) for name, value in given.items()}
-    if not all(value.all() for value in values.values()):
-        Residues(observed).log_likelihood(model.substitution_model(alphabet))  # may be impossible
-        values = {name: np.where(each, each, _JUST_INSIDE) for name, each in values.items()}
+    true_total, lengths = None, observed.lengths.clip(_least_length(observed.lengths))
+    if not all(value.all() for value in values.values()) or lengths.min() == _LEAST_LENGTH:
+        true_total = Residues(observed).log_likelihood(model.substitution_model(alphabet))
+        values = {name: np.where(each, each, _LEAST_RATE) for name, each in values.items()}
         model = model.with_values({name: each.tolist() for name, each in values.items()})
-    lengths = observed.lengths.clip(_least_length(observed.lengths))
     total, slopes = Residues(observed).slopes(model.substitution_model(alphabet), lengths)
     gradient: Gradient = {}
     for name, by_log in slopes.by_logs(values, given.get("gamma")).items():
         gradient[name] = by_log / values[name] if by_log.ndim else float(by_log / values[name])
-    return total, gradient | {"lengths": np.append(0.0, slopes.by_lengths.sum(axis=1))}
+    gradient["lengths"] = np.append(0.0, slopes.by_lengths.sum(axis=1))
+    return total if true_total is None else true_total, gradient
 
 
 def _variables(observed: Observed, given: Parameters, indel: IndelModel) -> _Variables:
@@ -129,10 +131,13 @@ def _gaps(
         """By a search of its own."""
         toward = bounds.high if x == bounds.low else bounds.low
         further = math.copysign(min(_SEARCHED_INSIDE, abs(toward - x) / 100), toward - x)
-        wider = Gaps(observed, terms_of(*curve(x + further)), -(-beam // _NARROWER))
-        x = math.nextafter(x + math.copysign(nudge, further), toward)
-        counts = wider.counts(terms_of(*curve(x)).logs)[1]
-        return IndelSlopes(curve(x), counts).along(curve, x, bounds)
+        inside = math.nextafter(x + math.copysign(nudge, further), toward)
+        there = terms_of(*curve(inside))
+        try:
+            wider = Gaps(observed, terms_of(*curve(x + further)), -(-beam // _NARROWER))
+        except ModelError:  # so far inside, the model is out of its range
+            wider = Gaps(observed, there, beam)
+        return IndelSlopes(curve(inside), wider.counts(there.logs)[1]).along(curve, inside, bounds)
 
     gradient: Gradient = {}
     for name, (changed, x, bounds) in variables.items():

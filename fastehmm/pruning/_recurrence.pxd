@@ -18,7 +18,7 @@
 
 from libc.math cimport INFINITY, exp, log
 
-from ._vectors cimport add_multiple, dot, multiply, real, times_matrix
+from ._vectors cimport add_four_multiples, add_multiple, dot, multiply, real, times_matrix
 
 
 cdef inline double divisor(double value) noexcept nogil:
@@ -181,6 +181,15 @@ cdef inline void count(
     else:
         for b in range(size):
             add_multiple(size, slopes + b * size, inside[b], ratios)
+
+
+cdef inline void count_four(
+    Py_ssize_t size, const double* ratios, const double* inside, double* slopes
+) noexcept nogil:
+    """`count` for four cells, whose vectors lie end to end, with a quarter of the stores."""
+    cdef Py_ssize_t b
+    for b in range(size):
+        add_four_multiples(size, slopes + b * size, inside + b, ratios)
 
 
 cdef inline void step_down(

@@ -68,6 +68,22 @@ cdef inline void multiply(Py_ssize_t size, real* values, const real* factors) no
         values[j] *= factors[j]
 
 
+cdef inline void add_four_multiples(
+    Py_ssize_t size, double* values, const double* shares, const double* terms
+) noexcept nogil:
+    """`terms` has four vectors, and `shares` their factors `size` apart."""
+    cdef Py_ssize_t j, width = sizeof(four_doubles) // sizeof(double)
+    cdef double a = shares[0], b = shares[size], c = shares[2 * size], d = shares[3 * size]
+    for j in range(size // width):
+        (<four_doubles*>values)[j] += (
+            a * (<four_doubles*>terms)[j] + b * (<four_doubles*>(terms + size))[j]
+        ) + (c * (<four_doubles*>(terms + 2 * size))[j] + d * (<four_doubles*>(terms + 3 * size))[j])
+    for j in range(size // width * width, size):
+        values[j] += (
+            a * terms[j] + b * terms[size + j]
+        ) + (c * terms[2 * size + j] + d * terms[3 * size + j])
+
+
 cdef inline void add_multiple(
     Py_ssize_t size, double* values, double share, const double* terms
 ) noexcept nogil:

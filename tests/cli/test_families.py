@@ -86,7 +86,7 @@ def test_names_survive_and_results_read_back(family, leaves, inner, kept):
     assert history_of("out/history.fa", *saved) == history
 
 
-@pytest.mark.parametrize("indel", ["tkf91", "tkf92", "h20", "affine"])
+@pytest.mark.parametrize("indel", ["tkf91", "tkf92", "h20", "affine", "mixture"])
 def test_the_ancestor_above_a_branch_of_length_zero_equals_its_leaf(family, indel):
     files = family("((a:0.1,d:0.1):0.1,(b:0,c:0.1)x:0.2);", ROWS | {"b": "-TTTTTT-GGG"})
     history = history_of(*files, "--indel", indel, "--subst", "jc69", "--samples", 1)

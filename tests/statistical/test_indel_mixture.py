@@ -110,6 +110,7 @@ def test_it_is_chosen_recovered_saved_and_reconstructed(tmp_path):
     truth = fastehmm.simulate(tree, Parameters(indel=MIXED, subst="jc69"), length=8000).history
     fit = fastehmm.fit(truth, tree, Parameters(subst="jc69", gamma=50), compare=True)
     assert fit.model.indel == "mixture"
+    assert "to align with, fit --indel" in fit.notes[-1]
     for name in MIXED.parameters.keys() - {"root_length"}:
         assert fit.estimates[name].low < getattr(MIXED, name) < fit.estimates[name].high
     fastehmm.write_model(fit, tmp_path / "model.json")

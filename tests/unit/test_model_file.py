@@ -15,7 +15,7 @@ SHARES = st.floats(0, 1, exclude_max=True)
 MODELS = st.fixed_dictionaries(
     {},
     optional={
-        "indel": st.sampled_from(["tkf91", "tkf92", "h20", "affine"]),
+        "indel": st.sampled_from(["tkf91", "tkf92", "h20", "affine", "mixture"]),
         "subst": st.sampled_from(["hky", "gtr", "lg"]),
         "alphabet": st.sampled_from(["DNA", "rna", "protein"]),
         "gamma": st.just("fit") | AMOUNTS.filter(bool),
