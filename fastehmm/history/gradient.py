@@ -89,18 +89,15 @@ def _variables(observed: Observed, given: Parameters, indel: IndelModel) -> _Var
         return preset(kind, observed.alphabet == DNA, observed.mean_length, {**values, name: x})
 
     variables: _Variables = {}
-    values = indel.values()
-    open_names = dict.fromkeys(values)
+    values, covered = indel.values(), set[str]()
     for name, value in stated.items():
         meant = kind.shorthands.get(name, (name,))
-        open_names = {each: None for each in open_names if each not in meant}
-        variables[name] = (
-            partial(changed, stated, name),
-            value,
-            bounds[meant[0]] if meant else Bounds(),
-        )
-    for name in open_names:
-        variables[name] = partial(changed, values, name), values[name], bounds[name]
+        covered.update(meant)
+        own_bounds = bounds[meant[0]] if meant else Bounds()
+        variables[name] = partial(changed, stated, name), value, own_bounds
+    for name, value in values.items():
+        if name not in covered:
+            variables[name] = partial(changed, values, name), value, bounds[name]
     return variables
 
 
@@ -134,10 +131,10 @@ def _gaps(
         inside = math.nextafter(x + math.copysign(nudge, further), toward)
         there = terms_of(*curve(inside))
         try:
-            wider = Gaps(observed, terms_of(*curve(x + further)), -(-beam // _NARROWER))
+            search = Gaps(observed, terms_of(*curve(x + further)), -(-beam // _NARROWER))
         except ModelError:  # so far inside, the model is out of its range
-            wider = Gaps(observed, there, beam)
-        return IndelSlopes(curve(inside), wider.counts(there.logs)[1]).along(curve, inside, bounds)
+            search = Gaps(observed, there, beam)
+        return IndelSlopes(curve(inside), search.counts(there.logs)[1]).along(curve, inside, bounds)
 
     gradient: Gradient = {}
     for name, (changed, x, bounds) in variables.items():

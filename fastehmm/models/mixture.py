@@ -14,7 +14,7 @@ _LONG = {
     "long_extension": Bounds(0, 1, "Probability that a long indel goes on."),
 }
 # From fits to real proteins and to real RNA, which docs/models.md names
-_FEW_LONG = dict.fromkeys(EXTENSIONS, 0.74) | {"long_share": 0.01, "long_extension": 0.96}
+_FEW_LONG = dict.fromkeys(EXTENSIONS, 0.81) | {"long_share": 0.04, "long_extension": 0.99}
 _MANY_LONG = dict.fromkeys(EXTENSIONS, 0.05) | {"long_share": 0.4, "long_extension": 0.77}
 
 

@@ -74,14 +74,13 @@ cdef inline void add_four_multiples(
     """`terms` has four vectors, and `shares` their factors `size` apart."""
     cdef Py_ssize_t j, width = sizeof(four_doubles) // sizeof(double)
     cdef double a = shares[0], b = shares[size], c = shares[2 * size], d = shares[3 * size]
+    cdef const double* others = terms + 2 * size
     for j in range(size // width):
         (<four_doubles*>values)[j] += (
             a * (<four_doubles*>terms)[j] + b * (<four_doubles*>(terms + size))[j]
-        ) + (c * (<four_doubles*>(terms + 2 * size))[j] + d * (<four_doubles*>(terms + 3 * size))[j])
+        ) + (c * (<four_doubles*>others)[j] + d * (<four_doubles*>(others + size))[j])
     for j in range(size // width * width, size):
-        values[j] += (
-            a * terms[j] + b * terms[size + j]
-        ) + (c * terms[2 * size + j] + d * terms[3 * size + j])
+        values[j] += (a * terms[j] + b * terms[size + j]) + (c * others[j] + d * others[size + j])
 
 
 cdef inline void add_multiple(
