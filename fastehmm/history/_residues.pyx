@@ -56,6 +56,7 @@ cdef class Pruner:
     cdef double[::1] logs  # this and the rest are a sweep's
     cdef double[:, ::1] origins
     cdef double[:, :, :, ::1] by_table
+    cdef double[:, :, ::1] sent  # as `inside`: the messages, kept if `by_table` is wanted
     cdef float[:, ::1] posteriors
     cdef Py_ssize_t[::1] cursors
     cdef uint8_t[:, ::1] choices
@@ -101,7 +102,7 @@ cdef class Pruner:
     def slopes(self):
         """The log likelihoods, their sum's derivatives by the tables, and the frequencies' uses."""
         slopes, origins = np.zeros_like(self.tables.base), np.zeros_like(self.frequencies.base)
-        self.by_table, self.origins = slopes, origins
+        self.by_table, self.origins, self.sent = slopes, origins, np.empty_like(self.inside.base)
         return self._sweep(), slopes.mT, origins
 
     def choose(self, *, float[:, ::1] posteriors not None, starts):
@@ -201,6 +202,10 @@ cdef class Pruner:
         cdef const double* own = self._vector(cell, k)
         return step.send(size, own, self._only(cell), &self.transposed[n, k, 0, 0], room)
 
+    cdef inline double* _kept(self, Cell cell, Py_ssize_t k) noexcept nogil:
+        """Where the cell's message is kept for the way down, if it is."""
+        return &self.sent[cell.own, k, 0] if cell.own >= 0 and self.by_table is not None else NULL
+
     cdef inline void _begin(self, Py_ssize_t size) noexcept nogil:
         """inside = seen, and scale[k] = log w[k]."""
         cdef Py_ssize_t n, i, k, a
@@ -228,6 +233,7 @@ cdef class Pruner:
         cdef double[MOST_SYMBOLS] room
         cdef const double* message
         cdef const double* frequencies
+        cdef double* kept
         cdef double* own
         cdef double* above
         cdef Cell cell
@@ -248,7 +254,8 @@ cdef class Pruner:
                 if above == NULL:
                     self.scales[cell.lane, k] += log(step.total_at_top(size, own, frequencies))
                     continue
-                message = self._message(n, cell, k, size, room)
+                kept = self._kept(cell, k)
+                message = self._message(n, cell, k, size, kept if kept != NULL else &room[0])
                 if self.logged[self.parents[n]]:
                     step.combine_logs(size, above, message, 0)
                 else:
@@ -271,6 +278,7 @@ cdef class Pruner:
         cdef Py_ssize_t i, k, a, chosen, held
         cdef double[MOST_SYMBOLS] room
         cdef double[4 * MOST_SYMBOLS] held_ratios, held_inside  # of cells not yet counted
+        cdef const double* message
         cdef double* ratios
         cdef double* slopes
         cdef double* own
@@ -290,7 +298,10 @@ cdef class Pruner:
                     continue
                 if above != NULL:
                     ratios = &held_ratios[held * size]
-                    step.ratios_of(size, above, self._message(n, cell, k, size, room), ratios)
+                    message = self._kept(cell, k)
+                    if message == NULL:
+                        message = self._message(n, cell, k, size, room)
+                    step.ratios_of(size, above, message, ratios)
                     if slopes != NULL and cell.own < 0:
                         step.count(size, ratios, own, self._only(cell), slopes)
                     elif slopes != NULL:
