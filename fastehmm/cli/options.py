@@ -94,7 +94,7 @@ def family_options[Function: Callable[..., Any]](function: Function) -> Function
     beam = click.option(
         "--beam",
         type=click.IntRange(min=1),
-        help="How widely to search the ancestors' gap patterns. [default: 1000]",
+        help="How finely to sum the ancestors' gap patterns. [default: 1000]",
     )
     return prune_option(ends(beam(keep_lengths_option(function))))
 

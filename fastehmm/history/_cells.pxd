@@ -8,8 +8,6 @@ cdef enum:  # what is known of a node in a column
     PRESENT = 1
     OPEN = 2
     STATUS = 3  # the bits that hold those
-    LIKELY = 4  # beside OPEN, once screened: the column's best pattern has a residue here
-    UNREAD = 8  # beside a copy of its parent's status: a leaf's cell in a long missing run
 
 cdef enum:  # the types χ, as their letters
     MATCH = 77
@@ -17,7 +15,6 @@ cdef enum:  # the types χ, as their letters
     INSERT = 73
     START = 83
     END = 69
-    EITHER = 85  # U, which is no type of the erratum: M or D, summed in unread.py
 
 
 cdef inline int event(bint above, bint own) noexcept nogil:

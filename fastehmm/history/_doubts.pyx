@@ -6,14 +6,11 @@ Steps in different groups share no open cell and no doubtful state, so each grou
 from libc.stdlib cimport free
 
 from ..ehmm._buffer cimport Buffer, heed_interrupt, reserved
-from ._cells cimport (
-    DELETE, EITHER, END, INSERT, LIKELY, MATCH, OPEN, PRESENT, START, STATUS, UNREAD, event,
-    next_cell, on_line,
-)
+from ._cells cimport START, event, next_cell, on_line
 
 import numpy as np
 
-STEP = np.dtype([(name, np.int32) for name in ("node", "column", "flags", "span", "span_above")])
+STEP = np.dtype([(name, np.int32) for name in ("node", "column", "flags", "group")])
 
 
 def part(
@@ -29,7 +26,7 @@ def part(
         if c >= 0:
             return walk.counts.base, np.empty(0, STEP), (n, c)
         heed_interrupt()
-    return walk.counts.base, walk.ordered(status.shape[1]), None
+    return walk.counts.base, walk.ordered(), None
 
 
 cdef class Walk:
@@ -71,7 +68,6 @@ cdef class Walk:
         cdef Py_ssize_t steady = -1  # a state that a match is known to leave as it is
         cdef uint64_t possible = 1ULL << certain, reach, after
         cdef int own, above, flags
-        cdef bint unread
         cdef Step* step
         self.first[n] = self.size
         cdef const uint8_t* row = &status[n, 0] if columns else NULL
@@ -85,15 +81,12 @@ cdef class Walk:
             c = next_cell(row, over, STATUS, c + 1, columns)
             own = row[c] & STATUS if c < columns else 0
             above = over[c] & STATUS if n and c < columns else 0
-            unread = c < columns and row[c] & UNREAD
-            if own == above == PRESENT and certain == steady >= 0 and not unread:
+            if own == above == PRESENT and certain == steady >= 0:
                 self.counts[n, certain, certain] += 1
                 continue
             reach = self.successors[certain] if certain >= 0 else self.reach(possible)
             if c == columns:
                 after = reach & self.of_type[END]
-            elif unread:
-                after = reach & self.of_type[EITHER] | (possible if above & OPEN else 0)
             elif (own | above) & OPEN:
                 after = reach & (self.of_type[MATCH] | self.of_type[DELETE] | self.of_type[INSERT])
                 after |= 0 if (own | above) & PRESENT else possible
@@ -104,41 +97,23 @@ cdef class Walk:
             i = -1 if (own | above) & OPEN or after & (after - 1) else lowest(after)
             if certain >= 0 and i >= 0:
                 self.counts[n, certain, i] += 1
-                steady = i if i == certain and own == above and not unread else steady
+                steady = i if i == certain and own == above else steady
             else:
                 if certain >= 0:
                     self.new_span()
                 flags = own | above << ABOVE | (certain + 1) << OPENS | CLOSES * (i >= 0)
                 flags |= ENDS if c == columns else LINE * on_line(n, ends[n], top[c])
-                flags |= LAST_CHILD * (ends[n] == ends[parent]) | HAS_CHILDREN * (ends[n] > n + 1)
-                flags |= SUMMED if unread else 0
+                flags |= LAST_CHILD * (ends[n] == ends[parent])
+                flags |= SHARED * (own == OPEN and ends[n] > n + 1)
                 step = <Step*>reserved(&self.steps, (self.size + 1) * sizeof(Step))
-                step[self.size] = Step(n, c, flags, self.spans - 1, -1)
+                step[self.size] = Step(n, c, flags, self.spans - 1)
                 if above & OPEN:
                     while step[cursor].column < c:
                         cursor += 1
-                    step[self.size].span_above = step[cursor].span
-                    self.join(self.spans - 1, step[cursor].span)
+                    self.join(self.spans - 1, step[cursor].group)
                 self.size += 1
             possible, certain = after, i
-        self.look_ahead(status, n, parent)
         return -1
-
-    cdef void look_ahead(self, const uint8_t[:, ::1] status, Py_ssize_t n, Py_ssize_t parent):
-        """Give each of the branch's steps its likely events, AHEAD and BEYOND."""
-        cdef Py_ssize_t k
-        cdef Step* step
-        cdef int ahead = 3, letter
-        for k in range(self.size - 1, self.first[n] - 1, -1):
-            step = <Step*>self.steps.data + k
-            step.flags |= ahead << BEYOND
-            if not step.flags & ENDS:
-                letter = event(
-                    n and status[parent, step.column] & (PRESENT | LIKELY),
-                    status[n, step.column] & (PRESENT | LIKELY),
-                )
-                ahead = (letter == DELETE) + 2 * (letter == INSERT) if letter else ahead
-            step.flags |= ahead << AHEAD
 
     cdef uint64_t reach(self, uint64_t possible) noexcept:
         cdef uint64_t reach = 0
@@ -163,16 +138,15 @@ cdef class Walk:
         first, second = self.group(first), self.group(second)
         (<int32_t*>self.links.data)[max(first, second)] = min(first, second)
 
-    cdef object ordered(self, Py_ssize_t columns):
-        """By group, then by column, then in preorder."""
-        steps, keys = np.empty(self.size, STEP), np.empty(self.size, np.int64)
+    cdef object ordered(self):
+        """By group, then in preorder, then by column. Until now `group` has held the span."""
+        steps = np.empty(self.size, STEP)
         cdef Step[::1] step = steps
-        cdef long long[::1] key = keys
         cdef Py_ssize_t i
         for i in range(self.size):
             step[i] = (<Step*>self.steps.data)[i]
-            key[i] = self.group(step[i].span) * (columns + 1) + step[i].column
-        return steps.take(keys.argsort(kind="stable"))
+            step[i].group = self.group(step[i].group)
+        return steps.take(steps["group"].argsort(kind="stable"))
 
 
 cdef inline Py_ssize_t lowest(uint64_t bits) noexcept:

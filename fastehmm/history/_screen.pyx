@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport int32_t, uint8_t
 
 from ..ehmm._buffer cimport heed_interrupt
-from ._cells cimport ABSENT, LIKELY, OPEN, PRESENT, STATUS, next_cell, on_line
+from ._cells cimport ABSENT, OPEN, PRESENT, STATUS, next_cell, on_line
 
 import numpy as np
 
@@ -164,7 +164,7 @@ cdef class Screen:
                 self.exact &= max(gain[0], -gain[0]) > NEVER / 2
                 row[lane] = WEIGHED | (ABSENT if gain[0] > 0 else PRESENT)
             else:
-                row[lane] = WEIGHED | OPEN | LIKELY * (gain[0] < 0)
+                row[lane] = WEIGHED | OPEN
             lane = next_cell(row, row, OPEN, lane + 1, lanes)
 
 
@@ -210,4 +210,4 @@ cdef void mark_neighbours(uint8_t* row, const uint8_t* above, Py_ssize_t columns
 cdef void clear_marks(uint8_t* cells, Py_ssize_t size) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(size):
-        cells[i] &= STATUS | LIKELY if cells[i] & WEIGHED else STATUS
+        cells[i] &= STATUS

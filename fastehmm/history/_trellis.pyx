@@ -1,208 +1,256 @@
-"""The ways through a family's doubtful steps that a search kept, to be summed under any weights.
+"""A trellis is the ways through some doubtful steps, in layers. An edge is one branch's move.
 
-A layer's states are combinations of the states of the branches in doubt. An edge is one branch's
-own transition, so a column's edges multiply to its W·X·Y·Z.
+It holds either all the branches of a small group, or one branch. Then it hears from the other
+branches at its two ends, and tells them what it has found.
 """
 
-cimport cython
-from libc.math cimport INFINITY, log
-from libc.stdint cimport uint64_t
-from libc.stdlib cimport free
-from libc.string cimport memmove, memset
+from libc.math cimport INFINITY, fabs, log
+from libc.stdlib cimport free, malloc, realloc
+from libc.string cimport memcpy, memset
 
 from ..ehmm._buffer cimport reserved
 from ..ehmm._random cimport uniform
+from ._doubts cimport OPEN_ABOVE, SHARED
 
-import numpy as np
+cdef double LEAST_BELIEF = 1e-30
+cdef double[2] SILENCE = [1, 1]  # what is heard of a cell that is not shared
 
 
-@cython.final
-cdef class Trellis:
-    """Not for several threads at once. `weights` is (node, from, to), as in the search."""
+cdef void release(Trellis* t) noexcept nogil:
+    free(t.layers)
+    free(t.edges)
+    free(t.above.message)
+    free(t.own.message)
 
-    def __cinit__(self, const Step[::1] steps, Py_ssize_t nodes, Py_ssize_t states):
-        self.steps, self.nodes, self.states, self.widest = steps, nodes, states, 1
-        self.first_edge = np.zeros(len(steps) + 1, np.intp)
-        self.first_state = np.zeros(len(steps) + 2, np.intp)
-        self.first_state[1] = 1
-        (<double*>reserved(&self.alphas, 8))[0] = 1
-        reserved(&self.edges, 0)
 
-    def __dealloc__(self):
-        free(self.edges.data)
-        free(self.alphas.data)
-        free(self.betas.data)
-        free(self.numbers.data)
+cdef void release_scratch(Scratch* scratch) noexcept nogil:
+    cdef size_t i
+    for i in range(sizeof(Scratch) // sizeof(Buffer)):
+        free((<Buffer*>scratch)[i].data)
 
-    def __len__(self):
-        return self.first_edge[len(self.steps)]
 
-    cdef int _check(self, const double[:, :, ::1] weights) except -1:
-        shape = weights.shape[0], weights.shape[1], weights.shape[2]
-        if not self.complete or shape != (self.nodes, self.states, self.states):
-            raise ValueError("the weights do not fit a finished trellis")
+cdef void* copied(const void* data, Py_ssize_t size) except NULL nogil:
+    """Memory of the caller's own. With no `data`, it is left unset."""
+    cdef void* own = malloc(size + 1)
+    if own == NULL:
+        with gil:
+            raise MemoryError
+    return memcpy(own, data, size) if data != NULL else own
+
+
+cdef int adopt(Trellis* t, Scratch* scratch) except -1 nogil:
+    """Takes the layers and edges that were built in `scratch`."""
+    free(t.layers)
+    free(t.edges)
+    t.layers, t.edges = NULL, NULL
+    t.layers = <Layer*>copied(scratch.layers.data, (t.size + 2) * sizeof(Layer))
+    t.edges = <Edge*>copied(scratch.edges.data, edge_count(t) * sizeof(Edge))
+    return 0
+
+
+cdef int hear(const End* end, Buffer* heard, double least) except -1 nogil:
+    """The other branches' messages are the belief without this one's."""
+    if end.contexts == NULL:
         return 0
+    cdef Py_ssize_t i, count = choice_count(end.contexts)
+    cdef double* weights = <double*>reserved(heard, 8 * count)
+    for i in range(count):
+        weights[i] = max(end.contexts.belief[i] / end.message[i], least)
+    return 0
 
-    def forward(self, const double[:, :, ::1] weights, bint best=False):
-        """The log of the total weight, or of the best way's. The other methods follow on it."""
-        self._check(weights)
-        cdef Py_ssize_t k, e, i, size
-        cdef double* alpha = <double*>self.alphas.data
-        cdef double* source
-        cdef double* target
-        cdef const double* table
-        cdef const Edge* edge
-        cdef double value, top, scale = 1, log_scale = 0
-        with nogil:
-            # α[k + 1](target) = Σ α[k](source) · weight(edge), over step k's edges; or max for Σ.
-            # α[0] = 1. A layer is rescaled if it drifts or has one state, as the last one has.
-            for k in range(self.steps.shape[0]):
-                source, target = alpha + self.first_state[k], alpha + self.first_state[k + 1]
-                size = self.first_state[k + 2] - self.first_state[k + 1]
-                table, top = &weights[self.steps[k].node, 0, 0], 0
-                memset(target, 0, 8 * size)
-                for e in range(self.first_edge[k], self.first_edge[k + 1]):
-                    edge = <Edge*>self.edges.data + e
-                    value = source[edge.source] * weight(edge, table, self.states)
-                    value = max(value, target[edge.target]) if best else value + target[edge.target]
-                    target[edge.target], top = value, max(top, value)
-                if top < 1e-305:
-                    log_scale = -INFINITY
-                    break
-                if top < 1e-10 or top > 1e10 or size == 1:
-                    value = 1 / top
-                    for i in range(size):
-                        target[i] *= value
-                    if 1e-100 < scale < 1e100 and 1e-100 < top < 1e100:
-                        scale *= top
-                    else:
-                        log_scale, scale = log_scale + log(scale) + log(top), 1
-        return log_scale + log(scale) - self.tiers * TIER_BITS * log(2)
 
-    def counts(self, const double[:, :, ::1] weights):
-        """The expected uses of each weight."""
-        self._check(weights)
-        cdef double[:, :, ::1] counts = np.zeros_like(weights)
-        with nogil:
-            self._backward(weights, 0, self.steps.shape[0], -1, &counts[0, 0, 0], NULL)
-        return counts.base
+cdef inline double* at_cell(
+    const End* end, bint is_open, Py_ssize_t* cell, void* by_choice, double* otherwise
+) noexcept nogil:
+    """The entries of a step's cell. Called for the steps in order, it counts the cells."""
+    if end.contexts == NULL or not is_open:
+        return otherwise
+    cell[0] += 1
+    return <double*>by_choice + end.contexts.first[cell[0] - 1]
 
-    def posteriors(self, const double[:, :, ::1] weights):
-        """Steps x states: the probability that the step enters the state."""
-        self._check(weights)
-        entered = np.zeros((len(self.steps) + 1, self.states))
-        cdef double[:, ::1] view = entered
-        with nogil:
-            self._backward(weights, 0, self.steps.shape[0], -1, NULL, &view[0, 0])
-        return entered[:len(self.steps)]
 
-    def trace(self, const double[:, :, ::1] weights, bint best, uint64_t seed=0):
-        """The state that each step enters, or 255: on the best way, or on one drawn."""
-        self._check(weights)
-        entered = np.full(len(self.steps), IDLE, np.uint8)
-        cdef uint8_t[::1] state = entered
-        cdef Py_ssize_t k, e, at = 0
-        cdef const Edge* edge
-        cdef const Edge* chosen
-        cdef double value, total
-        with nogil:
-            # Of the edges into the state at hand, take the one with the most α[k](source) · weight,
-            # or draw one in proportion to that.
-            for k in range(self.steps.shape[0] - 1, -1, -1):
-                chosen, total = NULL, 0
-                for e in range(self.first_edge[k], self.first_edge[k + 1]):
-                    edge = <Edge*>self.edges.data + e
-                    if edge.target != at:
-                        continue
-                    value = (<double*>self.alphas.data)[self.first_state[k] + edge.source]
-                    value *= weight(edge, &weights[self.steps[k].node, 0, 0], self.states)
-                    if value > total if best else uniform(&seed) * (total + value) < value:
-                        chosen = edge
-                    total = max(total, value) if best else total + value
-                if chosen == NULL:
-                    raise ValueError("no way has any weight")
-                state[k], at = chosen.after, chosen.source
-        return entered
+cdef int forward(Trellis* t, const Branches* branches, Scratch* scratch, bint best) except -1 nogil:
+    """After `hear`. Sets `log_weight`. Returns the number of steps that some way gets through."""
+    cdef double* weight = <double*>reserved(&scratch.shares, 8 * edge_count(t))
+    cdef double* alpha = <double*>reserved(&scratch.alphas, 8 * state_count(t))
+    cdef double* scales = <double*>reserved(&scratch.scales, 8 * t.size)
+    cdef Py_ssize_t k, e, i, cell_above = 0, own_cell = 0
+    cdef const double* table
+    cdef const double* above
+    cdef const double* own
+    cdef const double* source
+    cdef double* target
+    cdef Edge edge
+    cdef double value, top, log_scale = 0
+    memset(alpha, 0, 8 * state_count(t))
+    alpha[0], t.log_weight = 1, -INFINITY
+    # weight(edge) = υ(move) · heard(parent's choice) · heard(own choice)
+    # α[k + 1](target) = Σ α[k](source) · weight(edge), over step k's edges; or max for Σ.
+    for k in range(t.size):
+        table = branches.weights + t.steps[k].node * branches.moves
+        above = at_cell(
+            &t.above, t.steps[k].flags & OPEN_ABOVE, &cell_above, scratch.above.data, SILENCE
+        )
+        own = at_cell(&t.own, t.steps[k].flags & SHARED, &own_cell, scratch.own.data, SILENCE)
+        source, target = alpha + t.layers[k].first_state, alpha + t.layers[k + 1].first_state
+        top = 0
+        for e in range(t.layers[k].first_edge, t.layers[k + 1].first_edge):
+            edge = t.edges[e]
+            weight[e] = table[edge.move] * above[edge.above] * own[edge.own]
+            value = source[edge.source] * weight[e]
+            top = max(top, value)
+            if best:
+                target[edge.target] = max(target[edge.target], value)
+            else:
+                target[edge.target] += value
+        if not 1e-305 < top < INFINITY:
+            return k
+        scales[k] = 1
+        if not 1e-20 < top < 1e20:
+            scales[k], log_scale = 1 / top, log_scale + log(top)
+            for i in range(layer_size(t, k + 1)):
+                target[i] *= scales[k]
+    t.log_weight = log_scale + log(alpha[state_count(t) - 1])
+    return t.size
 
-    cdef int _backward(
-        self, const double[:, :, ::1] weights, Py_ssize_t first, Py_ssize_t last, double floor,
-        double* counts, double* entered,
-    ) except -1 nogil:
-        """Adds up each edge's posterior where asked, and marks those up to `floor` as dropped."""
-        cdef Py_ssize_t k, e, i, size, states = self.states
-        cdef double* later = <double*>reserved(&self.betas, 16 * self.widest)
-        cdef double* beta = later + self.widest
-        cdef const double* alpha
-        cdef const double* table
-        cdef Edge* edge
-        cdef double total, top, share
-        for i in range(self.widest):
-            later[i] = 1
-        # β[k](source) = Σ weight(edge) · β[k + 1](target), up to a factor a layer. An edge's
-        # posterior is α[k](source) · weight · β[k + 1](target) / Σ α[k] β[k].
-        for k in range(last - 1, first - 1, -1):
-            alpha = <double*>self.alphas.data + self.first_state[k]
-            size = self.first_state[k + 1] - self.first_state[k]
-            table, total, top = &weights[self.steps[k].node, 0, 0], 0, 0
-            memset(beta, 0, 8 * size)
-            for e in range(self.first_edge[k], self.first_edge[k + 1]):
-                edge = <Edge*>self.edges.data + e
-                beta[edge.source] += weight(edge, table, states) * later[edge.target]
-            for i in range(size):
-                total += alpha[i] * beta[i]
-                top = max(top, beta[i] if alpha[i] > 0 else 0)
-            if total < 1e-305:
-                raise FloatingPointError("the gap patterns' weights are beyond the range")
-            total = 1 / total
-            for e in range(self.first_edge[k], self.first_edge[k + 1]):
-                edge = <Edge*>self.edges.data + e
-                share = alpha[edge.source] * weight(edge, table, states) * later[edge.target]
-                share *= total
-                if share <= floor:
-                    edge.after = DROPPED
-                elif edge.after != IDLE and counts != NULL:
-                    counts[(self.steps[k].node * states + edge.before) * states + edge.after] += (
-                        share
-                    )
-                elif edge.after != IDLE and entered != NULL:
-                    entered[k * states + edge.after] += share
-            top = 1 / top
-            for i in range(size):
-                later[i] = beta[i] * top if alpha[i] > 0 else 0
+
+cdef int backward(const Trellis* t, Scratch* scratch, bint best) except -1 nogil:
+    """After `forward`. With `best`, a share is the best way through the edge over the best."""
+    cdef double* share = <double*>scratch.shares.data
+    cdef double* betas = <double*>reserved(&scratch.betas, 8 * state_count(t))
+    cdef const double* alpha
+    cdef const double* later
+    cdef double* beta
+    cdef Py_ssize_t k, e
+    cdef Edge edge
+    cdef double value, scale
+    memset(betas, 0, 8 * state_count(t))
+    betas[state_count(t) - 1] = 1 / (<double*>scratch.alphas.data)[state_count(t) - 1]
+    # β[k](source) = Σ weight(edge) · β[k + 1](target), scaled so that Σ α[k] β[k] = 1.
+    # share(edge) = α[k](source) · weight(edge) · β[k + 1](target)
+    for k in range(t.size - 1, -1, -1):
+        alpha = <double*>scratch.alphas.data + t.layers[k].first_state
+        beta, later = betas + t.layers[k].first_state, betas + t.layers[k + 1].first_state
+        scale = (<double*>scratch.scales.data)[k]
+        for e in range(t.layers[k].first_edge, t.layers[k + 1].first_edge):
+            edge = t.edges[e]
+            value = min(share[e] * scale * later[edge.target], 1e300)  # reached only where α is 0
+            share[e] = alpha[edge.source] * value
+            if best:
+                beta[edge.source] = max(beta[edge.source], value)
+            else:
+                beta[edge.source] += value
+    return 0
+
+
+cdef int tell(Trellis* t, Scratch* scratch, Manner manner) except -1 nogil:
+    """After `backward`: makes the beliefs at both ends agree with the edges' shares."""
+    cdef const double* share = <double*>scratch.shares.data
+    cdef Py_ssize_t k, e, cell_above = 0, own_cell = 0
+    cdef double[2] unheard = [0, 0]
+    cdef double* above
+    cdef double* own
+    cdef Edge edge
+    if t.above.contexts != NULL:
+        memset(scratch.above.data, 0, 8 * choice_count(t.above.contexts))
+    if t.own.contexts != NULL:
+        memset(scratch.own.data, 0, 8 * choice_count(t.own.contexts))
+    for k in range(t.size):
+        above = at_cell(
+            &t.above, t.steps[k].flags & OPEN_ABOVE, &cell_above, scratch.above.data, unheard
+        )
+        own = at_cell(&t.own, t.steps[k].flags & SHARED, &own_cell, scratch.own.data, unheard)
+        for e in range(t.layers[k].first_edge, t.layers[k + 1].first_edge):
+            edge = t.edges[e]
+            if manner == BEST:
+                above[edge.above] = max(above[edge.above], share[e])
+                own[edge.own] = max(own[edge.own], share[e])
+            else:
+                above[edge.above] += share[e]
+                own[edge.own] += share[e]
+    t.change_seen = believe(&t.above, <double*>scratch.above.data, manner)
+    t.change_seen += believe(&t.own, <double*>scratch.own.data, manner)
+    return 0
+
+
+cdef double believe(End* end, const double* shares, Manner manner) noexcept nogil:
+    """Returns how much of the contexts' change this trellis has now taken in."""
+    if end.contexts == NULL:
         return 0
+    cdef double* belief = end.contexts.belief
+    cdef Py_ssize_t context, i
+    cdef double total, new, change = 0
+    # belief(choice) = share(choice) / share(its context), and the message moves in proportion.
+    for context in range(choice_count(end.contexts) // 2):
+        i = 2 * context
+        total = max(shares[i], shares[i + 1]) if manner == BEST else shares[i] + shares[i + 1]
+        if total < 1e-200:
+            continue
+        for i in range(2 * context, 2 * context + 2):
+            if manner == BUILDING and not shares[i]:
+                belief[i] = 0
+            elif belief[i]:
+                new = max(shares[i] / total, LEAST_BELIEF)
+                change = max(change, fabs(new - belief[i]) * total)
+                if manner == DAMPED:
+                    new = (new + belief[i]) / 2
+                end.message[i] *= new / belief[i]
+                belief[i] = new
+    end.contexts.change += change
+    return end.contexts.change - change * (manner == DAMPED)
 
-    cdef int thin(
-        self, const double[:, :, ::1] weights, Py_ssize_t first, Py_ssize_t last, double floor
-    ) except -1 nogil:
-        """Drops the unlikely edges of the newest steps. Their first and last layers stay whole."""
-        self._backward(weights, first, last, floor, NULL, NULL)
-        cdef int32_t* sources = <int32_t*>reserved(&self.numbers, 8 * self.widest)
-        cdef int32_t* targets = sources + self.widest
-        cdef Edge* edges = <Edge*>self.edges.data
-        cdef double* alpha = <double*>self.alphas.data
-        cdef Edge edge
-        cdef Py_ssize_t k, e, i, size, kept = self.first_edge[first], start = kept
-        cdef Py_ssize_t frontier = self.first_state[last]
-        cdef Py_ssize_t whole = self.first_state[last + 1] - frontier
-        cdef Py_ssize_t old_start = self.first_state[first + 1], old_size
-        for i in range(self.widest):
-            sources[i] = i
-        # Invariant: `sources` has the new number of each state of layer k, or -1 if no kept edge
-        # reaches it. Only the last layer's α is moved: `forward` finds the others again.
-        for k in range(first, last):
-            old_size, old_start = self.first_state[k + 2] - old_start, self.first_state[k + 2]
-            size = whole if k == last - 1 else 0
-            for i in range(old_size):
-                targets[i] = i if size else -1
-            for e in range(start, self.first_edge[k + 1]):
-                edge = edges[e]
-                if edge.after != DROPPED and sources[edge.source] >= 0:
-                    if targets[edge.target] < 0:
-                        targets[edge.target], size = size, size + 1
-                    edge.source, edge.target = sources[edge.source], targets[edge.target]
-                    edges[kept], kept = edge, kept + 1
-            start, self.first_edge[k + 1] = self.first_edge[k + 1], kept
-            self.first_state[k + 2] = self.first_state[k + 1] + size
-            sources, targets = targets, sources
-        memmove(alpha + self.first_state[last], alpha + frontier, 8 * whole)
-        return 0
+
+cdef int thin(Trellis* t, Scratch* scratch, double floor) except -1 nogil:
+    """After `backward`: drops the edges whose share is below `floor`, but each state's best."""
+    cdef const double* share = <double*>scratch.shares.data
+    cdef int32_t* sources = <int32_t*>reserved(&scratch.keys, 4 * state_count(t))
+    cdef int32_t* targets
+    cdef double* heaviest = <double*>scratch.betas.data
+    cdef Py_ssize_t k, e, i, size, kept = 0, start = 0, old_size = 1, old_start = 1
+    cdef Edge edge
+    memset(sources, 0, 4 * state_count(t))
+    sources[0] = 1
+    # `sources` has 1 + the new number of each state of layer k, or 0 if no kept edge reaches it.
+    for k in range(t.size):
+        memset(heaviest, 0, 8 * old_size)
+        targets, size = sources + old_size, 0
+        old_size, old_start = t.layers[k + 2].first_state - old_start, t.layers[k + 2].first_state
+        for e in range(start, t.layers[k + 1].first_edge):
+            heaviest[t.edges[e].source] = max(heaviest[t.edges[e].source], share[e])
+        for e in range(start, t.layers[k + 1].first_edge):
+            edge = t.edges[e]
+            if sources[edge.source] and 0 < share[e] >= min(floor, heaviest[edge.source]):
+                edge.source, targets[edge.target] = sources[edge.source] - 1, 1
+                t.edges[kept], kept = edge, kept + 1
+        for i in range(old_size):
+            size += targets[i]
+            targets[i] *= size
+        for e in range(t.layers[k].first_edge, kept):
+            t.edges[e].target = targets[t.edges[e].target] - 1
+        start, t.layers[k + 1].first_edge = t.layers[k + 1].first_edge, kept
+        t.layers[k + 2].first_state, sources = t.layers[k + 1].first_state + size, targets
+    cdef void* shrunk = realloc(t.edges, kept * sizeof(Edge) + 1)
+    if shrunk != NULL:
+        t.edges = <Edge*>shrunk
+    return 0
+
+
+cdef void trace(
+    const Trellis* t, const Scratch* scratch, bint best, uint64_t* stream, uint16_t* moves
+) noexcept nogil:
+    """After a `forward` that got through: each step's move, on the best way or on one drawn."""
+    cdef Py_ssize_t k, e, chosen, at = 0
+    cdef const double* alpha
+    cdef double value, total
+    # Of the edges into the state at hand, take the one with the most α[k](source) · weight,
+    # or draw one in proportion to that.
+    for k in range(t.size - 1, -1, -1):
+        alpha = <double*>scratch.alphas.data + t.layers[k].first_state
+        chosen, total = t.layers[k].first_edge, 0
+        for e in range(t.layers[k].first_edge, t.layers[k + 1].first_edge):
+            if t.edges[e].target == at:
+                value = alpha[t.edges[e].source] * (<double*>scratch.shares.data)[e]
+                if value > total if best else uniform(stream) * (total + value) < value:
+                    chosen = e
+                total = max(total, value) if best else total + value
+        moves[k], at = t.edges[chosen].move, t.edges[chosen].source

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from itertools import accumulate
 from numbers import Integral
 from typing import NamedTuple
 
@@ -12,14 +11,17 @@ from ..ehmm.arrays import Booleans, Bytes, Floats, Integers
 from ..errors import EHMMError, ModelError, brief
 from ..system.limits import require_memory
 from . import _doubts
+from ._messages import Sum
 from ._screen import FORBIDDEN, screen
-from ._search import Search
 from .branches import NO_WEIGHT, Terms
 from .observed import OPEN, PRESENT, Observed
-from .unread import Unread
 
 DEFAULT_BEAM = 1000
+_NARROW_BEAM = 100
 _FEW_ANCESTORS, _FEW_NODES = 3, 40
+_MANY_OPEN_CELLS = 100_000
+_AGREEMENT = 1e-6  # between the branches' probabilities. The sum's error is about its square
+_BYTES_FOR_A_CELL = 300  # that is in doubt, at the least
 
 
 class ImpossibleError(ModelError):
@@ -43,17 +45,16 @@ class Doubts(NamedTuple):
 class Gaps:
     """The patterns that matter under `terms`, kept so that other weights can be tried on them.
 
-    Ten times the `beam` keeps ten times the states, and patterns a thousand times less likely.
+    Ten times the `beam` tells apart, and keeps, patterns that are a hundred times less likely.
     """
 
     def __init__(self, observed: Observed, terms: Terms, beam: int = DEFAULT_BEAM) -> None:
         check_beam(beam)
         self._observed: Observed = observed
-        # A narrow search can run into a dead end where some transitions are forbidden.
-        for width in (int(beam), 10 * int(beam), max(100 * int(beam), DEFAULT_BEAM)):
-            stuck = self._search(terms, width)
-            if stuck is None or self.exact:
-                break
+        stuck = self._build(terms, int(beam), drops=True)
+        # Where some transitions are forbidden, what was dropped may have been the only way.
+        if stuck is not None and not self.exact:
+            stuck = self._build(terms, min(int(beam), _NARROW_BEAM), drops=False)
         if stuck is not None:
             node, column = stuck
             place = "the end" if column == observed.status.shape[1] else f"column {column + 1}"
@@ -63,87 +64,109 @@ class Gaps:
                 node,
             )
 
-    def _search(self, terms: Terms, beam: int) -> tuple[int, int] | None:
-        seen = self._observed
-        ancestors = len(seen.tree) - len(seen.tree.leaves)
-        open_cells = accumulate(np.count_nonzero(row & OPEN) for row in seen.status)
-        is_small = all(count <= beam // 4 for count in open_cells)
-        is_small |= ancestors <= _FEW_ANCESTORS and len(seen.tree) <= _FEW_NODES and beam >= 100
-        floor = 0.0 if is_small else 1 / (2 + beam) ** 3
-        cutoff = -math.log(floor) if floor else FORBIDDEN / 2
+    def _build(self, terms: Terms, beam: int, drops: bool) -> tuple[int, int] | None:
+        """Returns the node and column of a step that no way gets through, if there is one."""
+        seen, is_small = self._observed, _is_small(self._observed, beam)
+        tolerance = _tolerance(seen, beam)
+        cutoff = -1.3 * math.log(tolerance) if drops and not is_small else FORBIDDEN / 2
         status = seen.status.copy()
         self.exact = screen(seen.parents, seen.ends, seen.top, _costs(terms), cutoff, status)
-        self._unread: Unread = Unread(seen, status, terms, 0 if is_small else 1 / (1000 + beam))
-        self.exact &= not len(self._unread.leaves)
-        types, weights = self._unread.types, self._weights(terms.logs)
+        _check_memory(_BYTES_FOR_A_CELL * sum(int(np.count_nonzero(row & OPEN)) for row in status))
         self._certain, self._steps, stuck = _doubts.part(
-            seen.parents, seen.ends, seen.top, status, types, weights
+            seen.parents, seen.ends, seen.top, status, terms.types, np.exp(terms.logs)
         )
+        if stuck is not None:
+            return stuck
         status &= PRESENT
         self._present: Bytes = np.packbits(status, axis=1)
         del status
-        search, done = Search(self._steps, types, weights, beam, floor, self.exact), -1
-        while stuck is None and done < len(self._steps):
-            done, edges, is_stuck = search.advance(floor)
-            require_memory(24 * edges, "The search over gap patterns", "Lower --beam")
-            if is_stuck:
-                stuck = int(self._steps["node"][done]), int(self._steps["column"][done])
-        self.exact, self._trellis = search.exact, search.trellis
-        return stuck
-
-    def _weights(self, logs: Floats) -> Floats:
-        return np.exp(self._unread.extended(logs))
+        self._sum = Sum(self._steps, terms.types, _AGREEMENT)
+        joined, rounds = _most_joined(seen, is_small) * drops, _rounds(tolerance, drops)
+        step = self._sum.build(
+            seen.parents, _moves(terms.logs), beam, joined, rounds, _check_memory
+        )
+        self.exact &= self._sum.exact
+        if step < 0:
+            return None
+        return int(self._steps["node"][step]), int(self._steps["column"][step])
 
     def log_likelihood(self, logs: Floats) -> float:
-        return self._forward(logs)[0]
-
-    def _forward(self, logs: Floats) -> tuple[float, Floats]:
-        """The log likelihood, and the weights that the trellis was given."""
-        logs = self._unread.extended(logs)
-        weights = np.exp(logs)
-        return float((self._certain * logs).sum()) + self._trellis.forward(weights), weights
+        return float((self._certain * logs).sum()) + self._sum.log_weight(_moves(logs))
 
     def counts(self, logs: Floats) -> tuple[float, Floats]:
         """The log likelihood, and its derivative by each of `logs`."""
-        total, weights = self._forward(logs)
-        doubtful = self._trellis.counts(weights) if total > -math.inf else 0
-        return total, self._unread.shared_out(self._certain + doubtful, logs)
+        weights = _moves(logs)
+        uses = np.zeros_like(weights)
+        total = float((self._certain * logs).sum()) + self._sum.log_weight(weights, counts=uses)
+        return total, self._certain + uses[:, :-1].reshape(logs.shape)
 
     def doubts(self, logs: Floats) -> Doubts:
-        weights = self._weights(logs)
-        self._trellis.forward(weights)
+        events = np.zeros((len(self._steps), 3))
+        self._sum.log_weight(_moves(logs), events=events)
         nodes, columns = self._steps["node"].astype(np.int64), self._steps["column"]
         width = self._observed.status.shape[1]
         keys, order = nodes * width + columns, np.flatnonzero(columns < width)
         order = order[keys[order].argsort()]
-        entered = self._trellis.posteriors(weights).take(order, axis=0)
-        shares = (
-            np.einsum(
-                "ks,ks->k", entered, _is_one_of(self._unread.types, kinds).take(nodes[order], 0)
-            )
-            for kinds in (b"MUI", b"D", b"I")
-        )
-        return Doubts(keys[order], *(each.clip(0, 1) for each in shares))
+        matched, deleted, inserted = events.take(order, axis=0).clip(0, 1).T
+        return Doubts(keys[order], (matched + inserted).clip(max=1), deleted, inserted)
 
     def tracer(self, logs: Floats, best: bool) -> Callable[[int], Bytes]:
         """A function from a seed to where the residues are, in the best history or one drawn.
 
         It holds until the next call of another method.
         """
-        weights = self._weights(logs)
-        self._trellis.forward(weights, best)
-        types = self._unread.types
+        self._sum.prepare(_moves(logs), best)
         is_open = (self._steps["flags"] & OPEN) > 0
         nodes, columns = self._steps["node"][is_open], self._steps["column"][is_open]
 
         def presence(seed: int) -> Bytes:
-            states = self._trellis.trace(weights, best, seed)[is_open]
-            acts = states < types.shape[1]
+            held = self._sum.presence(best, seed)
+            if held is None:
+                raise ImpossibleError("no history was found that this indel model allows")
             present = np.unpackbits(self._present, axis=1, count=self._observed.status.shape[1])
-            present[nodes, columns] = acts & (types[nodes, states * acts] != ord("D"))
+            present[nodes, columns] = held[is_open]
             return present
 
         return presence
+
+
+def _is_small(observed: Observed, beam: int) -> bool:
+    """Whether an exact sum is worth trying."""
+    nodes = len(observed.tree)
+    has_few = nodes - len(observed.tree.leaves) <= _FEW_ANCESTORS and nodes <= _FEW_NODES
+    return (has_few and beam >= _NARROW_BEAM) or observed.open_cells <= beam // 4
+
+
+def _tolerance(observed: Observed, beam: int) -> float:
+    """The probability below which a difference is let go. A small family can afford a lower one."""
+    share = observed.open_cells / _MANY_OPEN_CELLS if beam >= _NARROW_BEAM else 1
+    return min(max(share, 1e-3), 1) / (10 + beam) ** 2
+
+
+def _most_joined(observed: Observed, is_small: bool) -> int:
+    """The most branches that are summed together, and not by messages."""
+    return len(observed.tree) if is_small else 2 * _FEW_ANCESTORS + 1
+
+
+def _rounds(tolerance: float, drops: bool) -> Floats:
+    """Each round's tolerance for the contexts, and its floor for the edges.
+
+    Rough contexts make some ways seem far too unlikely, so the first floors are the lowest.
+    """
+    rounds = np.array([[math.inf, 0], [math.inf, 1e-6], [1, 1e-4], [0.2, 1e-2]])
+    rounds *= np.array([1, drops]) * tolerance
+    return rounds
+
+
+def _moves(logs: Floats) -> Floats:
+    """Each branch's weights in a row, and then 1, for taking no part in a column."""
+    weights = np.ones((len(logs), logs[0].size + 1))
+    np.exp(logs.reshape(len(logs), -1), out=weights[:, :-1])
+    return weights
+
+
+def _check_memory(needed: int) -> None:
+    require_memory(needed, "The sum over gap patterns", "Lower --beam")
 
 
 def _is_one_of(types: Bytes, letters: bytes) -> Booleans:

@@ -15,7 +15,7 @@ from ..system.limits import require_memory
 from . import _cells
 from .rows import GAP, MISSING, with_unique_names
 
-ABSENT, PRESENT, OPEN, LIKELY, UNREAD = 0, 1, 2, 4, 8  # as in _cells.pxd
+ABSENT, PRESENT, OPEN = 0, 1, 2  # as in _cells.pxd
 STAR = ord("*")
 MOST_SYMBOLS = 64
 FIRST_GUESS = 0.1  # at a length that is missing, and is to be fitted
@@ -88,6 +88,10 @@ class Observed:
     def incomplete_leaves(self) -> list[int]:
         """Those with missing cells, other than a lone root."""
         return [n for n in self.tree.leaves if n and OPEN in self.status[n].tobytes()]
+
+    @cached_property
+    def open_cells(self) -> int:
+        return sum(int(np.count_nonzero(row & OPEN)) for row in self.status)
 
     @cached_property
     def mean_length(self) -> float:

@@ -21,7 +21,7 @@ type Gradient = dict[str, Any]
 class _ScoreFields(NamedTuple):
     log_likelihood: float
     exact: bool
-    """If not, unlikely gap patterns were left out, and the likelihood is a lower bound."""
+    """If not, the sum over the gap patterns is approximate."""
     model: Parameters
     notes: Sequence[str] = ()
 

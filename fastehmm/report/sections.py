@@ -53,7 +53,7 @@ def _headline(figures: Mapping[str, Any]) -> Iterator[str]:
     for key in _COUNTS:
         yield f"<div><dt>{_title(key)}</dt><dd>{figures[key]:,}</dd></div>"
     value = figures["log_likelihood"]
-    title = "Log-likelihood" + ("" if figures["exact"] else " (lower bound)")
+    title = "Log-likelihood" + ("" if figures["exact"] else " (approximate)")
     text = _text(value) if value is None else f"{value:,.2f}".replace("-", "−")
     yield f"<div><dt>{title}</dt><dd>{text}</dd></div>"
 

@@ -44,7 +44,7 @@ def history_of(*arguments):
 def test_real_families(shared, alignment, tree):
     files = shared / "real" / alignment, *["--tree", shared / "real" / tree] * bool(tree)
     usual, wider = (result_of("score", *files, "--beam", beam) for beam in (1000, 3000))
-    assert 0 <= wider["log_likelihood"] - usual["log_likelihood"] < 0.01
+    assert usual["log_likelihood"] == pytest.approx(wider["log_likelihood"], abs=0.01)
 
 
 @pytest.mark.parametrize("options", [(), ("--missing-ends",)])

@@ -118,7 +118,7 @@ def test_no_columns(indel):
 
 @settings(max_examples=20)
 @given(SEEDS)
-def test_a_narrow_search_is_a_lower_bound_and_says_so(seed):
+def test_a_narrow_sum_on_a_small_tree_is_a_lower_bound_and_says_so(seed):
     case = random_alignment(seed)
     total = case.reference.log_likelihood()
     for beam in (1, 2, 5, 30, 1000) if total > -math.inf else ():
@@ -170,11 +170,12 @@ def leaves_of(case):
 
 
 @every_model
-def test_a_wider_search_comes_closer(indel):
+def test_a_wider_beam_comes_closer(indel):
     case = leaves_of(simulated(indel, 10, 25))
     scores = [case.call(fastehmm.score, beam=beam)[0] for beam in (1, 10, 100, 1000, 10000)]
-    assert scores == sorted(scores)
-    assert scores[0] < scores[-1] < scores[-2] + 0.01
+    errors = [abs(score - scores[-1]) for score in scores]
+    assert errors[0] > errors[1] > errors[2] > errors[3]
+    assert errors[3] < 1e-4
 
 
 @pytest.mark.parametrize("indel", BUILT_IN[1:], ids=lambda model: model.name)
@@ -202,7 +203,7 @@ def test_hundreds_of_gaps_that_open_at_once_do_not_underflow(leaves):
 
 
 @pytest.mark.parametrize(("beam", "error"), [(1000, 1e-7), (99, 0.5)])
-def test_a_group_so_long_that_it_is_thinned_on_the_way(beam, error):
+def test_a_group_so_long_that_a_state_falls_out_of_range(beam, error):
     tree = named_tree(ladder(4), [0.3] * 6)
     rows = {1: "A-" * 5, 3: "--" * 5, 5: "-C" * 5, 6: "--" * 5}
     short = Aligned(tree, rows, BUILT_IN[2], SUBSTITUTIONS[0])
@@ -222,9 +223,8 @@ def test_a_group_so_long_that_it_is_thinned_on_the_way(beam, error):
     case = replace(short, rows={n: row * 600 for n, row in rows.items()})
     gaps, logs = searched(case, beam)
     found = gaps.log_likelihood(logs) + Residues(case.observed).log_likelihood(case.subst)
-    assert len(gaps._trellis) > 2**19
     assert not gaps.exact  # the pattern in which the root stays empty falls out of range
-    assert total - error < found < total + 1e-7
+    assert found == pytest.approx(total, abs=error)
     assert slopes_agree(gaps.counts, logs, 0)
 
 
@@ -242,11 +242,11 @@ def with_fragments(indel):
 
 
 @every_model
-def test_long_missing_runs_are_summed_as_if_cell_by_cell(indel):
+def test_long_missing_runs_by_messages_and_exactly(indel, monkeypatch):
     case = with_fragments(indel)
+    monkeypatch.setattr("fastehmm.history.gaps._most_joined", lambda _, is_small: 99 * is_small)
     (gaps, logs), (whole, _) = searched(case, 1000), searched(case, WIDE)
-    assert (len(gaps._unread.leaves), len(whole._unread.leaves)) == (3, 0)
-    assert not gaps.exact
+    assert (gaps.exact, whole.exact) == (False, True)
     total, counts = whole.counts(logs)
     assert gaps.counts(logs) == (pytest.approx(total, abs=1e-4), pytest.approx(counts, abs=1e-3))
     assert slopes_agree(gaps.counts, logs, 0)

@@ -50,7 +50,7 @@ def test_the_model_is_plain_html(tmp_path):
     assert "Indel model|TKF92|Insertion rate|0.02|0.0125 to 0.0375" in text
     assert "Deletion rate|0|0 or more" in text
     assert "Kappa|2|not determined" in text
-    assert "Log-likelihood (lower bound)|−1,234.50" in text
+    assert "Log-likelihood (approximate)|−1,234.50" in text
     assert "Tree estimated|yes" in text
 
 
