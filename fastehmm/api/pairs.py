@@ -78,7 +78,7 @@ def _end_to_end(pairs: PairsLike) -> list[Any]:
         raise InputError(f"pairs must be a list of (x, y), not {brief(pairs)}")
     sequences: list[Any] = []
     for k, pair in enumerate(pairs):
-        if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
+        if not isinstance(pair, (tuple, list, np.ndarray)) or len(pair) != 2:
             raise InputError(f"pairs[{k}] must be two sequences (x, y), not {brief(pair)}")
         sequences.extend(pair)
     return sequences
@@ -87,7 +87,7 @@ def _end_to_end(pairs: PairsLike) -> list[Any]:
 def _alphabet(model: Parameters, sequences: list[Any]) -> Alphabet:
     if model.subst is not None or model.alphabet is not None:
         return model.implied_alphabet()
-    tokens = (each for each in sequences if isinstance(each, list | tuple))
+    tokens = (each for each in sequences if isinstance(each, (list, tuple)))
     texts = [each for each in sequences if isinstance(each, str)]
     texts += [each for sequence in tokens for each in sequence if isinstance(each, str)]
     if texts:

@@ -28,3 +28,10 @@ def summed_by(places: Integers, values: Floats, size: int) -> Floats:
 def log_of(values: Floats) -> Floats:
     with np.errstate(divide="ignore"):
         return np.log(values)
+
+
+def extremes(values: Floats) -> tuple[float, float]:
+    """The least and the most, or NaN if there is one. On a small array this beats `min` and `max`."""
+    if not values.size:
+        return np.inf, -np.inf
+    return values.item(values.argmin()), values.item(values.argmax())

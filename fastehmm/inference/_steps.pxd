@@ -42,7 +42,7 @@ cdef enum Factors:
 
 cdef enum:
     TERMS = 4  # the most in one instruction
-    MOST_INPUTS = 12  # of a MIX
+    MOST_INPUTS = 14  # of a MIX
     BLOCK = 16  # lanes; every width is a multiple
     WIDEST = 8 * BLOCK
     MARGIN = 8  # doubles before lane 0 of a row; the last is the lane of the strip above

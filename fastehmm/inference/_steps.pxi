@@ -135,6 +135,10 @@ cdef inline const Instruction* mix_as(
         return mix_loop(best, 10, op, base, lanes)
     elif op.terms == 11:
         return mix_loop(best, 11, op, base, lanes)
+    elif op.terms == 12:
+        return mix_loop(best, 12, op, base, lanes)
+    elif op.terms == 13:
+        return mix_loop(best, 13, op, base, lanes)
     return mix_loop(best, MOST_INPUTS, op, base, lanes)
 
 

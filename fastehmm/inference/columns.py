@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ..ehmm import EHMM
-from ..ehmm.arrays import Booleans, Floats, Integers
+from ..ehmm.arrays import Booleans, Floats, Integers, extremes, read_only
 from ..errors import ModelError
 from ..models.emissions import Tables
 from ..pruning._batches import descend, every_product, messages, posteriors_at_tops, totals
@@ -54,9 +55,10 @@ class Column:
 
     def _checked_tensor(self) -> Floats:
         tensor = self._tensor(lambda table: table)
-        if tensor.min() < 1e-290 and (tensor[self._tensor(np.sign) > 0] < 1e-290).any():
+        least, most = extremes(tensor)
+        if least < 1e-290 and (tensor[self._tensor(np.sign) > 0] < 1e-290).any():
             raise ModelError(BEYOND_RANGE)
-        if not math.isfinite(tensor.max()):
+        if not math.isfinite(most):
             raise ModelError("a column's weight is infinite: the emission weights are too large")
         return tensor
 
@@ -69,7 +71,6 @@ class Column:
         """Each observed node's symbol is left open. The first in preorder changes slowest."""
         categories, symbols = self._tables.shape
         parents, weights = self._tables.ehmm.tree.parents, self._tables.weights[:, None]
-        each_symbol = np.eye(symbols)[:, None].repeat(categories, axis=1)
         inside: dict[int, Floats] = {}
 
         def include(node: int, vectors: Floats) -> None:
@@ -81,7 +82,7 @@ class Column:
                 include(parents[n], table[None])
                 continue
             if n in self._seen:
-                include(n, each_symbol)
+                include(n, _each_symbol(categories, symbols))
             elif n not in inside:
                 inside[n] = np.ones((1, categories, symbols))
             if letter == "I":
@@ -115,6 +116,11 @@ class Column:
                 yield n, state, counts
             if letter != "D" and n in self._seen:
                 left[n] = left[n].reshape(symbols, -1, *shape).sum(axis=0)
+
+
+@lru_cache(8)
+def _each_symbol(categories: int, symbols: int) -> Floats:
+    return read_only(np.eye(symbols)[:, None].repeat(categories, axis=1))
 
 
 def steps_of(ehmm: EHMM, states: Integers) -> Integers:

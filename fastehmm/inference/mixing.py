@@ -11,7 +11,7 @@ from .layout import Term
 from .listing import DETAILS, TERMS, Weight, Writer, chunks
 from .tape import Tape
 
-MOST_INPUTS = 12  # as in _steps.pxd
+MOST_INPUTS = 14  # as in _steps.pxd
 
 type Input = tuple[int, int]
 """A source node and a label."""

@@ -81,7 +81,7 @@ class Model(Frozen):
     def log_likelihood(self, sequences: Sequences, **settings: Unpack[Settings]) -> float:
         """The Forward sum over every alignment and ancestor; -inf if there is none."""
         prepared = self._prepare(sequences, **settings)
-        return prepared.log_weight + (prepared.problem.total() if prepared.problem else 0.0)
+        return prepared.log_weight + (prepared.problem.forward() if prepared.problem else 0.0)
 
     def log_likelihoods(
         self, families: Iterable[Sequences], *, band: int | None = None, threads: int = 1
@@ -123,7 +123,7 @@ class Model(Frozen):
         """The families of two sequences, by their keys. Any fault is left for `observe` to name."""
         alike: dict[object, list[int]] = defaultdict(list)
         for k, family in enumerate(families):
-            if isinstance(family, dict | Mapping):
+            if isinstance(family, (dict, Mapping)):
                 alike[tuple([(key, given is None) for key, given in family.items()])].append(k)
         for places in alike.values():
             example = families[places[0]]

@@ -63,7 +63,7 @@ def node_name(ehmm: EHMM, node: int) -> str:
 
 
 def observation_of(given: Any, alphabet: Alphabet, name: str) -> Observation:
-    is_tokens = isinstance(given, list | tuple) and all(isinstance(t, str) for t in given)
+    is_tokens = isinstance(given, (list, tuple)) and all(isinstance(t, str) for t in given)
     if isinstance(given, str) or is_tokens:
         codes = alphabet.encode(given, name)
         plain = len(alphabet) > _FEW_SYMBOLS and codes.max(initial=0) < len(alphabet)

@@ -1,6 +1,5 @@
 """Many pairs of sequences under one machine, in the lanes."""
 
-import math
 from functools import reduce
 from typing import NamedTuple
 
@@ -11,7 +10,6 @@ from ..system.threads import ordered_map
 from .gradient import Counts
 from .lanes.pool import Pool
 from .machine import Machine
-from .problem import SHORT_PAIR
 
 
 class ObservedPairs(NamedTuple):
@@ -21,15 +19,13 @@ class ObservedPairs(NamedTuple):
     """Of the pairs, among some families."""
 
     def log_likelihoods(self, threads: int) -> Floats:
-        """NaN for each pair that a single call would keep from the lanes, whose bits may differ."""
-        totals = np.full(len(self.places), math.nan)
+        """NaN for each pair that the lanes cannot vouch for."""
+        totals, lanes = np.empty(len(self.places)), self.machine.in_lanes(counted=False)
 
         def task(pairs: Integers) -> None:
-            lanes = self.machine.in_lanes(counted=False)
             totals[pairs] = lanes.log_likelihoods(self.pool, pairs, np.zeros_like(pairs))
 
-        short = np.flatnonzero(self.pool.cells() <= SHORT_PAIR)
-        ordered_map(task, list(self.pool.tasks(short)), threads)
+        ordered_map(task, list(self.pool.tasks()), threads)
         return totals
 
     def counts(self, threads: int) -> tuple[Counts, Booleans]:
@@ -47,5 +43,4 @@ class ObservedPairs(NamedTuple):
                 emissions[n][state] += counts
             return Counts(float(totals[~left_out[pairs]].sum()), transitions, emissions)
 
-        tasks = list(self.pool.tasks(np.arange(len(self.places))))
-        return reduce(Counts.plus, ordered_map(task, tasks, threads)), left_out
+        return reduce(Counts.plus, ordered_map(task, list(self.pool.tasks()), threads)), left_out

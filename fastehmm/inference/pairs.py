@@ -171,7 +171,7 @@ class PairBatch:
             for part in self._parts(places, pairs, lengths, counted):
                 work(part)
 
-        ordered_map(task, list(asked.tasks(np.arange(len(pairs)))), self._threads)
+        ordered_map(task, list(asked.tasks()), self._threads)
 
     def _parts(
         self, places: Integers, pairs: Integers, lengths: Floats, counted: bool

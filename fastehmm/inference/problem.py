@@ -16,7 +16,6 @@ from ._lattice import Lattice
 from ._seams import Seams
 from ._sweep import Sweep, finish_all
 from .columns import BEYOND_RANGE
-from .lanes.pool import Pool
 from .layout import Job
 from .machine import Machine
 from .observations import Observation
@@ -27,7 +26,6 @@ type Progress = Callable[[float], object]
 """Called now and then with the share of the work that is done."""
 
 FORWARD_SHARE = 0.7  # of the work, where a backward sweep follows
-SHORT_PAIR = 5200  # cells; up to here, even a lone pair is quickest in a lane of its own
 _GUIDE_BYTES = 128 << 20
 _WIDTHS = range(16, 129, 16)
 # Work is lanes x instructions, at a fraction of a nanosecond each.
@@ -47,7 +45,7 @@ class Problem:
     def __init__(
         self, machine: Machine, observations: Sequence[Observation], options: Options
     ) -> None:
-        self.machine, self.options, self._observations = machine, options, observations
+        self.machine, self.options = machine, options
         self.profiles = [seen.profile for seen in observations]
         self.profiles = self.profiles or [np.empty((0, machine.tables.shape[1]))]
         self.lengths = [len(profile) for profile in self.profiles]
@@ -78,21 +76,6 @@ class Problem:
     def report(self, done: float) -> None:
         if self.options.progress is not None:
             self.options.progress(done)
-
-    def total(self) -> float:
-        """The log of the total weight, by the quickest way."""
-        total = self.total_in_lanes()
-        return self.forward() if math.isnan(total) else total
-
-    def total_in_lanes(self) -> float:
-        """NaN unless this is a short pair, and they can vouch for it."""
-        cells = math.prod([length + 1 for length in self.lengths])
-        if len(self.lengths) != 2 or cells > SHORT_PAIR or self.options.band is not None:
-            return math.nan
-        lanes, first = self.machine.in_lanes(counted=False), np.zeros(1, np.intp)
-        total: float = lanes.log_likelihoods(Pool.of_one(*self._observations), first, first).item()
-        self.report(1.0)
-        return total
 
     def forward(self, best: bool = False, guided: bool = False, careful: bool = False) -> float:
         """The log of the total weight, or of the best path's."""

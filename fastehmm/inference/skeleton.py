@@ -19,7 +19,7 @@ from .columns import kinds_of, steps_of
 from .graph import ONE, SILENT, ZERO, Graph
 from .layout import Job, Label
 
-_FIRST_WEIGHT = 2
+FIRST_WEIGHT = 2
 _SMALL = 60  # states of the branches, in all
 _PROGRAMS_KEPT = 64
 
@@ -62,14 +62,14 @@ class Skeleton:
         self.steps = steps_of(self._ehmm, self.states)
         self.used_weights = np.flatnonzero(circuit.weights)
         value_of = np.full(len(circuit.weights), ZERO)
-        value_of[self.used_weights] = _FIRST_WEIGHT + np.arange(len(self.used_weights))
+        value_of[self.used_weights] = FIRST_WEIGHT + np.arange(len(self.used_weights))
         sources, targets, self._wire_weights = wires.T
         self._graph = _joined(
             circuit.gates, sources, targets, value_of[self._wire_weights], circuit.outputs
         )
         used = np.isin(np.arange(len(self.states)), self._graph.origins)
         self.kinds, self._kind_of = kinds_of(self._ehmm, self.steps, used, shape.axes)
-        self._first_top = _FIRST_WEIGHT + len(self.used_weights)
+        self.first_top = FIRST_WEIGHT + len(self.used_weights)
         self._programs: dict[object, Any] = {}
 
     @cached_property
@@ -99,7 +99,7 @@ class Skeleton:
         graph, size = self._graph, len(self.states)
         if job.best and self.transitions:
             sources, targets = self.transitions
-            values = self._first_top + len(self.kinds) + np.arange(len(sources))
+            values = self.first_top + len(self.kinds) + np.arange(len(sources))
             graph = _joined(2 * size, sources, size + targets, values, size + np.arange(size))
         is_state = graph.origins < size
         kind = np.where(is_state, self._kind_of[graph.origins * is_state], -1)
@@ -110,7 +110,7 @@ class Skeleton:
             label_of[label_of != SILENT] = range(len(labels))
         else:
             labels = list(dict.fromkeys(labels))
-        values = np.array(pattern.ties)[np.where(kind < 0, graph.values, self._first_top + kind)]
+        values = np.array(pattern.ties)[np.where(kind < 0, graph.values, self.first_top + kind)]
         graph = replace(graph, values=values, labels=label_of[kind]).trimmed()
         graph = graph if job.traced or job.counted else graph.merged()
         return Outline(graph, labels, max(len(self.shape.axes), 1), self.shape.symbols)

@@ -1,5 +1,6 @@
 """What each state of each branch absorbs and emits."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..ehmm import EHMM, Tree
-from ..ehmm.arrays import Floats, read_only
+from ..ehmm.arrays import Floats, extremes, read_only
 from ..ehmm.tree import describe_branch
 from ..errors import ModelError, brief
 from .alphabets import Alphabet
@@ -78,7 +79,10 @@ class Tables:
                 table = read_only(np.ones(shape)) if key is None else _checked(place, given[key])
                 if table.shape not in (shape, shape[1:]):
                     raise ModelError(f"{place} has shape {table.shape}, not {shape[1:]}", n)
-                known[key, letter] = np.broadcast_to(table, shape)
+                is_whole = table.size == math.prod(shape)
+                known[key, letter] = (
+                    table.reshape(shape) if is_whole else np.broadcast_to(table, shape)
+                )
             tables[state] = known[key, letter]
         return tables
 
@@ -91,6 +95,7 @@ def _checked(what: str, values: ArrayLike) -> Floats:
         array = np.array(values, float)
     except TypeError, ValueError:
         raise ModelError(f"{what} must be an array of numbers") from None
-    if not (np.isfinite(array).all() and (array >= 0).all()):
+    least, most = extremes(array)
+    if not (least >= 0 and most < math.inf):
         raise ModelError(f"{what} must be finite and non-negative")
     return read_only(array)

@@ -149,7 +149,7 @@ def geometric_root(mean_length: float, extension: float = 0.0) -> Transducer:
 
 
 def check_range(what: str, value: object, below: float = math.inf, positive: bool = False) -> None:
-    is_number = isinstance(value, float | Real)
+    is_number = isinstance(value, (float, Real))
     if not is_number or not 0 <= value < below or (positive and value == 0):  # type: ignore[operator]
         upper = "finite" if below == math.inf else f"below {below:g}"
         lower = "above 0" if positive else "at least 0"

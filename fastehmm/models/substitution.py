@@ -183,7 +183,7 @@ def _floats(what: str, values: ArrayLike) -> NDArray[np.float64]:
 
 
 def checked_number(what: str, value: object) -> float:
-    if not isinstance(value, float | Real) or not 0 <= float(value) < math.inf:
+    if not isinstance(value, (float, Real)) or not 0 <= float(value) < math.inf:
         raise ModelError(f"{what} must be a finite number, 0 or more, not {brief(value)}")
     return float(value)
 
@@ -200,14 +200,14 @@ class _Uniformised:
         self._event_rate = float(-rate_matrix.diagonal().min()) or 1.0
         terms = _series_terms(np.eye(self._size) + rate_matrix / self._event_rate)
         self._terms = np.reshape(terms, (len(terms), -1))
-        self._orders = np.arange(len(terms), dtype=np.float64)
 
     def probabilities(self, t: float, rates: NDArray[np.float64]) -> NDArray[np.float64]:
         speeds = self._event_rate * rates
         # Exponents are added because the product could overflow.
         squarings = max(0, math.frexp(t)[1] + math.frexp(speeds.max())[1])
         events = speeds * math.ldexp(t, -squarings)
-        matrices: NDArray[np.float64] = events[:, None] ** self._orders @ self._terms
+        powers = np.vander(events, len(self._terms), increasing=True)
+        matrices: NDArray[np.float64] = powers @ self._terms
         matrices = matrices.reshape(-1, self._size, self._size)
         matrices /= matrices.sum(axis=2, keepdims=True)
         for _ in range(squarings):

@@ -13,7 +13,7 @@ from .cgroups import processor_quotas
 
 
 def checked_threads(threads: object) -> int:
-    if not isinstance(threads, int | Integral) or int(threads) < 1:
+    if not isinstance(threads, (int, Integral)) or int(threads) < 1:
         raise EHMMError(f"threads must be a whole number from 1 up, not {brief(threads)}")
     return int(threads)
 

@@ -101,7 +101,7 @@ def test_many_lattices_on_two_threads(compare, length):
         target=1.7,
         rounds=4,
     )
-    assert set(got) == {model.log_likelihood(sequences)}
+    assert list(set(got)) == [pytest.approx(model.log_likelihood(sequences), rel=1e-14)]
 
 
 def test_a_small_lattice(compare):

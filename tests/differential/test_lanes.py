@@ -25,6 +25,11 @@ MIXTURE = fastehmm.indel_model("mixture")
 INDELS = MODELS | {"mixture": MIXTURE, "flanked": fastehmm.Flanked(MIXTURE)}
 
 
+@pytest.fixture(autouse=True)
+def even_nearly_empty_blocks(monkeypatch):
+    monkeypatch.setattr(batch, "_CELLS_A_CALL", 10**9)
+
+
 def random_pairs_problem(seed, count, longest):
     """A random model on a random tree with any two nodes observed, and pairs of profiles."""
     problem = next(

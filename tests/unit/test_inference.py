@@ -145,9 +145,11 @@ def test_a_program_that_would_not_fit_is_refused(limit, work, monkeypatch):
 def test_many_small_problems():
     model = pair_model()
     families = [dict(zip("ab", relatives(n, 2), strict=True)) for n in range(0, 200, 7)]
-    assert model.log_likelihoods(families, threads=3).tolist() == [
-        *map(model.log_likelihood, families)
-    ]
+    totals = model.log_likelihoods(families).tolist()
+    assert model.log_likelihoods(families, threads=3).tolist() == totals
+    assert totals == pytest.approx([*map(model.log_likelihood, families)], rel=1e-14)
+    banded = [model.log_likelihood(family, band=9) for family in families]
+    assert model.log_likelihoods(families, band=9, threads=3).tolist() == banded
 
 
 def test_strips_filled_again_give_the_same_results(monkeypatch):

@@ -185,7 +185,7 @@ def test_families_of_any_shapes_in_one_batch():
     a, b, c = relatives(12, 3)
     families = [{1: a, 2: b}, {3: c, 2: list(b), 1: None}, {1: a, 2: b, 3: c}, {}, {2: a, 1: c}]
     alone = [model.log_likelihood(family) for family in families]
-    assert model.log_likelihoods(families).tolist() == alone
+    assert model.log_likelihoods(families) == pytest.approx(alone, rel=1e-14)
     gradient = model.gradient(families, threads=2)
     assert gradient.log_likelihood == pytest.approx(sum(alone), rel=1e-13)
     uses = sum(model.counts(family).transitions[2] for family in families)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...ehmm.arrays import Floats, Integers
+from ...ehmm.arrays import Booleans, Floats, Integers
 from ...system.limits import memory_limit
 from .. import instruction_sets
 from .._tape import evaluate, spread_uses
@@ -13,13 +13,15 @@ from ..layout import Job
 from ..program import in_range
 from ..skeleton import Skeleton
 from ..values import Values
-from ._blocks import Blocks
+from ._blocks import PAIRS_A_BLOCK, Blocks
 from ._sweep import PairSweep
 from .pool import Pool
 from .program import KEPT, LOCAL, MATCHES, PairProgram
 
 _MOST_BYTES = 200 << 20  # for one block; past that, the single lattice is as quick
 _MOST_CELLS = 3_000_000
+_MOST_WASTE = 3  # cells filled for each that is wanted
+_CELLS_A_CALL = 300_000  # as many take as long as setting up a single lattice
 _TILE_BYTES = 30_000
 
 
@@ -82,6 +84,7 @@ class PairMachine:
         while not self._fits(*(longest := _longest(spans[taken])), keeps, most) and len(taken):
             sizes = spans[taken, 1] + spans[taken, 3]
             taken = taken[sizes < 0.9 * sizes.max()]
+        taken = taken[_in_full_blocks(spans[taken])]
         kernels = instruction_sets.kernels(".lanes._loops", instruction_sets.chosen())
         tile = max(_TILE_BYTES // (64 * (3 * rows[0] + rows[LOCAL] + 3)), 8)
         blocks = Blocks(
@@ -106,6 +109,14 @@ class PairMachine:
         totals[taken] = blocks.log2_totals * math.log(2)
         totals += pool.log_scales[pairs]
         return totals
+
+
+def _in_full_blocks(spans: Integers) -> Booleans:
+    """Whether each pair's block is full enough to be quicker than a single lattice for each."""
+    starts, sizes = np.arange(0, len(spans), PAIRS_A_BLOCK), spans[:, 1::2] + 1
+    filled = PAIRS_A_BLOCK * np.maximum.reduceat(sizes, starts).prod(axis=1)
+    alone = np.add.reduceat(_MOST_WASTE * sizes.prod(axis=1) + _CELLS_A_CALL, starts)
+    return np.repeat(filled <= alone, PAIRS_A_BLOCK)[: len(spans)]
 
 
 def _longest(spans: Integers) -> tuple[int, int]:

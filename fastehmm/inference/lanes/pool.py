@@ -28,14 +28,6 @@ class Pool(NamedTuple):
     """At most the product of any pair's least profile entries above zero."""
 
     @staticmethod
-    def of_one(first: Observation, second: Observation) -> Pool:
-        rows, size = np.concatenate([first.profile, second.profile]), len(first.profile)
-        spans = np.array([[0, size, size, len(rows) - size]], np.intp)
-        log_scales = np.array([first.log_scale + second.log_scale])
-        codes = np.arange(len(rows), dtype=np.int32)
-        return Pool(rows, codes, spans, log_scales, first.least * second.least)
-
-    @staticmethod
     def of(sequences: Sequence[Any], alphabet: Alphabet, name: Callable[[int], str]) -> Pool:
         """`sequences` are the pairs end to end. One object that is given often is read once."""
         distinct = dict(zip(map(id, sequences), sequences, strict=True))
@@ -65,9 +57,9 @@ class Pool(NamedTuple):
     def cells(self) -> Integers:
         return (self.spans[:, 1] + 1) * (self.spans[:, 3] + 1)
 
-    def tasks(self, pairs: Integers) -> Iterator[Integers]:
-        """These pairs in runs of whole blocks of like lengths, whatever the number of threads."""
-        pairs = pairs[np.argsort(self.spans[pairs, 1], kind="stable")]
+    def tasks(self) -> Iterator[Integers]:
+        """The pairs in runs of whole blocks of like lengths, whatever the number of threads."""
+        pairs = np.argsort(self.spans[:, 1], kind="stable")
         band = PAIRS_A_BLOCK * math.ceil(math.sqrt(len(pairs) / PAIRS_A_BLOCK) or 1)
         bands = np.arange(len(pairs)) // band
         pairs = pairs[np.lexsort((self.spans[pairs, 3], bands))]
