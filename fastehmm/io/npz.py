@@ -8,7 +8,7 @@ import numpy as np
 
 from ..ehmm import EHMM, Transducer, Tree
 from ..errors import InputError
-from .text import FilePath
+from .text import FilePath, describe_path
 
 FORMAT_VERSION = 1
 
@@ -41,6 +41,7 @@ def load(path: FilePath) -> EHMM:
     """The EHMM in a .npz export. `scipy.sparse.load_npz` reads the matrix from the same file."""
     from zipfile import BadZipFile
 
+    name = describe_path(path)
     try:
         with open(path, "rb") as file, np.load(file) as archive:
             version, model = int(archive["format_version"]), json.loads(str(archive["model"]))
@@ -48,8 +49,8 @@ def load(path: FilePath) -> EHMM:
             tree = Tree(model["parents"], model["labels"], model["names"])
             return EHMM(tree, [Transducer(**fields) for fields in model["transducers"]])
     except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is not a whole .npz export of fastehmm: {error}") from None
-    raise InputError(f"{path} has format version {version}: upgrade fastehmm to read it")
+        raise InputError(f"{name} is not a whole .npz export of fastehmm: {error}") from None
+    raise InputError(f"{name} has format version {version}: upgrade fastehmm to read it")
 
 
 def _saved_label(label: Any) -> float | str | None:

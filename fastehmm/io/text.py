@@ -2,9 +2,10 @@
 
 import os
 
-from ..errors import InputError
+from ..errors import InputError, brief
 
 type FilePath = str | os.PathLike[str]
+_LONGEST_NAME = 250
 BOTH_FROM_STANDARD_INPUT = "the sequences and the tree cannot both come from standard input"
 
 
@@ -24,6 +25,8 @@ def read_text(path: FilePath) -> str:
 
 
 def describe_path(path: FilePath) -> str:
-    """Name a file for a message."""
+    """Name a file for a message. A very long name, which is likely a file's text, is cut."""
     name = os.fspath(path)
+    if len(name) > _LONGEST_NAME:
+        return brief(name)
     return "standard input" if name == "-" else name

@@ -104,6 +104,10 @@ COMPOSITE_CALLS = [
 OTHER_CALLS = [
     (f.read_tree, {"path": "absent"}),
     (f.read_model, {"path": "absent"}),
+    (f.pair_counts, {"pairs": [("AC", "AG")], "lengths": 1, "model": None, "threads": 1}),
+    (f.pair_distances, {"pairs": [("AC", "AG")], "longest": 1}),
+    (f.Flanked, {"core": f.indel_model(), "probability": 0.5, "extension": 0.5, "length": 9}),
+    (MODEL.gradient, {"families": [PAIR], "threads": 1}),
     (f.Alphabet, {"symbols": "AB", "ambiguous": None, "aliases": None}),
     (f.TKF92, {**RATES, "extension": 0.5}),
     (f.H20, {**RATES, "ins_extension": 0.5, "del_extension": 0.5}),
@@ -157,9 +161,8 @@ def test_the_composite_refuses_in_its_own_short_words(function, arguments, name)
 
 @each_argument(OTHER_CALLS)
 def test_the_other_errors_are_short(function, arguments, name, tmp_path):
-    # A file's path and a record's name are shown whole.
-    names_things = name.startswith(("path", "tree", "alignment", "sequences"))
-    values = WITHOUT_TEXT if names_things else LARGE
+    # A record's name is shown whole.
+    values = LARGE[:-1] if name.startswith(("alignment", "sequences")) else LARGE
     errors = ValueError, TypeError, AttributeError, LookupError, OverflowError
     with contextlib.chdir(tmp_path):
         check_messages(function, arguments, name, values, errors)
