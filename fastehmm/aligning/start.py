@@ -45,8 +45,8 @@ def first_alignment(user: Leaves, given: Parameters, options: Options) -> Start:
         observed = user.observed(columns, width)
         family = checked_lengths(observed, given, options.keep_lengths)
         tried, lengths = lengths, family.observed.lengths.clip(_SHORTEST_TRIED)
-        change = abs(lengths - tried).sum() / min(tried.sum(), lengths.sum())
-        if options.keep_lengths or change <= _CLOSE_ENOUGH:
+        allowed = _CLOSE_ENOUGH * min(tried[1:].sum(), lengths[1:].sum())
+        if options.keep_lengths or abs(lengths - tried)[1:].sum() <= allowed:
             break
         options = replace(options, progress=None)
     return Start(family, columns, width)

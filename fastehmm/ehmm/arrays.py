@@ -31,7 +31,7 @@ def log_of(values: Floats) -> Floats:
 
 
 def extremes(values: Floats) -> tuple[float, float]:
-    """The least and the most, or NaN if there is one. On a small array this beats `min` and `max`."""
+    """The least and the most, or NaN if there is one. It beats `min` and `max` on few values."""
     if not values.size:
         return np.inf, -np.inf
     return values.item(values.argmin()), values.item(values.argmax())

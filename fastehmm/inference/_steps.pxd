@@ -25,11 +25,11 @@ cdef enum Operation:  # in the order of listing.py
     WITHIN  # out (*)= x0 <= x1 <= x2
     GATHER  # out = the rows that x1 starts, each lane at its own offset x0
     RATIO  # out = 2**(exponent - scale), and emission max= exponent - scale
-    # out = Σ weight x y, for each of `factors` outputs, over the same `terms` inputs. The inputs
-    # follow in DETAILS, four in each, and then each output, with eight weights in each.
+    # Output r = Σ weight[r] x0 y0, over the INPUTs that follow, which `factors` counts. The outputs
+    # are x and then y, and `terms` counts them.
     MIX
     BEST_MIX
-    DETAILS
+    INPUT
 
 cdef enum Factors:
     PLAIN
@@ -42,7 +42,7 @@ cdef enum Factors:
 
 cdef enum:
     TERMS = 4  # the most in one instruction
-    MOST_INPUTS = 14  # of a MIX
+    MOST_INPUTS = 16  # of a MIX
     BLOCK = 16  # lanes; every width is a multiple
     WIDEST = 8 * BLOCK
     MARGIN = 8  # doubles before lane 0 of a row; the last is the lane of the strip above

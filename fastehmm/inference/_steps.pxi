@@ -71,75 +71,55 @@ cdef inline void sum_loop(
         out[i] = join(best, out[i], total) if accumulate else total
 
 
-cdef inline const Instruction* mix_loop(
-    bint best, int inputs, const Instruction* op, double** base, Py_ssize_t lanes
+cdef inline void mix_loop(
+    bint best, int outputs, const Instruction* op, double** base, Py_ssize_t lanes
 ) noexcept nogil:
-    """Returns the instruction after the last of its details."""
     cdef const Doubles* x[MOST_INPUTS]
     cdef const Doubles* y[MOST_INPUTS]
-    cdef Doubles value[MOST_INPUTS][2]
-    cdef Doubles total[2]
-    cdef Doubles term
-    cdef const Instruction* first = op + 1 + (inputs + TERMS - 1) // TERMS
-    cdef Py_ssize_t each = (inputs + 2 * TERMS - 1) // (2 * TERMS), i = 0, k, u
-    cdef const Instruction* end = first + op.factors * each
-    cdef const Instruction* row
-    cdef Doubles* out
-    # Two vectors share each weight's load, if the registers can hold both.
-    cdef Py_ssize_t side = 2 if sizeof(Doubles) == 64 or inputs <= 5 else 1
+    cdef Doubles* out[2 * TERMS]
+    cdef Doubles total[2 * TERMS][2]  # two vectors share each load of a weight
+    cdef Doubles value, term
+    cdef Py_ssize_t inputs = op.factors, i, k, r, u
+    for r in range(outputs):
+        out[r] = <Doubles*>at(base, op.x[r] if r < TERMS else op.y[r - TERMS])
+    op += 1
     for k in range(inputs):
-        x[k] = <const Doubles*>at(base, op[1 + k // TERMS].x[k % TERMS])
-        y[k] = <const Doubles*>at(base, op[1 + k // TERMS].y[k % TERMS])
-    while i < lanes * 8 // <Py_ssize_t>sizeof(Doubles):
-        for k in range(inputs):
-            for u in range(side):
-                value[k][u] = x[k][i + u] * y[k][i + u]
-        row = first
-        while row != end:
-            for u in range(side):
-                total[u] = row.weight[0] * value[0][u]
-            for k in range(1, inputs):
-                for u in range(side):
-                    term = row[k // (2 * TERMS)].weight[k % (2 * TERMS)] * value[k][u]
-                    total[u] = larger_of(total[u], term) if best else total[u] + term
-            out = <Doubles*>at(base, row.out) + i
-            for u in range(side):
-                out[u] = total[u]
-            row += each
-        i += side
-    return end
+        x[k], y[k] = <const Doubles*>at(base, op[k].x[0]), <const Doubles*>at(base, op[k].y[0])
+    for i in range(0, lanes * 8 // <Py_ssize_t>sizeof(Doubles), 2):
+        for u in range(2):
+            value = x[0][i + u] * y[0][i + u]
+            for r in range(outputs):
+                total[r][u] = op.weight[r] * value
+        for k in range(1, inputs):
+            for u in range(2):
+                value = x[k][i + u] * y[k][i + u]
+                for r in range(outputs):
+                    term = op[k].weight[r] * value
+                    total[r][u] = larger_of(total[r][u], term) if best else total[r][u] + term
+        for r in range(outputs):
+            for u in range(2):
+                out[r][i + u] = total[r][u]
 
 
-cdef inline const Instruction* mix_as(
+cdef inline void mix_as(
     bint best, const Instruction* op, double** base, Py_ssize_t lanes
 ) noexcept nogil:
     if op.terms == 1:
-        return mix_loop(best, 1, op, base, lanes)
+        mix_loop(best, 1, op, base, lanes)
     elif op.terms == 2:
-        return mix_loop(best, 2, op, base, lanes)
+        mix_loop(best, 2, op, base, lanes)
     elif op.terms == 3:
-        return mix_loop(best, 3, op, base, lanes)
+        mix_loop(best, 3, op, base, lanes)
     elif op.terms == 4:
-        return mix_loop(best, 4, op, base, lanes)
+        mix_loop(best, 4, op, base, lanes)
     elif op.terms == 5:
-        return mix_loop(best, 5, op, base, lanes)
+        mix_loop(best, 5, op, base, lanes)
     elif op.terms == 6:
-        return mix_loop(best, 6, op, base, lanes)
+        mix_loop(best, 6, op, base, lanes)
     elif op.terms == 7:
-        return mix_loop(best, 7, op, base, lanes)
-    elif op.terms == 8:
-        return mix_loop(best, 8, op, base, lanes)
-    elif op.terms == 9:
-        return mix_loop(best, 9, op, base, lanes)
-    elif op.terms == 10:
-        return mix_loop(best, 10, op, base, lanes)
-    elif op.terms == 11:
-        return mix_loop(best, 11, op, base, lanes)
-    elif op.terms == 12:
-        return mix_loop(best, 12, op, base, lanes)
-    elif op.terms == 13:
-        return mix_loop(best, 13, op, base, lanes)
-    return mix_loop(best, MOST_INPUTS, op, base, lanes)
+        mix_loop(best, 7, op, base, lanes)
+    else:
+        mix_loop(best, 8, op, base, lanes)
 
 
 cdef inline void largest_loop(
@@ -371,12 +351,11 @@ cdef void run_other(const Instruction* op, double** base, Py_ssize_t blocks) noe
         within_loop(False, lanes, out, at(base, op.x[0]), at(base, op.x[1]), at(base, op.x[2]))
 
 
-cdef const Instruction* run_mix(
-    const Instruction* op, double** base, Py_ssize_t lanes
-) noexcept nogil:
+cdef void run_mix(const Instruction* op, double** base, Py_ssize_t lanes) noexcept nogil:
     if op.operation == MIX:
-        return mix_as(False, op, base, lanes)
-    return mix_as(True, op, base, lanes)
+        mix_as(False, op, base, lanes)
+    else:
+        mix_as(True, op, base, lanes)
 
 
 cdef inline void run(const Code* code, double** base, Py_ssize_t lanes) noexcept nogil:
@@ -385,12 +364,12 @@ cdef inline void run(const Code* code, double** base, Py_ssize_t lanes) noexcept
     while op != end:
         if op.operation in (SUM, BEST, PRODUCTS):
             run_by_terms(True, op, base, lanes)
-            op += 1
         elif op.operation in (MIX, BEST_MIX):
-            op = run_mix(op, base, lanes)
+            run_mix(op, base, lanes)
+            op += op.factors
         else:
             run_other(op, base, code.blocks)
-            op += 1
+        op += 1
 
 
 cdef void forward(const Code* code, double** base) noexcept nogil:

@@ -26,6 +26,7 @@ from .listing import (
 from .mixing import is_worth_mixing, write_mix
 from .tape import Tape
 
+_MOST_STEPS = 128
 _DRIFT_BITS = 300
 _ALONG = 2  # the move that stays in its lane, and comes from the step before
 
@@ -93,7 +94,7 @@ class Coasting:
         nodes = len(self._layout.terms)
         bits = [gap_bits(self._terms, nodes, logs, rarest, move) for move in (1, _ALONG)]
         steps = int(_DRIFT_BITS / max(*bits, 1.0))
-        return min(steps, 64) if steps >= 8 else 0
+        return min(steps, _MOST_STEPS) if steps >= 8 else 0
 
     def _row(self, node: int) -> int:
         return self._layout.exported(node)

@@ -11,7 +11,7 @@ from .graph import SILENT
 from .layout import LANE, TIME, Layout, Term, operand
 
 SUM, BEST, PRODUCTS, LARGEST, EXPORT, MEASURE, WITHIN, GATHER, RATIO = range(9)
-MIX, BEST_MIX, DETAILS = range(9, 12)
+MIX, BEST_MIX, INPUT = range(9, 12)
 PLAIN, RESCALED, EMITTED, WEIGHTED, WEIGHTED_PLUS_ONE, FOUR_PLUS_PLAIN = range(6)
 TERMS = 4
 
@@ -91,10 +91,10 @@ class Writer:
         self._rows.append(row)
         self._weights += [*weights, *[0.0] * (2 * TERMS - len(weights))]
 
-    def write_mix(self, inputs: int, outputs: int) -> None:
+    def write_mix(self, outs: Sequence[int], inputs: int) -> None:
         """The head of a matrix's instructions."""
-        self.write(BEST_MIX if self.join == BEST else MIX, False, 0, ())
-        self._rows[-1][1:3] = inputs, outputs
+        self.write(BEST_MIX if self.join == BEST else MIX, False, 0, outs[:TERMS], outs[TERMS:])
+        self._rows[-1][1:3] = len(outs), inputs
 
     def groups(self) -> Iterator[int]:
         layout = self.layout

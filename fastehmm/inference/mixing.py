@@ -1,28 +1,29 @@
 """A small group of nodes as one matrix, from the values that enter it to those that leave.
 
-The kernel holds a matrix's inputs in registers, so that is quicker than a sum for each node.
+The kernel holds a matrix's outputs in registers, so that is quicker than a sum for each node.
 """
 
 from collections.abc import Callable
-from itertools import batched
 
 from .graph import SILENT
 from .layout import Term
-from .listing import DETAILS, TERMS, Weight, Writer, chunks
+from .listing import INPUT, TERMS, Writer
 from .tape import Tape
 
-MOST_INPUTS = 14  # as in _steps.pxd
+MOST_INPUTS = 16  # as in _steps.pxd
 
 type Input = tuple[int, int]
 """A source node and a label."""
 
 
 def is_worth_mixing(writer: Writer, group: int) -> bool:
+    """Only if the matrix has no more entries than the sums have terms."""
     layout = writer.layout
     terms = [term for node in layout.groups[group] for term in _terms(writer, node)]
     inputs = {term[:2] for term in terms if not _is_within(writer, term, group)}
-    sums = len(terms) + 2 * len(layout.groups[group])
-    return 0 < len(inputs) <= MOST_INPUTS and len(inputs) * len(writer.exports(group)) <= 2 * sums
+    outputs = len(writer.exports(group))
+    fits = 0 < len(inputs) <= MOST_INPUTS and 0 < outputs <= 2 * TERMS
+    return fits and len(inputs) * outputs <= len(terms)
 
 
 def write_mix(
@@ -46,14 +47,11 @@ def write_mix(
                 entry = tape.product(before, term.entry)
                 form[source] = tape.choice(form[source], entry) if source in form else entry
     outputs = writer.exports(group)
-    writer.write_mix(len(inputs), len(outputs))
-    for _, some in chunks(list(inputs.values())):
-        writer.write(DETAILS, False, 0, *zip(*some, strict=True))
-    for node in outputs:
-        form = forms[node]
-        weights: list[Weight] = [Term(*key, form[key]) if key in form else 0.0 for key in inputs]
-        for part in batched(weights, 2 * TERMS, strict=False):
-            writer.write(DETAILS, False, out(node), (), weights=part)
+    writer.write_mix(list(map(out, outputs)), len(inputs))
+    for key, (x, y) in inputs.items():
+        entries = (forms[node].get(key) for node in outputs)
+        weights = [0.0 if entry is None else Term(*key, entry) for entry in entries]
+        writer.write(INPUT, False, 0, [x], [y], weights)
 
 
 def _terms(writer: Writer, node: int) -> list[Term]:

@@ -193,7 +193,8 @@ class PairBatch:
         nonzero, types = weights.any(axis=0).tobytes(), (self._root.types, stack.types)
         skeleton = skeleton_of(Shape((-1, 0), types, nonzero, len(frequencies), (0, 1)))
         alone = np.broadcast_to(frequencies, (count, len(frequencies)))
-        matched = self._substitution.transition_tables(lengths).mean(axis=1).mT * frequencies
+        tables = self._substitution.transition_tables(lengths)
+        matched = np.einsum("mcxy,x->myx", tables, frequencies / tables.shape[1], order="C")
         by_move = {_ANCESTOR: alone, _DESCENDANT: alone[:], _BOTH: matched}
         return skeleton, Values(skeleton, weights, [by_move[kind.move] for kind in skeleton.kinds])
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,6 @@ import numpy as np
 from ..ehmm.arrays import Booleans, Floats
 from ._tape import evaluate
 from .coasting import Coasting, can_coast
-from .graph import SILENT
 from .layout import LANE, TIME, Job, Layout, Term, operand
 from .listing import (
     EMITTED,
@@ -24,15 +23,12 @@ from .listing import (
     Writer,
     chunks,
 )
-from .mixing import MOST_INPUTS, is_worth_mixing, write_mix
 from .network import Costs, Network
 from .skeleton import Outline
 from .values import Values
 
 _FLOOR, _SPREAD = 2.0**-560, 2.0**-450
-_FOR_MIXING = Costs(export=8.0, term_from_afar=20.0)  # a matrix's cost is its inputs x its outputs
-_OTHER = Costs()
-SHARED = 2
+_LEAN_COSTS = Costs(export=8.0)  # where no path is traced, and End needs no export
 
 
 class Landmarks(NamedTuple):
@@ -55,23 +51,17 @@ class Program:
 
     def __init__(self, outline: Outline, job: Job, logs: Floats | None = None) -> None:
         graph, self.best = outline.graph, job.best
-        self._is_lean = not (
-            job.backwards or job.careful
-        )  # no path is traced, so sums may be fused
-        is_small = np.count_nonzero(graph.labels != SILENT) <= MOST_INPUTS
-        costs = _FOR_MIXING if self._is_lean and is_small else _OTHER if self._is_lean else Costs()
+        self._is_lean = not (job.backwards or job.careful)
+        costs = _LEAN_COSTS if self._is_lean else Costs()
         network = Network(graph.reversed() if job.backwards else graph, costs)
-        self._tape = network.tape
         if not job.careful:
             network.contract()
         network.break_silent_cycles()
         if not job.careful:
             network.contract()
-        sizes = (
-            [] if logs is None else evaluate(network.tape.array(), logs, job.best)[:, 0].tolist()
-        )
+        sizes = [] if logs is None else evaluate(network.tape.array(), logs, job.best)[:, 0]
         shape = outline.axes, outline.symbols
-        self.layout = layout = Layout(network, outline.labels, shape, job, sizes)
+        self.layout = layout = Layout(network, outline.labels, shape, job, list(sizes))
         # A value far below its cell's largest is replaced: by zero in a backward total, which is
         # then a lower bound; by the floor in a best forward one, an upper bound; and by minus the
         # floor in a forward sum, where the sign marks it, so that any later growth is seen.
@@ -86,9 +76,9 @@ class Program:
         if layout.backwards and not layout.careful:
             self.rereading = int(np.delete(self.whole.spans[:, 1], layout.end).max())
             self.reversing = int(self.whole.spans[layout.end, 0])
-        self.coasting = (
-            Coasting(layout, self._tape, self.best, floors) if can_coast(layout) else None
-        )
+        self.coasting = None
+        if can_coast(layout):
+            self.coasting = Coasting(layout, network.tape, self.best, floors)
         self.tape, self.origins = network.tape.array(), graph.origins
         listings = [self.whole, self.steady, *([self.coasting.step] if self.coasting else [])]
         entries = np.concatenate([listing.entries for listing in listings])
@@ -148,7 +138,7 @@ class Program:
             return out
 
         def factors(label: int, source: int) -> Factors:
-            if is_lean and layout.move(label) and uses[label, source] >= SHARED:
+            if is_lean and layout.move(label) and uses[label, source] > 1:
                 return Factors(WEIGHTED, factor_row(label, source))
             return own_factors(label, source)
 
@@ -158,18 +148,8 @@ class Program:
                 return layout.exported(term.source, move)
             return layout.cell("node", term.source)
 
-        def operands(term: Term) -> tuple[int, int]:
-            return value(term), factor_row(term.label, layout.group_of[term.source])
-
-        if (
-            is_lean
-            and all(move for move, _ in writer.inputs(group))
-            and is_worth_mixing(writer, group)
-        ):
-            write_mix(writer, self._tape, group, operands, partial(layout.cell, "node"))
-        else:
-            for node in layout.groups[group]:
-                writer.node(node, layout.cell("node", node), factors, value)
+        for node in layout.groups[group]:
+            writer.node(node, layout.cell("node", node), factors, value)
         nodes = writer.exports(group)
         x, y = [layout.cell("node", n) for n in nodes], [layout.exported(n) for n in nodes]
         writer.export(layout.exponent(group), scale, x, y)

@@ -12,6 +12,7 @@ from ..ehmm.frozen import Frozen
 from ..errors import InputError, ModelError, brief
 
 _NO_ROW = -1
+_RUN = 1 << 14  # residues. NumPy widens the indices of a look-up, and so many stay in the cache
 _WITHOUT_GAPS = str.maketrans("", "", "-.")  # which are most of a large alignment
 
 
@@ -71,7 +72,10 @@ class Alphabet(Frozen):
         elif self._row_of_code_point is not None:
             tokens = sequence
             points = np.frombuffer(sequence.encode("utf-32-le", "surrogatepass"), "<u4")
-            rows = self._row_of_code_point.take(points, mode="clip")
+            rows = np.empty(len(points), np.int32)
+            for start in range(0, len(points), _RUN):
+                run = slice(start, start + _RUN)
+                self._row_of_code_point.take(points[run], mode="clip", out=rows[run])
         else:
             raise InputError(
                 f"{_describe_sequence(name)} must be a list of tokens, "

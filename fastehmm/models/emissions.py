@@ -61,30 +61,39 @@ class Tables:
         branches = [given] * len(ehmm.tree) if isinstance(given, Mapping) else given
         if not isinstance(branches, Sequence) or len(branches) != len(ehmm.tree):
             raise ModelError(f"give one mapping of tables, or one a branch: {len(ehmm.tree)}")
+        # States that are given one table share it, and so do their columns' tensors.
+        self._known: dict[tuple[int, str], tuple[object, Floats]] = {}
         self.of = tuple(self._branch(n, tables) for n, tables in enumerate(branches))
+        self._known.clear()
 
     def _branch(self, n: int, given: BranchTables) -> dict[int, Floats]:
-        transducer, branch = self.ehmm.transducers[n], describe_branch(self.ehmm.tree, n)
+        transducer, tables = self.ehmm.transducers[n], {}
         if not isinstance(given, Mapping):
+            branch = describe_branch(self.ehmm.tree, n)
             raise ModelError(f"{branch}: its tables must be a mapping from states to arrays", n)
-        tables, known = {}, dict[object, Floats]()
         for state in transducer.states_of("MDI"):
             letter, name = transducer.types[state], transducer.names[state]
-            place = f"{branch}, state {name}: the emission table"
-            shape = (*self.shape, self.shape[1]) if letter == "M" else self.shape
-            key = next((key for key in (state, name, letter) if key in given), None)
-            if key is None and letter != "D":
-                raise ModelError(f"{place} is missing", n)
-            if (key, letter) not in known:  # states that share a table then share tensors too
-                table = read_only(np.ones(shape)) if key is None else _checked(place, given[key])
-                if table.shape not in (shape, shape[1:]):
-                    raise ModelError(f"{place} has shape {table.shape}, not {shape[1:]}", n)
-                is_whole = table.size == math.prod(shape)
-                known[key, letter] = (
-                    table.reshape(shape) if is_whole else np.broadcast_to(table, shape)
-                )
-            tables[state] = known[key, letter]
+            table = given.get(state, given.get(name, given.get(letter)))
+            if (key := (id(table), letter)) not in self._known:
+                try:
+                    self._known[key] = table, self._table(table, letter)
+                except ModelError as error:
+                    place = f"{describe_branch(self.ehmm.tree, n)}, state {name}"
+                    raise ModelError(f"{place}: {error}", n) from None
+            tables[state] = self._known[key][1]
         return tables
+
+    def _table(self, given: ArrayLike | None, letter: str) -> Floats:
+        shape = (*self.shape, self.shape[1]) if letter == "M" else self.shape
+        if given is None and letter != "D":
+            raise ModelError("the emission table is missing")
+        table = (
+            read_only(np.ones(shape)) if given is None else _checked("the emission table", given)
+        )
+        if table.shape not in (shape, shape[1:]):
+            raise ModelError(f"the emission table has shape {table.shape}, not {shape[1:]}")
+        is_whole = table.size == math.prod(shape)
+        return table.reshape(shape) if is_whole else np.broadcast_to(table, shape)
 
     def emissions(self) -> Emissions:
         return Emissions(self.alphabet, self.of, self.weights)

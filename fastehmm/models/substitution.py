@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..ehmm.arrays import read_only
+from ..ehmm.arrays import extremes, read_only
 from ..ehmm.frozen import Frozen
 from ..errors import ModelError, brief
 from ..system.blas import hold_new_libraries
@@ -199,21 +199,26 @@ class _Uniformised:
         self._size = len(rate_matrix)
         self._event_rate = float(-rate_matrix.diagonal().min()) or 1.0
         terms = _series_terms(np.eye(self._size) + rate_matrix / self._event_rate)
+        self._ones = np.ones((self._size, 1))  # a product sums short rows faster than `sum` does
         self._terms = np.reshape(terms, (len(terms), -1))
 
     def probabilities(self, t: float, rates: NDArray[np.float64]) -> NDArray[np.float64]:
+        if not t:
+            return np.eye(self._size)[None].repeat(len(rates), axis=0)
         speeds = self._event_rate * rates
         # Exponents are added because the product could overflow.
-        squarings = max(0, math.frexp(t)[1] + math.frexp(speeds.max())[1])
+        squarings = max(0, math.frexp(t)[1] + math.frexp(extremes(speeds)[1])[1])
         events = speeds * math.ldexp(t, -squarings)
-        powers = np.vander(events, len(self._terms), increasing=True)
+        powers = np.ones((len(events), len(self._terms)))
+        powers[:, 1:] = events[:, None]
+        np.multiply.accumulate(powers, axis=1, out=powers)
         matrices: NDArray[np.float64] = powers @ self._terms
         matrices = matrices.reshape(-1, self._size, self._size)
-        matrices /= matrices.sum(axis=2, keepdims=True)
+        matrices /= matrices @ self._ones
         for _ in range(squarings):
             matrices = matrices @ matrices
             # Left alone, the error of a row's sum would double at each squaring.
-            matrices /= matrices.sum(axis=2, keepdims=True)
+            matrices /= matrices @ self._ones
         return matrices
 
 

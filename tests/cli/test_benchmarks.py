@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -132,7 +133,8 @@ def test_a_comparison_of_nothing_fails(slowed):
 def test_a_worker_ends_with_its_input_and_closes_its_files(tmp_path):
     (tmp_path / "bench.py").write_text("def test_it(benchmark): benchmark(int)")
     command = [sys.executable, "-P", worker.__file__, tmp_path, "bench.py"]
-    done = subprocess.run(command, cwd=tmp_path, input="", capture_output=True, text=True)
+    own = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    done = subprocess.run(command, cwd=tmp_path, env=own, input="", capture_output=True, text=True)
     assert json.loads(done.stdout) == ["bench.py::test_it"]
     assert done.returncode == 0
     assert "Warning" not in done.stderr

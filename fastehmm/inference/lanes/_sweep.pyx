@@ -11,7 +11,7 @@ from libc.math cimport INFINITY, frexp, ldexp, log2
 from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memset
 
-from ...ehmm._memory cimport allocate
+from ...ehmm._memory cimport PREFETCH, allocate
 from ._block cimport (
     ALONG_FIRST, ALONG_SECOND, EPOCH, KEPT, LOCAL, MATCH_SHARES, MATCHES, PAIRS, Box, Found,
     Instruction, PairKernels, Strided,
@@ -298,6 +298,8 @@ cdef void cross(PairSweep sweep, Listing* listing, Epoch epoch, Py_ssize_t way) 
             high = min(start - k + width - 1, sweep.first_length, diagonal)
             if low > high:
                 continue
+            if way < 0:
+                fetch_ahead(sweep, epoch, k, low, high)
             aim(sweep, diagonal, way)
             offset = (k * epoch.pitch - epoch.low) * PAIRS
             sweep.block.base[<int>LOCAL] = sweep.local - low * PAIRS
@@ -307,6 +309,21 @@ cdef void cross(PairSweep sweep, Listing* listing, Epoch epoch, Py_ssize_t way) 
             sweep.block.base[<int>MATCHES] = sweep.epoch_matches + offset
             sweep.block.base[<int>MATCH_SHARES] = sweep.match_shares + offset
             sweep.kernels.run(sweep.active, size, &sweep.block, diagonal, low, high)
+
+
+cdef inline void fetch_ahead(
+    PairSweep sweep, Epoch epoch, Py_ssize_t k, Py_ssize_t low, Py_ssize_t high
+) noexcept nogil:
+    """What the way back reads two diagonals on. It has left the caches, and is read out of order."""
+    cdef Py_ssize_t row, i, kept = (high + 1 - low) * sweep.rows[<int>KEPT]
+    cdef const double* first = sweep.block.stack - 3 * kept * PAIRS
+    if first >= sweep.stack:
+        for i in range(kept):
+            PREFETCH(first + i * PAIRS)
+    for row in range(sweep.rows[<int>MATCHES] if k >= 2 else 0):
+        first = sweep.epoch_matches + ((row * EPOCH + k - 2) * epoch.pitch - epoch.low) * PAIRS
+        for i in range(low, high + 1):
+            PREFETCH(first + (i + 2) * PAIRS)
 
 
 cdef inline Py_ssize_t choose(

@@ -16,13 +16,13 @@ from ..values import Values
 from ._blocks import PAIRS_A_BLOCK, Blocks
 from ._sweep import PairSweep
 from .pool import Pool
-from .program import KEPT, LOCAL, MATCHES, PairProgram
+from .program import KEPT, MATCHES, PairProgram
 
 _MOST_BYTES = 200 << 20  # for one block; past that, the single lattice is as quick
 _MOST_CELLS = 3_000_000
 _MOST_WASTE = 3  # cells filled for each that is wanted
 _CELLS_A_CALL = 300_000  # as many take as long as setting up a single lattice
-_TILE_BYTES = 30_000
+_TILE_BYTES = 70_000
 
 
 class Uses(NamedTuple):
@@ -78,7 +78,7 @@ class PairMachine:
         self, pool: Pool, pairs: Integers, models: Integers, keeps: bool
     ) -> tuple[Blocks, Integers]:
         """And the places in `pairs` of those that they take."""
-        spans, rows = pool.spans[pairs], self.program.rows
+        spans = pool.spans[pairs]
         taken = np.flatnonzero(self._usable[models] & self._values.can_take(pool.least))
         most = min(_MOST_BYTES, memory_limit() // 8)
         while not self._fits(*(longest := _longest(spans[taken])), keeps, most) and len(taken):
@@ -86,7 +86,7 @@ class PairMachine:
             taken = taken[sizes < 0.9 * sizes.max()]
         taken = taken[_in_full_blocks(spans[taken])]
         kernels = instruction_sets.kernels(".lanes._loops", instruction_sets.chosen())
-        tile = max(_TILE_BYTES // (64 * (3 * rows[0] + rows[LOCAL] + 3)), 8)
+        tile = max(_TILE_BYTES // (64 * (3 * self.program.wide_nodes + 3)), 8)
         blocks = Blocks(
             PairSweep(kernels, self.program, *longest, keeps, tile),
             rows=pool.rows,

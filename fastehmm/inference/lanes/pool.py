@@ -10,7 +10,7 @@ import numpy as np
 from ...ehmm.arrays import Floats, Integers
 from ...errors import InputError
 from ...models.alphabets import Alphabet
-from ..observations import Observation, observation_of
+from ..observations import observation_of
 from ._blocks import PAIRS_A_BLOCK
 
 _PAIRS_A_TASK = 2048
@@ -30,28 +30,23 @@ class Pool(NamedTuple):
     @staticmethod
     def of(sequences: Sequence[Any], alphabet: Alphabet, name: Callable[[int], str]) -> Pool:
         """`sequences` are the pairs end to end. One object that is given often is read once."""
-        distinct = dict(zip(map(id, sequences), sequences, strict=True))
-        texts = {key: each for key, each in distinct.items() if isinstance(each, str)}
+        identities = np.fromiter(map(id, sequences), np.uintp, len(sequences))
+        _, firsts, which = np.unique(identities, return_index=True, return_inverse=True)
+        distinct = [sequences[k] for k in firsts.tolist()]
+        rows, least, scales = alphabet.profiles, 1.0, np.zeros(len(distinct))
         try:
-            codes = alphabet.encode("".join(texts.values())) if texts else np.empty(0, np.int32)
-        except InputError:  # each is read again below, to name the one at fault
-            texts, codes = {}, np.empty(0, np.int32)
-        others: dict[int, Observation] = {}
-        if len(texts) < len(distinct):
-            for k, each in enumerate(sequences):
-                if id(each) not in texts and id(each) not in others:
-                    others[id(each)] = observation_of(each, alphabet, name(k))
-        profiles = [seen.profile for seen in others.values()]
-        rows = np.concatenate([alphabet.profiles, *profiles])
-        codes = np.concatenate(
-            [codes, np.arange(len(alphabet.profiles), len(rows), dtype=np.int32)]
-        )
-        sizes = np.array([*map(len, texts.values()), *map(len, profiles)], np.intp)
-        number = dict(zip([*texts, *others], range(len(sizes)), strict=True))
-        which = np.array([number[id(each)] for each in sequences], np.intp).reshape(-1, 2)
+            codes = alphabet.encode("".join(distinct))
+        except TypeError, InputError:  # they are not all text, or one is at fault and must be named
+            seen = {k: observation_of(sequences[k], alphabet, name(k)) for k in sorted(firsts)}
+            distinct = [seen[k].profile for k in firsts]
+            rows, scales[:] = (
+                np.concatenate([rows[:0], *distinct]),
+                [seen[k].log_scale for k in firsts],
+            )
+            codes = np.arange(len(rows), dtype=np.int32)
+            least = min([each.least for each in seen.values()], default=1.0)
+        sizes, which = np.fromiter(map(len, distinct), np.intp, len(distinct)), which.reshape(-1, 2)
         spans = np.stack([(sizes.cumsum() - sizes)[which], sizes[which]], axis=2).reshape(-1, 4)
-        scales = np.array([0.0] * len(texts) + [seen.log_scale for seen in others.values()])
-        least = min([seen.least for seen in others.values()], default=1.0)
         return Pool(rows, codes, spans, scales[which].sum(axis=1), least * least)
 
     def cells(self) -> Integers:

@@ -19,7 +19,7 @@ LOCAL, ALONG_FIRST, ALONG_SECOND, MATCHES, MATCH_SHARES, KEPT = range(4, 10)
 MOST_TERMS = 6
 
 _BOTH = 3
-_COSTS = Costs(emitting_sum=4.0, export=0.0, term_from_afar=1.0, start_export=0.0)
+_COSTS = Costs(export=0.0, term_from_afar=1.0, start_export=0.0)
 
 type Operand = tuple[int, int]
 """An area and a row."""
@@ -75,6 +75,7 @@ class PairProgram:
         self.rescale = _listing(self._on(RESCALE, n, self._value(n)) for n in carried)
         emitting = [n for n in self._order if self._move(n)]
         self.rescale_back = _listing(self._on(RESCALE, n, self._onward(n)) for n in emitting)
+        self.wide_nodes = sum(box == _EVERYWHERE for box in self._box.values())
         self.start_row = self._onward(network.start)[1]
         self.used = np.array(list(self._weights), np.intp)
         """The tape's entry for each weight."""
