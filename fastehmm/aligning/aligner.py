@@ -5,6 +5,8 @@ from dataclasses import replace
 from ..errors import TooLargeError
 from ..fitting.ancestors import fit_and_reconstruct
 from ..fitting.start import with_gamma_if_plain
+from ..history.ends import read_ends
+from ..history.kinship import kinship_notes
 from ..history.observed import check_alphabet
 from ..history.options import Options
 from ..history.results import Reconstruction
@@ -36,9 +38,11 @@ def align(user: Leaves, given: Parameters, options: Options) -> Reconstruction:
     consensus = Consensus(working.tree, draws)
     columns = {n: consensus.columns[places[n]] for n in user.letters}
 
-    observed = user.observed(columns, consensus.width, options.missing_ends)
+    observed = user.observed(columns, consensus.width)
+    notes = read_ends(observed, options.missing_ends) + kinship_notes(observed, aligned=True)
     family = start.family._replace(observed=observed)
     result = fit_and_reconstruct(family, given, replace(ending, samples=0))
+    result = replace(result, notes=[*notes, *result.notes])
     if not options.samples:
         return result
     rows = rows_of(draws, user, places, result)

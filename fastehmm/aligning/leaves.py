@@ -8,7 +8,7 @@ import numpy as np
 from ..ehmm import Tree
 from ..ehmm.arrays import Bytes, Integers
 from ..errors import InputError
-from ..history.observed import ABSENT, OPEN, PRESENT, Observed, open_ends
+from ..history.observed import ABSENT, OPEN, PRESENT, Observed
 from ..history.rows import GAP, MISSING
 from ..models.alphabets import Alphabet
 from ..models.lengths import least_resolved
@@ -53,7 +53,6 @@ class Leaves(NamedTuple):
         self,
         columns: Mapping[int, Integers],
         width: int,
-        missing_ends: bool = False,
         elsewhere: int = ABSENT,
     ) -> Observed:
         """Nodes that are not in `columns` are left open. Ancestors that are, are `elsewhere`
@@ -67,6 +66,4 @@ class Leaves(NamedTuple):
             if n in self.letters:
                 letters[n] = GAP
                 letters[n, own] = self.letters[n]
-                if missing_ends:
-                    open_ends(status[n])
         return Observed(self.tree, self.alphabet, letters, status)

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from ..ehmm import Tree
 from ..errors import EHMMError, InputError, ModelError
+from ..history.ends import read_ends
 from ..history.gaps import DEFAULT_BEAM
+from ..history.kinship import kinship_notes
 from ..history.observed import Observed
 from ..history.options import Options
 from ..history.results import Fit, Reconstruction, Score, Simulation
@@ -47,7 +49,7 @@ def score(
     gradient: bool = False,
     beam: int = DEFAULT_BEAM,
     prune: bool = False,
-    missing_ends: bool = False,
+    missing_ends: bool | None = False,
     clamp_lengths: bool = False,
 ) -> Score:
     """The likelihood of an alignment, summed over the ancestors that have no row.
@@ -82,7 +84,7 @@ def reconstruct(
     seed: int = 0,
     beam: int = DEFAULT_BEAM,
     prune: bool = False,
-    missing_ends: bool = False,
+    missing_ends: bool | None = None,
     clamp_lengths: bool = False,
     keep_lengths: bool = False,
     progress: Progress | None = None,
@@ -102,6 +104,7 @@ def reconstruct(
         progress=progress,
     )
     observed, notes = _observe(alignment, tree, model, options)
+    notes += kinship_notes(observed)
     result = fit_and_reconstruct(_checked(observed, model, options), model, options)
     return _with_notes(result, notes + _model_notes(model))
 
@@ -116,7 +119,7 @@ def fit(
     compare: bool = False,
     beam: int = DEFAULT_BEAM,
     prune: bool = False,
-    missing_ends: bool = False,
+    missing_ends: bool | None = None,
     clamp_lengths: bool = False,
     keep_lengths: bool = False,
     threads: int = 1,
@@ -160,6 +163,7 @@ def fit(
                 f"{families[0].alphabet.name}: fit them apart, or give --alphabet"
             )
         stated.append(observed.tree)
+        own += kinship_notes(observed)
         if not lengths:
             checked = _checked(observed, model, options)
             observed, own = checked.observed, own + checked.notes
@@ -183,7 +187,7 @@ def align(
     seed: int = 0,
     beam: int = DEFAULT_BEAM,
     prune: bool = False,
-    missing_ends: bool = False,
+    missing_ends: bool | None = None,
     clamp_lengths: bool = False,
     keep_lengths: bool = False,
     threads: int = 1,
@@ -291,8 +295,8 @@ def _observe(
     alignment: Sequences, tree: TreeLike | None, model: Parameters, options: Options
 ) -> tuple[Observed, list[str]]:
     family = _family(*as_sequences(alignment), tree, model, options, aligned=True)
-    rows, missing_ends = family.sequences, options.missing_ends
-    return Observed.from_rows(family.tree, family.alphabet, rows, missing_ends), family.notes
+    observed = Observed.from_rows(family.tree, family.alphabet, family.sequences)
+    return observed, family.notes + read_ends(observed, options.missing_ends)
 
 
 def _checked(observed: Observed, model: Parameters, options: Options) -> Checked:

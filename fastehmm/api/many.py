@@ -59,7 +59,7 @@ def align_many(
     seed: int = 0,
     beam: int = DEFAULT_BEAM,
     prune: bool = False,
-    missing_ends: bool = False,
+    missing_ends: bool | None = None,
     clamp_lengths: bool = False,
     keep_lengths: bool = False,
     progress: Progress | None = None,
@@ -78,8 +78,9 @@ def align_many(
     if executor is not None and not callable(getattr(executor, "submit", None)):
         raise EHMMError(f"executor must be an Executor, not {type(executor).__name__}")
     options = {"samples": int(samples), "seed": int(seed), "beam": int(beam), "prune": bool(prune)}
-    options |= {"missing_ends": bool(missing_ends), "clamp_lengths": bool(clamp_lengths)}
-    options |= {"keep_lengths": bool(keep_lengths)}
+    options |= {"clamp_lengths": bool(clamp_lengths), "keep_lengths": bool(keep_lengths)}
+    if missing_ends is not None:
+        options["missing_ends"] = bool(missing_ends)
     listed = _listed(families)
     check_directory(directory)
     if executor is None:

@@ -90,7 +90,11 @@ def shared_options[Function: Callable[..., Any]](function: Function) -> Function
 
 def family_options[Function: Callable[..., Any]](function: Function) -> Function:
     """Adds the options that `Shared.family` holds."""
-    ends = click.option("--missing-ends", is_flag=True, help="Read a leaf's end gaps as missing.")
+    ends = click.option(
+        "--missing-ends/--no-missing-ends",
+        default=None,
+        help="Read every end gap as missing data, or as an indel.",
+    )
     beam = click.option(
         "--beam",
         type=click.IntRange(min=1),

@@ -14,7 +14,7 @@ from . import _doubts
 from ._messages import Sum
 from ._screen import FORBIDDEN, screen
 from .branches import NO_WEIGHT, Terms
-from .observed import OPEN, PRESENT, Observed
+from .observed import ABSENT, OPEN, PRESENT, Observed
 
 DEFAULT_BEAM = 1000
 _NARROW_BEAM = 100
@@ -70,6 +70,8 @@ class Gaps:
         tolerance = _tolerance(seen, beam)
         cutoff = -1.3 * math.log(tolerance) if drops and not is_small else FORBIDDEN / 2
         status = seen.status.copy()
+        for flank in seen.flanks_of(status):
+            flank[:] = ABSENT
         self.exact = screen(seen.parents, seen.ends, seen.top, _costs(terms), cutoff, status)
         _check_memory(_BYTES_FOR_A_CELL * sum(int(np.count_nonzero(row & OPEN)) for row in status))
         self._certain, self._steps, stuck = _doubts.part(
@@ -78,6 +80,8 @@ class Gaps:
         if stuck is not None:
             return stuck
         status &= PRESENT
+        for flank, given in zip(seen.flanks_of(status), seen.flanks_of(seen.status), strict=True):
+            flank[:] = given
         self._present: Bytes = np.packbits(status, axis=1)
         del status
         self._sum = Sum(self._steps, terms.types, _AGREEMENT)

@@ -24,7 +24,8 @@ FIRST_GUESS = 0.1  # at a length that is missing, and is to be fitted
 class Observed:
     """`letters` and `status` are nodes x columns. A node without a row has `?` throughout.
 
-    `top` is where each column's residues meet, or -1 if it has none.
+    `top` is where each column's residues meet, or -1 if it has none. Only the `core` columns
+    count in the indel model. `missing` is 2 x nodes: at each end, the columns whose gaps are `?`.
     """
 
     def __init__(self, tree: Tree, alphabet: Alphabet, letters: Bytes, status: Bytes) -> None:
@@ -32,6 +33,8 @@ class Observed:
         self.parents: Integers = np.array(tree.parents, np.intp)
         self.ends: Integers = np.array(tree.subtree_ends, np.intp)
         self.lengths: Floats = np.array(branch_lengths(tree, missing=FIRST_GUESS))
+        self.core = slice(0, status.shape[1])
+        self.missing: Integers = np.zeros((2, len(tree)), np.intp)
         self.top, broken = _cells.connect(self.parents, status)
         if broken:
             raise InputError(
@@ -41,9 +44,7 @@ class Observed:
             )
 
     @classmethod
-    def from_rows(
-        cls, tree: Tree, alphabet: Alphabet, rows: Mapping[int, str], missing_ends: bool = False
-    ) -> Observed:
+    def from_rows(cls, tree: Tree, alphabet: Alphabet, rows: Mapping[int, str]) -> Observed:
         """`rows` are checked already, as `read_family` does."""
         shape = cls.checked_shape(len(tree), len(next(iter(rows.values()))))
         check_alphabet(alphabet)
@@ -56,8 +57,6 @@ class Observed:
             text = row.encode("ascii", "replace")
             letters[n] = np.frombuffer(text, np.uint8)
             status[n] = np.frombuffer(text.translate(meanings), np.uint8)
-            if missing_ends and not tree.children[n]:
-                open_ends(status[n])
         return cls(tree, alphabet, letters, status)
 
     @staticmethod
@@ -65,6 +64,21 @@ class Observed:
         work = f"An alignment of {nodes:,} nodes and {columns:,} columns"
         require_memory(6 * nodes * columns, work, "Split it by columns or by clades")
         return nodes, columns
+
+    def leave_out(self, missing: Integers, flanks: tuple[int, int]) -> None:
+        """Before any other use. In a flank, only the nodes between residues have one."""
+        width = self.status.shape[1]
+        self.missing, self.core = missing, slice(flanks[0], width - flanks[1])
+        is_used = self.top >= 0
+        for n in np.flatnonzero(missing.any(axis=0)):
+            for end in slice(missing[0, n]), slice(width - missing[1, n], width):
+                cells = self.status[n, end]
+                cells[(cells == ABSENT) & is_used[end]] = OPEN
+        for flank in self.flanks_of(self.status):
+            flank &= PRESENT
+
+    def flanks_of(self, cells: Bytes) -> tuple[Bytes, Bytes]:
+        return cells[:, : self.core.start], cells[:, self.core.stop :]
 
     def with_lengths(self, lengths: Floats) -> Observed:
         changed = copy(self)
@@ -98,12 +112,6 @@ class Observed:
         """Of the leaves."""
         leaves = self.tree.leaves
         return sum(int(np.count_nonzero(self.status[n] == PRESENT)) for n in leaves) / len(leaves)
-
-
-def open_ends(row: Bytes) -> None:
-    """Makes a leaf's status open before its first residue and after its last."""
-    cells = row.tobytes()
-    row[: max(cells.find(PRESENT), 0)] = row[cells.rfind(PRESENT) + 1 :] = OPEN
 
 
 def check_alphabet(alphabet: Alphabet) -> None:

@@ -16,7 +16,7 @@ class Options:
     seed: int = 0
     beam: int = DEFAULT_BEAM
     prune: bool = False
-    missing_ends: bool = False
+    missing_ends: bool | None = None
     clamp_lengths: bool = False
     keep_lengths: bool = False
     threads: int = 1

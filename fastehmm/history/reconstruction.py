@@ -70,6 +70,12 @@ def reconstruct(observed: Observed, model: Parameters, options: Options) -> Reco
         seed=seed,
         labels=labels,
         samples=drawn,
+        core=range(observed.core.start, observed.core.stop),
+        extents={
+            history.names[n]: range(before, max(before, present.shape[1] - after))
+            for n, (before, after) in enumerate(observed.missing.T.tolist())
+            if before or after
+        },
     )
 
 
@@ -130,7 +136,9 @@ def _looked_up(keys: Integers, values: Floats, wanted: Integers) -> Floats:
 def _events(
     observed: Observed, names: tuple[str | None, ...], present: Bytes, doubts: Doubts
 ) -> list[Event]:
-    steps, columns, starts = _cells.branch_steps(observed.parents, present, matches=False)
+    core = np.ascontiguousarray(present[:, observed.core])
+    steps, columns, starts = _cells.branch_steps(observed.parents, core, matches=False)
+    columns += observed.core.start
     nodes = np.repeat(np.arange(len(names)), np.diff(starts))
     keys = nodes * present.shape[1] + columns
     inserts = steps == ord("I")

@@ -163,6 +163,10 @@ class Reconstruction:
     """More for the summary, such as whether the tree was estimated."""
     tree_scale: float = 1.0
     """The tree's total length over that given, in which a missing length counts as 1."""
+    core: range | None = None
+    """The columns between the flanks. Only these have events."""
+    extents: Mapping[str, range] = field(default_factory=dict)
+    """For a leaf with a missing end, the columns in which its gaps are real."""
 
     def presence(self, ancestor: str) -> Floats:
         """The probability of a residue in each column."""

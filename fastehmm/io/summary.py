@@ -44,7 +44,10 @@ def _findings(result: Reconstruction) -> dict[str, Any]:
         "deletions": kinds["deletion"],
         "samples": len(result.samples),
         "tree_scale": result.tree_scale,
+        "extents": {name: [own.start + 1, own.stop] for name, own in result.extents.items()},
     }
+    if result.core is not None:
+        values["core"] = [result.core.start + 1, result.core.stop]
     if (confidence := result.confidence) is not None:
         values |= {
             "confidence_samples": confidence.samples,

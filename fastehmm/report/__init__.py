@@ -10,9 +10,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ..ehmm.arrays import Floats
+from ..ehmm.arrays import Bytes, Floats
 from ..history.node_cells import cells_by_node
 from ..history.results import Reconstruction
+from ..history.rows import GAP, MISSING
 from ._pack import pack_cells, pack_letters
 from .sections import sections
 
@@ -49,11 +50,19 @@ def _embed(name: str, pieces: Iterable[bytes], file: BinaryIO) -> None:
 def _packed_rows(result: Reconstruction, sizes: list[int]) -> Iterator[bytes]:
     """Each node's letters and then its posteriors, whose sizes are added to `sizes`."""
     symbols = result.symbols.encode()
-    for cells in cells_by_node(result):
-        letters = pack_letters(cells.letters)
+    for name, cells in zip(result.history, cells_by_node(result), strict=True):
+        letters = pack_letters(_with_missing_ends(cells.letters, result.extents.get(name)))
         posteriors = pack_cells(symbols, *cells) if len(cells.columns) else b""
         sizes += len(letters), len(posteriors)
         yield letters + posteriors
+
+
+def _with_missing_ends(letters: Bytes, extent: range | None) -> Bytes:
+    if extent is None:
+        return letters
+    shown = np.where(letters == GAP, np.uint8(MISSING), letters)
+    shown[extent.start : extent.stop] = letters[extent.start : extent.stop]
+    return shown
 
 
 def _family(result: Reconstruction, sizes: list[int]) -> dict[str, Any]:

@@ -25,7 +25,7 @@ _COUNTS = ("leaves", "columns", "insertions", "deletions")
 _SHOWN_ELSEWHERE = {
     *_COUNTS,
     *("format_version", "program", "result", "alphabet", "fingerprint"),
-    *("intervals", "log_likelihood", "exact", "notes"),
+    *("intervals", "log_likelihood", "exact", "notes", "core", "extents"),
 }
 
 

@@ -122,7 +122,8 @@ def test_fragments_bias_neither_rate():
         cut[name] = rng.choice([row[:kept].ljust(len(row), "-"), row[-kept:].rjust(len(row), "-")])
     fit = fastehmm.fit(cut, tree, model, missing_ends=True, beam=30)
     assert max(errors_in_deviations(fit, GEOMETRIC)) < 3
-    assert fastehmm.fit(cut, tree, model, beam=30).estimates["del_extension"].low > 0.9
+    literal = fastehmm.fit(cut, tree, model, missing_ends=False, beam=30)
+    assert literal.estimates["del_extension"].low > 0.9
 
 
 @pytest.mark.parametrize("start", [None, 500.0])

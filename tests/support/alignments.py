@@ -8,6 +8,7 @@ import numpy as np
 
 import fastehmm
 from fastehmm import reference
+from fastehmm.history.ends import read_ends
 from fastehmm.history.observed import Observed
 from fastehmm.reference.gaps import FixedAlignment, Substitutions
 from fastehmm.testing.cases import random_parents, random_transducer, random_types
@@ -64,7 +65,9 @@ class Aligned:
 
     @cached_property
     def observed(self):
-        return Observed.from_rows(self.tree, fastehmm.DNA, self.rows, self.missing_ends)
+        observed = Observed.from_rows(self.tree, fastehmm.DNA, self.rows)
+        read_ends(observed, self.missing_ends)
+        return observed
 
     @cached_property
     def reference(self):

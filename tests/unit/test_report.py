@@ -111,6 +111,14 @@ def listed_events(page):
     return page.value("[...byId('event-rows').rows].map(r => [...r.cells].map(c => c.textContent))")
 
 
+def test_missing_ends_are_shown_as_missing(show):
+    history = rows_of(Tree([-1, 0, 0]), ["ACGTACGT", "--G-AC--", "A--TAC--"])
+    result = reconstruction_of(history, extents={history.names[1]: range(2, 7)})
+    page = show(result)
+    shown = [page.value(f"letter(...v.family.row({n}, 0, 8).letters)") for n in (1, 2)]
+    assert shown == ["??G-AC-?", "A--TAC--"]
+
+
 def test_the_page_reads_back_every_cell(show):
     random = np.random.default_rng(0)
     lengths = [1, 1, 1, 2, 7, 8, 9, 127, 128, 129, 255, 256, 257]
