@@ -10,6 +10,7 @@ from ..ehmm import EHMM
 from ..ehmm.arrays import Floats
 from ..errors import InputError
 from ..models.alphabets import Alphabet
+from ._profiles import scaled
 
 INPUT = -1
 """The node above the root, whose sequence a conditional root reads."""
@@ -75,13 +76,9 @@ def observation_of(given: Any, alphabet: Alphabet, name: str) -> Observation:
         raise InputError(wanted) from None
     if profile.ndim != 2 or profile.shape[1] != len(alphabet):
         raise InputError(f"{wanted}, not {profile.shape}")
-    valid = np.isfinite(profile) & (profile >= 0)
-    if not valid.all():
+    rows, exponents, least, fault = scaled(profile)
+    if fault >= 0:
         raise InputError(
-            f"profile {name!r}, position {valid.all(axis=1).argmin() + 1}: "
-            "weights must be finite and non-negative"
+            f"profile {name!r}, position {fault + 1}: weights must be finite and non-negative"
         )
-    exponents = np.frexp(profile.max(axis=1))[1]
-    scaled = np.ascontiguousarray(np.ldexp(profile, -exponents[:, None]))
-    least = scaled.min(where=scaled > 0, initial=1)
-    return Observation(scaled, float(exponents.sum()) * math.log(2), float(least))
+    return Observation(rows, exponents * math.log(2), least)

@@ -1,0 +1,3 @@
+from ..ehmm.arrays import Floats
+
+def scaled(profile: Floats) -> tuple[Floats, int, float, int]: ...
