@@ -36,8 +36,8 @@ from .inference.gradient import Counts as Counts, Gradient as Gradient
 from .inference.history import History as History
 from .inference.model import Model as Model
 from .inference.observations import INPUT as INPUT
-from .inference.pairs import PairCounts as PairCounts, PairPosteriors as PairPosteriors
-from .inference.posteriors import Posteriors as Posteriors
+from .inference.pairs import PairCounts as PairCounts
+from .inference.posteriors import PairPosteriors as PairPosteriors, Posteriors as Posteriors
 from .io.export import export as export
 from .io.family import read_family as read_family
 from .io.model_file import read_model as read_model, write_model as write_model

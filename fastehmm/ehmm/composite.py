@@ -58,7 +58,7 @@ class EHMM(Frozen, Rule):
         return self._listed(self._space)
 
     @overload
-    def index(self, state: Rows) -> Integers: ...  # type: ignore[overload-overlap]
+    def index(self, state: Rows) -> Integers: ...
     @overload
     def index(self, state: StateLike) -> int: ...
     def index(self, state: Any) -> int | Integers:

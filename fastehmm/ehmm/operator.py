@@ -14,7 +14,7 @@ class TransitionOperator(LinearOperator):
     """Multiplies by the transition matrix, or its transpose, without building it."""
 
     def __init__(self, circuit: Circuit) -> None:
-        super().__init__(np.float64, (len(circuit.outputs),) * 2)  # type: ignore[call-arg]
+        super().__init__(np.float64, (len(circuit.outputs),) * 2)
         self._circuit = circuit
 
     def _matvec(self, vector: Any) -> Any:

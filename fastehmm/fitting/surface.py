@@ -90,7 +90,7 @@ class Surface:
         return _Visit(point, total - self.prior.penalty(point), table, counts)
 
     def _gradient(self, visit: _Visit) -> Floats:
-        pull = self.prior.precision @ (self.prior.centre - visit.point)
+        pull: Floats = self.prior.precision @ (self.prior.centre - visit.point)
         return pull if visit.table is None else pull + visit.table.gradient(visit.counts)
 
     def _information(self, visit: _Visit) -> Floats:
@@ -100,7 +100,8 @@ class Surface:
         for row, nudged in zip(slopes, visit.point + _NUDGE * np.eye(len(slopes)), strict=True):
             with suppress(*_OUT_OF_RANGE):
                 row[:] = (self._table(nudged).logs - visit.table.logs).ravel() / _NUDGE
-        return slopes * abs(visit.counts).ravel() @ slopes.T + self.prior.precision
+        seen: Floats = slopes * abs(visit.counts).ravel() @ slopes.T
+        return seen + self.prior.precision
 
     def peak(self, point: Floats, tolerance: float) -> Floats:
         """Scoring steps, with BFGS updates once they are short."""

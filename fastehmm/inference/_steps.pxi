@@ -8,7 +8,8 @@ from ..ehmm._hints cimport Doubles, larger_of
 from ._steps cimport (
     BEST, BEST_MIX, BLOCK, EMITTED, EXPORT, FOUR_PLUS_PLAIN, GATHER, LARGEST, MARGIN, MEASURE, MIX,
     MOST_INPUTS, PLAIN, PRODUCTS, RATIO, RESCALED, SUM, TERMS, WEIGHTED, WEIGHTED_PLUS_ONE, WIDEST,
-    WITHIN, Code, Instruction, Kernels, as_bits, as_double, at, larger, no_exponent, ratio, steepest,
+    WITHIN, Code, Instruction, Kernels, as_bits, as_double, at, larger, no_exponent, ratio,
+    steepest,
 )
 
 cdef extern from *:

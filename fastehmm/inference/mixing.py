@@ -37,7 +37,7 @@ def write_mix(
     forms: dict[int, dict[Input, int]] = {}  # by node: the tape's entry for each input's weight
     inputs: dict[Input, tuple[int, int]] = {}
     for node in writer.layout.groups[group]:
-        forms[node] = form = {}
+        form = forms.setdefault(node, {})
         for term in _terms(writer, node):
             if _is_within(writer, term, group):
                 ways = forms[term.source]

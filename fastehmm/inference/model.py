@@ -2,8 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from functools import reduce
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial, reduce
 from itertools import batched
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, Unpack
@@ -20,6 +20,7 @@ from ..models.substitution import SubstitutionModel
 from ..system.limits import require_memory
 from ..system.threads import checked_threads, ordered_map
 from . import results
+from .accuracy import Pairs
 from .band import Band, band_limits
 from .folding import Folding
 from .gradient import Counts, Gradient, gradient_of
@@ -30,7 +31,7 @@ from .null_free import NullFree, without_null_states
 from .observations import INPUT, Observation, Sequences, find_node, node_name, observe
 from .observed_pairs import ObservedPairs
 from .pairwise import FixedPath
-from .posteriors import Posteriors, checked_threshold
+from .posteriors import PairPosteriors, Posteriors, checked_threshold, matches_in
 from .problem import Options, Problem, Progress, forward_all
 from .region import IMPOSSIBLE, Region
 from .size import check_work
@@ -109,15 +110,30 @@ class Model(Frozen):
             counts, rest[pairs.places] = pairs.counts(threads)
             total = total.plus(counts)
 
-        def counts_alone(k: int) -> Counts:
-            try:
-                return self.counts(each[k])
-            except ModelError as error:
-                raise ModelError(f"families[{k}]: {error}") from None
-
+        counts_alone = partial(_of_family, self.counts, each)
         for some in batched(np.flatnonzero(rest).tolist(), 256, strict=False):
             total = reduce(Counts.plus, ordered_map(counts_alone, some, threads), total)
         return gradient_of(total, self._tables)
+
+    def pair_posteriors(
+        self, families: Iterable[Sequences], *, threshold: float = 0.01, threads: int = 1
+    ) -> PairPosteriors:
+        """The likely matches of many families of two. A row is a residue of the earlier node."""
+        each, threshold = list(families), checked_threshold(threshold)
+        totals, shapes = np.full(len(each), math.nan), np.full((len(each), 2), -1)
+        found: dict[int, Pairs] = {}
+        for pairs in self._pairs_among(each):
+            totals[pairs.places], entries = pairs.posteriors(threshold, threads)
+            shapes[pairs.places], found = pairs.pool.spans[:, 1::2], found | entries
+        for k in np.flatnonzero(shapes[:, 0] < 0):
+            raise InputError(f"families[{k}] must map two nodes to sequences: {brief(each[k])}")
+
+        def alone(k: int) -> None:
+            posteriors = _of_family(partial(self.posteriors, threshold=threshold), each, k)
+            totals[k], found[k] = posteriors.log_likelihood, matches_in(posteriors)
+
+        ordered_map(alone, np.flatnonzero(~np.isfinite(totals)).tolist(), threads)
+        return PairPosteriors(totals, [found[k] for k in range(len(each))], shapes)
 
     def _pairs_among(self, families: list[Sequences]) -> Iterator[ObservedPairs]:
         """The families of two sequences, by their keys. Any fault is left for `observe` to name."""
@@ -289,3 +305,12 @@ class Model(Frozen):
 
     def __repr__(self) -> str:
         return f"<Model of {self.alphabet.name}: {repr(self.ehmm)[1:]}"
+
+
+def _of_family[Result](
+    method: Callable[[Sequences], Result], families: list[Sequences], k: int
+) -> Result:
+    try:
+        return method(families[k])
+    except ModelError as error:
+        raise ModelError(f"families[{k}]: {error}") from None

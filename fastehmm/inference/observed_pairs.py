@@ -1,12 +1,14 @@
 """Many pairs of sequences under one machine, in the lanes."""
 
 from functools import reduce
+from operator import ior
 from typing import NamedTuple
 
 import numpy as np
 
 from ..ehmm.arrays import Booleans, Floats, Integers
 from ..system.threads import ordered_map
+from .accuracy import Pairs
 from .gradient import Counts
 from .lanes.pool import Pool
 from .machine import Machine
@@ -27,6 +29,16 @@ class ObservedPairs(NamedTuple):
 
         ordered_map(task, list(self.pool.tasks()), threads)
         return totals
+
+    def posteriors(self, threshold: float, threads: int) -> tuple[Floats, dict[int, Pairs]]:
+        """By place. A pair whose log likelihood is not finite is to be done again."""
+        totals, lanes = np.empty(len(self.places)), self.machine.in_lanes(counted=False)
+
+        def task(pairs: Integers) -> dict[int, Pairs]:
+            totals[pairs], found = lanes.posteriors(self.pool, pairs, 0 * pairs, threshold)
+            return {int(self.places[k]): entries for k, entries in found.items()}
+
+        return totals, reduce(ior, ordered_map(task, list(self.pool.tasks()), threads))
 
     def counts(self, threads: int) -> tuple[Counts, Booleans]:
         """Their sum, and which pairs it leaves out."""

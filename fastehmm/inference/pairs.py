@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, overload
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..ehmm import EHMM, Transducer, Tree
-from ..ehmm.arrays import Floats, Integers, Sparse
+from ..ehmm.arrays import Floats, Integers
 from ..errors import EHMMError, ModelError
 from ..models.indels import IndelModel, Stack, checked_transducer
 from ..models.substitution import SubstitutionModel
@@ -16,7 +16,7 @@ from .accuracy import Pairs
 from .lanes.batch import PairMachine
 from .lanes.pool import Pool
 from .model import Model
-from .posteriors import pairs_in
+from .posteriors import PairPosteriors, matches_in
 from .region import IMPOSSIBLE
 from .skeleton import Shape, Skeleton, skeleton_of
 from .values import Values
@@ -36,32 +36,6 @@ class PairCounts(NamedTuple):
     insertions: Floats
     """By symbol."""
     deletions: Floats
-
-
-class PairPosteriors(Sequence["Sparse"]):
-    """For each pair, a sparse array: the probability that residue i of x is matched to j of y."""
-
-    def __init__(self, log_likelihoods: Floats, entries: list[Pairs], shapes: Integers) -> None:
-        self.log_likelihoods, self.entries, self._shapes = log_likelihoods, entries, shapes
-
-    def __len__(self) -> int:
-        return len(self.entries)
-
-    @overload
-    def __getitem__(self, k: int) -> Sparse: ...
-    @overload
-    def __getitem__(self, k: slice) -> PairPosteriors: ...
-    def __getitem__(self, k: int | slice) -> Sparse | PairPosteriors:
-        from scipy.sparse import csr_array
-
-        if isinstance(k, slice):
-            return PairPosteriors(self.log_likelihoods[k], self.entries[k], self._shapes[k])
-        (i, j, probabilities), (rows, columns) = self.entries[k], self._shapes[k].tolist()
-        pointers = i.searchsorted(np.arange(rows + 1)).astype(np.int32)
-        return csr_array((probabilities, j, pointers), shape=(rows, columns))
-
-    def __repr__(self) -> str:
-        return f"<PairPosteriors of {len(self):,} pairs>"
 
 
 class _Part(NamedTuple):
@@ -108,23 +82,18 @@ class PairBatch:
         return totals
 
     def posteriors(self, lengths: Floats, threshold: float) -> PairPosteriors:
-        totals, found = np.empty(self.size), dict[int, tuple[Integers, Integers, Floats]]()
+        totals, found = np.empty(self.size), dict[int, Pairs]()
 
         def work(part: _Part) -> None:
             some, entries = part.machine.posteriors(self.pool, part.pairs, part.models, threshold)
             totals[part.pairs] = _possible(some, part.pairs)
             for k in part.pairs[np.isnan(some)].tolist():
                 alone = self._alone(Model.posteriors, k, lengths[k], threshold=threshold)
-                i, j, probabilities = pairs_in(alone, 0, 1)
-                order = np.lexsort((j, i))
-                totals[k], entries[k] = (
-                    alone.log_likelihood,
-                    (i[order], j[order], probabilities[order]),
-                )
+                totals[k], entries[k] = alone.log_likelihood, matches_in(alone)
             found.update(entries)
 
         self._share(work, np.arange(self.size), lengths)
-        entries = [Pairs(*found[k]) for k in range(self.size)]
+        entries = [found[k] for k in range(self.size)]
         return PairPosteriors(totals, entries, self.pool.spans[:, 1::2])
 
     def counts(self, lengths: Floats) -> PairCounts:

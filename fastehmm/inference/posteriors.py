@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
+from typing import overload
 
 import numpy as np
 
@@ -75,6 +76,32 @@ class Posteriors:
         )
 
 
+class PairPosteriors(Sequence["Sparse"]):
+    """For each pair, a sparse array: the probability that residue i of x is matched to j of y."""
+
+    def __init__(self, log_likelihoods: Floats, entries: list[Pairs], shapes: Integers) -> None:
+        self.log_likelihoods, self.entries, self._shapes = log_likelihoods, entries, shapes
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    @overload
+    def __getitem__(self, k: int) -> Sparse: ...
+    @overload
+    def __getitem__(self, k: slice) -> PairPosteriors: ...
+    def __getitem__(self, k: int | slice) -> Sparse | PairPosteriors:
+        from scipy.sparse import csr_array
+
+        if isinstance(k, slice):
+            return PairPosteriors(self.log_likelihoods[k], self.entries[k], self._shapes[k])
+        (i, j, probabilities), (rows, columns) = self.entries[k], self._shapes[k].tolist()
+        pointers = i.searchsorted(np.arange(rows + 1)).astype(np.int32)
+        return csr_array((probabilities, j, pointers), shape=(rows, columns))
+
+    def __repr__(self) -> str:
+        return f"<PairPosteriors of {len(self):,} pairs>"
+
+
 def checked_threshold(threshold: object) -> float:
     if not isinstance(threshold, Real) or not 0 <= float(threshold) < 1:
         raise EHMMError(f"threshold must be a number from 0 to below 1, not {brief(threshold)}")
@@ -86,3 +113,10 @@ def pairs_in(posteriors: Posteriors, d: int, e: int) -> Pairs:
     cells, moves = posteriors.cells, posteriors.moves
     both = np.flatnonzero(moves >> d & moves >> e & 1)
     return Pairs(cells[both, d] - 1, cells[both, e] - 1, posteriors.probabilities[both])
+
+
+def matches_in(posteriors: Posteriors) -> Pairs:
+    """Those of two sequences, in order."""
+    i, j, probabilities = pairs_in(posteriors, 0, 1)
+    order = np.lexsort((j, i))
+    return Pairs(i[order], j[order], probabilities[order])

@@ -59,9 +59,9 @@ class Program:
         network.break_silent_cycles()
         if not job.careful:
             network.contract()
-        sizes = [] if logs is None else evaluate(network.tape.array(), logs, job.best)[:, 0]
+        sizes = np.empty(0) if logs is None else evaluate(network.tape.array(), logs, job.best)
         shape = outline.axes, outline.symbols
-        self.layout = layout = Layout(network, outline.labels, shape, job, list(sizes))
+        self.layout = layout = Layout(network, outline.labels, shape, job, sizes.ravel().tolist())
         # A value far below its cell's largest is replaced: by zero in a backward total, which is
         # then a lower bound; by the floor in a best forward one, an upper bound; and by minus the
         # floor in a forward sum, where the sign marks it, so that any later growth is seen.

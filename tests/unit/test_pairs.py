@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 
 import fastehmm
 from fastehmm import Parameters
-from fastehmm.inference.lanes import pool
+from fastehmm.inference.lanes import batch, pool
 from support.models import H20, MODELS, TKF91, built, star
 from support.problems import mutated, random_sequence, relatives
 
@@ -192,6 +192,19 @@ def test_families_of_any_shapes_in_one_batch():
     np.testing.assert_allclose(gradient.weights[2] * model.ehmm.transducers[2].matrix, uses)
     with pytest.raises(fastehmm.InputError, match="position 2"):
         model.log_likelihoods([*families, {1: a, 2: "A!"}])
+
+
+def test_a_models_own_pair_posteriors(monkeypatch):
+    monkeypatch.setattr(batch, "_MOST_CELLS", 9000)  # so that the longest go another way
+    model = fastehmm.Model(built(star(3)), fastehmm.hky())
+    families = [{3: y, 1 + k % 2: x} for k, (x, y) in enumerate(PAIRS[:12])]
+    found = model.pair_posteriors(families, threshold=1e-13, threads=2)
+    for family, matches, total in zip(families, found, found.log_likelihoods, strict=True):
+        alone = model.posteriors(family)
+        assert total == pytest.approx(alone.log_likelihood, rel=1e-13)
+        assert abs(matches - alone.pairs(*sorted(family))).max() < 1e-11
+    with pytest.raises(fastehmm.InputError, match=r"families\[1\] must map two nodes"):
+        model.pair_posteriors([families[0], {1: "A"}])
 
 
 def test_a_program_serves_every_length(monkeypatch):

@@ -314,7 +314,7 @@ cdef void cross(PairSweep sweep, Listing* listing, Epoch epoch, Py_ssize_t way) 
 cdef inline void fetch_ahead(
     PairSweep sweep, Epoch epoch, Py_ssize_t k, Py_ssize_t low, Py_ssize_t high
 ) noexcept nogil:
-    """What the way back reads two diagonals on. It has left the caches, and is read out of order."""
+    """What the way back reads two diagonals on, which no cache would hold or foresee."""
     cdef Py_ssize_t row, i, kept = (high + 1 - low) * sweep.rows[<int>KEPT]
     cdef const double* first = sweep.block.stack - 3 * kept * PAIRS
     if first >= sweep.stack:

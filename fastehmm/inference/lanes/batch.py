@@ -9,6 +9,7 @@ from ...ehmm.arrays import Booleans, Floats, Integers
 from ...system.limits import memory_limit
 from .. import instruction_sets
 from .._tape import evaluate, spread_uses
+from ..accuracy import Pairs
 from ..layout import Job
 from ..program import in_range
 from ..skeleton import Skeleton
@@ -54,9 +55,10 @@ class PairMachine:
 
     def posteriors(
         self, pool: Pool, pairs: Integers, models: Integers, threshold: float
-    ) -> tuple[Floats, dict[int, tuple[Integers, Integers, Floats]]]:
+    ) -> tuple[Floats, dict[int, Pairs]]:
         blocks, taken = self._blocks(pool, pairs, models, keeps=True)
-        found = dict(zip(pairs[taken].tolist(), blocks.posteriors(threshold), strict=True))
+        entries = map(Pairs._make, blocks.posteriors(threshold))
+        found = dict(zip(pairs[taken].tolist(), entries, strict=True))
         return self._natural(blocks, taken, pool, pairs), found
 
     def counts(self, pool: Pool, pairs: Integers, models: Integers) -> tuple[Floats, Uses]:

@@ -31,8 +31,9 @@ class Pool(NamedTuple):
     def of(sequences: Sequence[Any], alphabet: Alphabet, name: Callable[[int], str]) -> Pool:
         """`sequences` are the pairs end to end. One object that is given often is read once."""
         identities = np.fromiter(map(id, sequences), np.uintp, len(sequences))
-        _, firsts, which = np.unique(identities, return_index=True, return_inverse=True)
-        distinct = [sequences[k] for k in firsts.tolist()]
+        _, places, numbers = np.unique(identities, return_index=True, return_inverse=True)
+        firsts: list[int] = places.tolist()
+        distinct, which = [sequences[k] for k in firsts], numbers.reshape(-1, 2)
         rows, least, scales = alphabet.profiles, 1.0, np.zeros(len(distinct))
         try:
             codes = alphabet.encode("".join(distinct))
@@ -45,7 +46,7 @@ class Pool(NamedTuple):
             )
             codes = np.arange(len(rows), dtype=np.int32)
             least = min([each.least for each in seen.values()], default=1.0)
-        sizes, which = np.fromiter(map(len, distinct), np.intp, len(distinct)), which.reshape(-1, 2)
+        sizes = np.fromiter(map(len, distinct), np.intp, len(distinct))
         spans = np.stack([(sizes.cumsum() - sizes)[which], sizes[which]], axis=2).reshape(-1, 4)
         return Pool(rows, codes, spans, scales[which].sum(axis=1), least * least)
 
