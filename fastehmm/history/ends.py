@@ -80,14 +80,21 @@ def _are_cuts(sizes: Integers, matches: Integers, events: Integers, observed: Ob
     shares = np.zeros(sizes.shape)
     for _ in range(30):
         cut = (shares.sum() - shares + _CUTS_SEEN) / (2 * is_leaf.sum() + _ENDS_SEEN)
-        as_cut = cut * np.where(is_leaf, 1, cut.clip(_LEAST_COINCIDENCE))
+        # Above a cut, an overhang is the other child's own, and so no coincidence.
+        alone = np.tile(is_leaf.astype(float), (2, 1))
+        np.maximum.at(alone, (slice(None), observed.parents[1:]), shares[:, 1:])
+        as_cut = cut * np.maximum(alone, cut.clip(_LEAST_COINCIDENCE))
         as_cut /= length * _LOG_LONGEST_CUT
         shares = (sizes > 0) * as_cut / (as_cut + as_indel)
     return shares > _SURE
 
 
 def _share_of_length(length: Integers, events: Integers) -> Floats:
-    """By a power law with the events' mean, or by those within a factor of 2 if that is more."""
+    """By a power law with the events' mean, or by those within a factor of 2 if that is more.
+
+    The longest event is no precedent: sisters that are cut at opposite ends leave a long one.
+    """
+    events = events - (np.arange(len(events)) == np.flatnonzero(events).max(initial=-1))
     count, longest = events.sum() + 2, len(events) - 1
     scale = (_TAIL - 1) * (events @ np.arange(len(events)) + 2 * _USUAL_LENGTH) / count
     longer = (1 + np.array([length - 1, length]) / scale) ** -_TAIL

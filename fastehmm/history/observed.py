@@ -87,12 +87,13 @@ class Observed:
         return changed
 
     def thinned(self, residues: float) -> Observed:
-        """Evenly spaced columns, with about so many of the leaves' residues."""
-        step = int(self.mean_length * len(self.tree.leaves) / residues)
-        if step < 2:
+        """Evenly spaced columns of the core, with about so many of the leaves' residues."""
+        step = max(int(self.mean_length * len(self.tree.leaves) / residues), 1)
+        if step == 1 and self.core == slice(0, self.status.shape[1]):
             return self
         step += step % 3 == 0  # or all would have one position in their codons
-        letters, status = (each[:, ::step].copy() for each in (self.letters, self.status))
+        columns = slice(self.core.start, self.core.stop, step)
+        letters, status = (each[:, columns].copy() for each in (self.letters, self.status))
         return Observed(self.tree, self.alphabet, letters, status).with_lengths(self.lengths)
 
     def name(self, n: int) -> str | None:

@@ -63,6 +63,18 @@ def test_fragments_change_little(seed):
     assert again.log_likelihood == pytest.approx(result.log_likelihood, abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    "kept", [(slice(220, None), slice(30, 140)), (slice(110), slice(220, None))]
+)
+def test_sisters_that_are_both_cut_leave_no_event(kept):
+    tree = "(((a:0.2,b:0.2):0.2,c:0.2):0.1,(d:0.2,(e:0.1,f:0.1):0.1):0.1);"
+    for seed in range(5):
+        rows = fastehmm.simulate(tree, MODEL, seed=seed, length=300).history.leaves()
+        for name, part in zip("ab", kept, strict=True):
+            rows[name] = ("-" * (part.start or 0) + rows[name][part]).ljust(len(rows["c"]), "-")
+        assert max(e.length for e in fastehmm.reconstruct(rows, tree, MODEL).events) < 20
+
+
 def test_private_flanks_change_nothing():
     rng, rows, sizes = Random(0), dict(whole()), [0, 0]
     for owners in (list(rows)[7:8], list(rows)[-3:], list(rows)[:1]):
@@ -81,6 +93,14 @@ def test_private_flanks_change_nothing():
     for history in result.history, *result.samples:
         assert history.leaves() == rows
         assert history[shared][: sizes[0]].strip("-")
+
+
+def test_unrelated_flanks_in_the_same_columns_do_not_stretch_the_tree():
+    rng, tree = Random(0), random_tree(60, mean=0.03)
+    rows = fastehmm.simulate(tree, Parameters(subst="lg"), length=200).history.leaves()
+    for name in rows:
+        rows[name] += "".join(rng.choices("ADEFGKLS" if rng.random() < 0.25 else "-", k=150))
+    assert fastehmm.fit(rows, tree, Parameters(subst="lg"), beam=1).tree_scales == [1]
 
 
 def test_uncut_families_are_seldom_taken_for_cut():
