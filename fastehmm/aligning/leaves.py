@@ -8,8 +8,9 @@ import numpy as np
 from ..ehmm import Tree
 from ..ehmm.arrays import Bytes, Integers
 from ..errors import InputError
-from ..history.observed import ABSENT, OPEN, PRESENT, Observed
-from ..history.rows import GAP, MISSING
+from ..history._cells import Cells
+from ..history.observed import Observed
+from ..history.rows import MISSING
 from ..models.alphabets import Alphabet
 from ..models.lengths import least_resolved
 from .working_tree import working_tree
@@ -53,17 +54,16 @@ class Leaves(NamedTuple):
         self,
         columns: Mapping[int, Integers],
         width: int,
-        elsewhere: int = ABSENT,
+        elsewhere_open: bool = False,
     ) -> Observed:
-        """Nodes that are not in `columns` are left open. Ancestors that are, are `elsewhere`
-        in their other columns.
+        """Nodes that are not in `columns` are left open. Ancestors that are have gaps in their
+        other columns, unless `elsewhere_open`.
         """
-        shape = Observed.checked_shape(len(self.tree), width)
-        letters, status = np.full(shape, MISSING, np.uint8), np.full(shape, OPEN, np.uint8)
-        for n, own in columns.items():
-            status[n] = ABSENT if n in self.letters else elsewhere
-            status[n, own] = PRESENT
-            if n in self.letters:
-                letters[n] = GAP
-                letters[n, own] = self.letters[n]
-        return Observed(self.tree, self.alphabet, letters, status)
+        nodes, nowhere = range(len(self.tree)), np.empty(0, np.int32)
+        rows = [
+            (own, self.letters[n] if n in self.letters else np.full(len(own), MISSING, np.uint8))
+            for n in nodes
+            for own in [columns.get(n, nowhere)]
+        ]
+        has_row = [n in (self.letters if elsewhere_open else columns) for n in nodes]
+        return Observed(self.tree, self.alphabet, Cells.of(rows, width), np.array(has_row))

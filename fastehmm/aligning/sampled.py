@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..history.observed import OPEN, PRESENT
-from ..history.reconstruction import drawn_letters
+from ..history.reconstruction import draw_letters
 from ..history.results import Confidence, Reconstruction
 from ..history.rows import Rows
 from ..models.lengths import SHORTEST_BRANCH
@@ -26,12 +25,12 @@ def rows_of(
         found = draw.columns(places.values())
         # A residue gained within a resolved polytomy must be its node's too.
         observed = user.observed(
-            {n: found[k] for n, k in places.items()}, draw.width, elsewhere=OPEN
+            {n: found[k] for n, k in places.items()}, draw.width, elsewhere_open=True
         )
         observed = observed.with_lengths(observed.lengths.clip(SHORTEST_BRANCH))
-        present = observed.status & np.uint8(PRESENT)
-        letters = drawn_letters(observed, present, substitution, result.symbols, seed)
-        samples.append(Rows(result.history.tree, letters.compress(observed.top >= 0, axis=1)))
+        cells = observed.known.in_columns(observed.top >= 0)
+        draw_letters(observed, cells, substitution, result.symbols, seed)
+        samples.append(Rows(result.history.tree, cells))
     return samples
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..ehmm.arrays import Floats, Integers
-from ..history import _cells
+from ..history._lineages import branch_steps
 from ..history.branches import terms_of
 from ..history.gaps import Gaps
 from ..history.observed import Observed, profile_table
@@ -79,12 +79,12 @@ class Sampler:
     def __init__(self, leaves: Leaves, start: Observed, model: Parameters, seed: int) -> None:
         terms = terms_of(model.indel_model(leaves.alphabet), start.lengths[1:])
         present = Gaps(start, terms, _NARROW_BEAM).tracer(terms.logs, best=True)(0)
-        steps, _, starts = _cells.branch_steps(start.parents, present, matches=True)
+        paths = branch_steps(start.parents, start.known.with_cells(present), start.core, True)
         letters = [leaves.letters.get(n) for n in range(len(leaves.tree))]
         sizes = np.sort(start.ends - np.arange(len(letters)))
         self._parents = start.parents
         self._trunk = sizes[-1 - int(_SHARE_IN_TRUNK * (len(letters) - len(leaves.letters)))]
-        self._chain = Chain(start.parents, start.ends, letters, steps, starts, seed)
+        self._chain = Chain(start.parents, start.ends, letters, paths.letters, paths.starts, seed)
 
     def use(self, model: ChainModel) -> None:
         self._chain.set_model(model)

@@ -64,7 +64,7 @@ def estimated_tree(sequences: Mapping[str, str], alphabet: Alphabet, given: Para
     given = with_gamma_if_plain([observed], given)
     fitter = Fitter([observed], given, spread=WEAK_PRIOR, tolerance=0.1)
     fitter.fit_substitutions()
-    rows = Rows(rough, observed.letters).leaves()
+    rows = Rows(rough, observed.known).leaves()
     aligned = {name: rows[name].replace("?", "-") for name in ordered}
     return tree_from_alignment(aligned, fitter.model.substitution_model(alphabet))
 

@@ -281,7 +281,7 @@ def _family(
     found = own_tree(contents, source) if tree is None else tree_of(tree)
     alphabet, prune = model.stated_alphabet(), options.prune
     family = family_of(contents, found, source, alphabet=alphabet, prune=prune, aligned=aligned)
-    rows = family.sequences.values()
+    rows = (record.gapped.text for record in contents.records)
     has_uracil = family.alphabet == DNA and any("U" in row or "u" in row for row in rows)
     guess = f"read the sequences as {family.alphabet.name}" + ", with U for T" * has_uracil
     notes = [guess] * (alphabet is None) + family.notes

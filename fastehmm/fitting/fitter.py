@@ -8,7 +8,7 @@ import numpy as np
 from ..ehmm.arrays import Floats, log_of
 from ..history.branches import Grid, Terms, terms_of
 from ..history.gaps import DEFAULT_BEAM, Gaps
-from ..history.observed import OPEN, PRESENT, Observed
+from ..history.observed import Observed
 from ..history.residues import Residues
 from ..history.results import Estimate
 from ..models.parameters import Parameters
@@ -113,7 +113,7 @@ class Fitter:
                 break
 
     def _has_no_doubts(self) -> bool:
-        return not any((family.status & OPEN).any() for family in self.families)
+        return not any(family.open_cells for family in self.families)
 
     def estimates(self) -> dict[str, Estimate]:
         found: dict[str, Estimate] = {}
@@ -156,16 +156,9 @@ def _blind_to_insertions(counter: Counter, family: Observed, terms: Terms) -> Co
     """Where a clade's data are missing, its insertions have no column. Do not count that against
     the insertion rate: condition each of those matches on there being none.
     """
-    if not family.incomplete_leaves:
+    if not family.has_incomplete_leaves:
         return counter
-    blind, sites = family.status == OPEN, np.zeros(len(family.tree))
-    for n in range(len(sites) - 1, 0, -1):
-        blind[family.parents[n]] &= blind[n]
-    reached = family.status == PRESENT
-    for n in range(1, len(sites)):
-        hidden = blind[n] & reached[family.parents[n]]
-        reached[n] |= hidden
-        sites[n] = np.count_nonzero(hidden)
+    sites = family.hidden_sites
     nodes, match = np.arange(len(sites)), (terms.types == ord("M")).argmax(axis=1)
     onward = np.isin(terms.types, list(b"MD"))
 

@@ -238,7 +238,7 @@ class _Trial:
             self.rescale()
             self.sample = self._climbed(self.sample, held)
         gain = Residues(self.sample).log_likelihood(self.substitution) - before
-        if self.sample.letters is self._observed.letters:
+        if self.sample.known is self._observed.known:
             return self.sample.lengths, gain
         return self._climbed(self._observed.with_lengths(self.sample.lengths), held).lengths, gain
 

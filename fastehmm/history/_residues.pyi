@@ -1,20 +1,30 @@
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
-from ..ehmm.arrays import Bytes, Floats, Integers
+from ..ehmm.arrays import Floats, Integers
 from ..pruning.mixture import Mixture
+from ._cells import Cells
 
 class Pruner:
     def __init__(
         self,
         *,
         parents: Integers,
-        letters: Bytes,
-        present: Bytes,
+        present: Cells,
         profiles: Floats,
         mixture: Mixture,
     ) -> None: ...
     def log_likelihoods(self) -> Floats: ...
     def slopes(self) -> tuple[Floats, Floats, Floats]: ...
-    def choose(self, *, posteriors: NDArray[np.float32], starts: Integers) -> Floats: ...
-    def draw(self, seed: int) -> None: ...
+    def choose(
+        self,
+        symbols: bytes,
+        *,
+        starts: Integers,
+        places: Integers,
+        certainty: float,
+        check_memory: Callable[[int], None],
+    ) -> tuple[Floats, NDArray[np.float32]]: ...
+    def draw(self, symbols: bytes, seed: int) -> None: ...

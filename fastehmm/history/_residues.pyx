@@ -14,7 +14,7 @@ from ..ehmm._buffer cimport heed_interrupt
 from ..ehmm._hints cimport cloned
 from ..ehmm._random cimport drawn, mixed
 from ..pruning cimport _recurrence as step
-from ._cells cimport PRESENT, next_cell
+from ._cells cimport MISSING, Cells, Row
 
 import numpy as np
 
@@ -30,26 +30,34 @@ cdef enum:
 cdef struct Cell:
     int32_t lane  # its column in the block
     int32_t own, above  # its place in `inside` and its parent's, or -1
-    int32_t letter
+    int32_t place  # in its node's row
+    uint8_t letter
+
+
+CELL = np.dtype("i4,i4,i4,i4,u1", align=True)
 
 
 @cython.final
 cdef class Pruner:
-    """Over the cells that `present` marks.
+    """Over the cells of `present`.
 
-    `profiles` has a row for each byte of `letters`. Not for several threads at once.
+    `profiles` has a row for each byte of their letters. Not for several threads at once.
     """
 
     cdef const Py_ssize_t[::1] parents, children
-    cdef const uint8_t[:, ::1] letters, present
+    cdef Cells present
     cdef const double[:, ::1] profiles
     cdef Py_ssize_t[::1] only_symbol  # of each letter, or -1
-    cdef const double[:, :, :, ::1] tables, transposed
+    cdef const double[:, :, :, ::1] transposed
+    cdef const double[:, :, :, ::1] tables  # of the inner nodes alone, for the way down
+    cdef const Py_ssize_t[::1] inner_before
     cdef const double[:, ::1] frequencies
     cdef const double[::1] log_weights
     cdef const uint8_t[::1] tied, logged
     cdef Cell[::1] cells  # the block's, by node
     cdef Py_ssize_t[::1] first  # of each node's cells
+    cdef Py_ssize_t[::1] passed  # each node's cells in the blocks before
+    cdef const Py_ssize_t[::1] cells_before, inner_cells_before  # by column
     cdef double[:, :, ::1] inside  # inner cell, class, symbol; then the posterior
     cdef double[:, ::1] scales  # lane, class: logs; then the classes' posteriors
     cdef Py_ssize_t nodes, classes, symbols, start, lanes
@@ -58,28 +66,35 @@ cdef class Pruner:
     cdef double[:, :, :, ::1] by_table
     cdef double[:, :, ::1] sent  # as `inside`: the messages, kept if `by_table` is wanted
     cdef float[:, ::1] posteriors
-    cdef Py_ssize_t[::1] cursors
-    cdef uint8_t[:, ::1] choices
+    cdef const Py_ssize_t[::1] starts
+    cdef int32_t[::1] places
+    cdef Py_ssize_t listed
+    cdef double certainty
+    cdef const uint8_t[::1] spelling
     cdef uint64_t random
     cdef bint draws
 
-    def __cinit__(self, *, parents, letters, present, profiles, mixture):
+    def __cinit__(self, *, parents, Cells present not None, profiles, mixture):
         self.nodes, tables = len(parents), mixture.tables
         self.classes, self.symbols = mixture.checked_shape(self.nodes)
         if (
-            not letters.shape == present.shape == (self.nodes, letters.shape[1])
+            present.nodes != self.nodes
             or profiles.shape != (256, self.symbols)
             or self.symbols > MOST_SYMBOLS
         ):
             raise ValueError("the arrays do not fit together")
-        self.parents, self.letters, self.present = parents, letters, present
+        self.parents, self.present = parents, present
         self.profiles, self.frequencies = profiles, mixture.frequencies
         self.log_weights, self.only_symbol = log_of(mixture.weights), np.empty(256, np.intp)
         cdef Py_ssize_t letter
         for letter in range(256):
             self.only_symbol[letter] = step.only_symbol(self.symbols, &self.profiles[letter, 0])
-        self.tables, self.transposed = tables, np.ascontiguousarray(tables.mT)
         self.children = children = np.bincount(parents[1:], minlength=self.nodes)
+        inner = np.flatnonzero(children)
+        self.transposed, self.tables = np.ascontiguousarray(tables.mT), tables[inner]
+        self.inner_before = inner.searchsorted(np.arange(self.nodes))
+        self.cells_before = np.append(0, present.occupancy(range(self.nodes)).cumsum())
+        self.inner_cells_before = np.append(0, present.occupancy(inner.tolist()).cumsum())
         # Below this, a few changes in a row would leave the range of a product.
         extreme = tables.min(axis=(1, 2, 3)) < 1e-30
         extreme[0] = False
@@ -88,12 +103,11 @@ cdef class Pruner:
         logged = (children > MOST_MULTIPLIED) | extreme & (children > 0)
         logged[parents[extreme]] = True
         self.tied, self.logged = tied.view(np.uint8), logged.view(np.uint8)
-        self.cells = np.empty(FULL_COLUMNS * self.nodes, "i4,i4,i4,i4")
+        self.cells = np.empty(FULL_COLUMNS * self.nodes, CELL)
         self.first = np.zeros(self.nodes + 1, np.intp)
-        inner_cells = FULL_COLUMNS * np.count_nonzero(children)
-        self.inside = np.empty((inner_cells, self.classes, self.symbols))
+        self.inside = np.empty((FULL_COLUMNS * len(inner), self.classes, self.symbols))
         self.scales = np.empty((WIDEST, self.classes))
-        self.by_table, self.origins, self.posteriors, self.choices = None, None, None, None
+        self.by_table, self.origins, self.posteriors, self.spelling = None, None, None, None
 
     def log_likelihoods(self):
         """Each column's."""
@@ -101,83 +115,97 @@ cdef class Pruner:
 
     def slopes(self):
         """The log likelihoods, their sum's derivatives by the tables, and the frequencies' uses."""
-        slopes, origins = np.zeros_like(self.tables.base), np.zeros_like(self.frequencies.base)
+        slopes, origins = np.zeros_like(self.transposed.base), np.zeros_like(self.frequencies.base)
         self.by_table, self.origins, self.sent = slopes, origins, np.empty_like(self.inside.base)
         return self._sweep(), slopes.mT, origins
 
-    def choose(self, *, float[:, ::1] posteriors not None, starts):
-        """Marks each present ancestor's likeliest symbol, and returns the log likelihoods.
+    def choose(self, bytes symbols not None, *, starts, places, double certainty, check_memory):
+        """Spells each `?` of an ancestor as its likeliest symbol, in `present` itself.
 
-        Its 1 in `present` becomes 1 + 2 x the symbol's index. Node n's posteriors fill the rows
-        from `starts[n]` to `starts[n + 1]`.
+        Returns the log likelihoods and a table of posteriors. Node n's cells get their rows of
+        that table in `places`, from `starts[n]` on. A cell whose place is 0 at first, and whose
+        likeliest symbol is above `certainty`, gets that symbol's row of the identity.
         """
-        cells = np.array([np.count_nonzero(row & PRESENT) for row in self.present.base])
-        needed = cells * (np.asarray(self.children) > 0)
-        if (
-            starts.shape != (self.nodes + 1,) or posteriors.shape[1] != self.symbols
-            or starts[0] < 0 or starts[self.nodes] > posteriors.shape[0]
-            or (np.diff(starts) < needed).any()
-        ):
+        needed = self.present.sizes * (np.asarray(self.children) > 0)
+        if not np.array_equal(starts, np.append(0, needed.cumsum())) or len(places) != needed.sum():
             raise ValueError("the posteriors do not fit the cells")
-        self.posteriors, self.cursors = posteriors, starts.astype(np.intp)
-        self.choices = self.present.base
-        return self._sweep()
+        self._spell_with(symbols)
+        self.starts, self.places, self.certainty = starts, places, certainty
+        table = np.empty((self.symbols + len(places) * (certainty > 1), self.symbols), np.float32)
+        table[:self.symbols], self.listed = np.eye(self.symbols), self.symbols
+        logs = self._sweep(table, check_memory)
+        table.resize((self.listed, self.symbols), refcheck=False)
+        return logs, table
 
-    def draw(self, uint64_t seed):
-        """Marks symbols as `choose` does, from one joint draw."""
-        self.choices, self.draws, self.random = self.present.base, True, mixed(seed)
+    def draw(self, bytes symbols not None, uint64_t seed):
+        """Spells as `choose` does, from one joint draw."""
+        self._spell_with(symbols)
+        self.draws, self.random = True, mixed(seed)
         self._sweep()
 
-    cdef _sweep(self):
+    cdef _spell_with(self, bytes symbols):
+        if len(symbols) != self.symbols:
+            raise ValueError("the symbols do not fit the model")
+        self.spelling = symbols
+
+    cdef _sweep(self, table=None, check_memory=None):
+        cdef Py_ssize_t rows, columns = self.present.width
+        self.logs, self.passed = np.zeros(columns), np.zeros(self.nodes, np.intp)
+        self.start, self.lanes = 0, FULL_COLUMNS
         try:
-            self._sweep_blocks()
+            while self.start < columns:
+                self.lanes = min(self.lanes, columns - self.start)
+                while not self._fits():
+                    self.lanes = max(self.lanes // 2, FULL_COLUMNS)
+                if table is not None:
+                    rows, self.posteriors = self.listed + self._held(self.inner_cells_before), None
+                    if rows > len(table):
+                        check_memory(rows)
+                        table.resize((rows, self.symbols), refcheck=False)
+                    self.posteriors = table
+                with nogil:
+                    self._list_cells()
+                    sweep_block(self)
+                self.start += self.lanes
+                if 2 * self.first[self.nodes] < self.cells.shape[0]:
+                    self.lanes = min(self.lanes * 3 // 2, WIDEST)
+                heed_interrupt()
         finally:
-            self.by_table, self.origins, self.posteriors, self.choices = None, None, None, None
+            self.by_table, self.origins, self.posteriors, self.spelling = None, None, None, None
             self.draws = False
         return self.logs.base
 
-    cdef _sweep_blocks(self):
-        cdef Py_ssize_t columns = self.letters.shape[1], work = 0
-        self.logs = np.zeros(columns)
-        self.start, self.lanes = 0, FULL_COLUMNS
-        with nogil:
-            while self.start < columns:
-                self.lanes = min(self.lanes, columns - self.start)
-                while not self._list_cells():
-                    self.lanes = max(self.lanes // 2, FULL_COLUMNS)
-                sweep_block(self)
-                self.start, work = self.start + self.lanes, work + self.nodes
-                if 2 * self.first[self.nodes] < self.cells.shape[0]:
-                    self.lanes = min(self.lanes * 3 // 2, WIDEST)
-                if work > 20000:
-                    work = heed_interrupt()
+    cdef inline Py_ssize_t _held(self, const Py_ssize_t[::1] before) noexcept:
+        return before[self.start + self.lanes] - before[self.start]
 
-    cdef bint _list_cells(self) noexcept nogil:
-        """False if they do not fit."""
-        cdef Py_ssize_t n, lane, parent, cursor, size = 0, inner = 0, room = self.inside.shape[0]
-        cdef const uint8_t* row
+    cdef bint _fits(self) noexcept:
+        return (
+            self._held(self.cells_before) <= self.cells.shape[0]
+            and self._held(self.inner_cells_before) <= self.inside.shape[0]
+        )
+
+    cdef void _list_cells(self) noexcept nogil:
+        cdef Py_ssize_t n, i, cursor, stop, size = 0, inner = 0
+        cdef Row row
         cdef Cell* cell
         for n in range(self.nodes):
-            row, parent = &self.present[n, self.start], max(self.parents[n], 0)
-            lane, cursor = next_cell(row, row, PRESENT, 0, self.lanes), self.first[parent]
-            while lane < self.lanes:
-                if size == self.cells.shape[0] or inner + (self.children[n] > 0) > room:
-                    return False
-                cell, size = &self.cells[size], size + 1
-                cell[0] = Cell(lane, -1, -1, self.letters[n, self.start + lane])
+            row, i = self.present.row_of(n), self.passed[n]
+            cursor, stop = self.first[max(self.parents[n], 0)], self.first[self.parents[n] + 1]
+            while i < row.size and row.columns[i] < self.start + self.lanes:
+                cell = &self.cells[size]
+                cell[0] = Cell(row.columns[i] - self.start, -1, -1, i, row.letters[i])
                 if self.children[n]:
                     cell.own, inner = inner, inner + 1
-                if n and self.present[parent, self.start + lane] & PRESENT:
-                    while self.cells[cursor].lane < lane:
-                        cursor += 1
+                while cursor < stop and self.cells[cursor].lane < cell.lane:
+                    cursor += 1
+                if cursor < stop and self.cells[cursor].lane == cell.lane:
                     cell.above = self.cells[cursor].own
-                lane = next_cell(row, row, PRESENT, lane + 1, self.lanes)
-            self.first[n + 1] = size
-        return True
+                i, size = i + 1, size + 1
+            self.first[n + 1], self.passed[n] = size, i
 
     cdef inline void _block(self, Py_ssize_t size) noexcept nogil:
         cdef Py_ssize_t n
-        cdef bint reports = self.posteriors is not None or self.choices is not None
+        cdef bint reports = self.spelling is not None
         self._begin(size)
         for n in range(self.nodes - 1, -1, -1):
             self._up(n, size)
@@ -279,6 +307,7 @@ cdef class Pruner:
         cdef double[MOST_SYMBOLS] room
         cdef double[4 * MOST_SYMBOLS] held_ratios, held_inside  # of cells not yet counted
         cdef const double* message
+        cdef const double* table
         cdef double* ratios
         cdef double* slopes
         cdef double* own
@@ -310,7 +339,8 @@ cdef class Pruner:
                         if not held:
                             step.count_four(size, held_ratios, held_inside, slopes)
                     if cell.own >= 0:
-                        step.step_down(size, ratios, &self.tables[n, k, 0, 0], own, room)
+                        table = &self.tables[self.inner_before[n], k, 0, 0]
+                        step.step_down(size, ratios, table, own, room)
                 else:
                     posterior = own if cell.own >= 0 else &room[0]  # leaves share their profiles
                     step.posterior_at_top(
@@ -332,6 +362,8 @@ cdef class Pruner:
         cdef double top
         cdef const double* own
         cdef float* row
+        cdef int32_t* place
+        cdef uint8_t* letters = self.present.row_of(n).letters
         for i in range(self.first[n], self.first[n + 1]):
             own, best = &self.inside[self.cells[i].own, 0, 0], 0
             for a in range(size):
@@ -339,16 +371,21 @@ cdef class Pruner:
             for k in range(1, self.classes):
                 for a in range(size):
                     total[a] += own[k * size + a]
-            if self.choices is not None:
-                top = total[0]
-                for a in range(1, size):
-                    best, top = a if total[a] > top else best, max(top, total[a])
-                self.choices[n, self.start + self.cells[i].lane] = PRESENT + 2 * best
-            if self.posteriors is not None:
-                row = &self.posteriors[self.cursors[n], 0]
-                for a in range(size):
-                    row[a] = total[a]
-                self.cursors[n] += 1
+            top = total[0]
+            for a in range(1, size):
+                best, top = a if total[a] > top else best, max(top, total[a])
+            if self.cells[i].letter == MISSING:
+                letters[self.cells[i].place] = self.spelling[best]
+            if self.posteriors is None:
+                continue
+            place = &self.places[self.starts[n] + self.cells[i].place]
+            if top > self.certainty and not place[0]:
+                place[0] = best
+                continue
+            row, place[0] = &self.posteriors[self.listed, 0], self.listed
+            for a in range(size):
+                row[a] = total[a]
+            self.listed += 1
 
 
 cdef cloned sweep_block(Pruner pruner) noexcept nogil:

@@ -1,7 +1,11 @@
-from ..ehmm.arrays import Bytes, Floats, Integers
+from collections.abc import Callable
+
+from ..ehmm.arrays import Floats
+from ._cells import Cells
+from .observed import Observed
 
 FORBIDDEN: float
 
 def screen(
-    parents: Integers, ends: Integers, top: Integers, costs: Floats, cutoff: float, status: Bytes
-) -> bool: ...
+    observed: Observed, costs: Floats, cutoff: float, check_memory: Callable[[int], None]
+) -> tuple[Cells, bool]: ...

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..ehmm.arrays import Booleans, Floats, Integers
+from ._cells import Cells
 from ._ends import overhangs
-from ._screen import screen
-from .observed import PRESENT, Observed
-from .rows import MISSING
+from .gaps import screened
+from .observed import Observed
 
 # Before the data, one indel has been seen at this rate, and two of this length.
 _USUAL_RATE, _USUAL_LENGTH = 0.05, 3.0
@@ -29,7 +29,7 @@ _FULL_WORTH = 3  # of a residue in a full column, against one in a sparse column
 
 def read_ends(observed: Observed, missing_ends: bool | None) -> list[str]:
     """Marks every end gap as missing, or none, or if `None` those that are cuts. Returns notes."""
-    width = observed.status.shape[1]
+    width = observed.width
     if missing_ends:
         observed.leave_out(_end_gaps(observed), (0, 0))
     if missing_ends is not None or not width or _has_ancestors(observed):
@@ -38,9 +38,7 @@ def read_ends(observed: Observed, missing_ends: bool | None) -> list[str]:
     is_cut = _are_cuts(found["size"], matches, events, observed)
     if not is_cut.any():
         return []
-    occupancy = np.zeros(width, np.intp)
-    for n in observed.tree.leaves:
-        occupancy += observed.status[n] == PRESENT
+    occupancy = observed.known.occupancy(observed.tree.leaves)
     cuts, gaps = np.where(is_cut, found, np.zeros_like(found)), _end_gaps(observed)
     left, right = _flank(occupancy, cuts[0]), _flank(occupancy[::-1], cuts[1])
     flanks = (left, right) if left + right < width else (0, 0)
@@ -51,31 +49,29 @@ def read_ends(observed: Observed, missing_ends: bool | None) -> list[str]:
 
 def _has_ancestors(observed: Observed) -> bool:
     """A given history says what its events are."""
-    rows = zip(observed.letters, observed.tree.children, strict=True)
-    return any(children and (row != MISSING).any() for row, children in rows)
+    return bool((observed.has_row & ~observed.is_leaf).any())
 
 
 def _end_gaps(observed: Observed) -> Integers:
     """2 x nodes: the columns before each leaf's first residue, and after its last."""
-    width, gaps = observed.status.shape[1], np.zeros((2, len(observed.tree)), np.intp)
-    for n in observed.tree.leaves:
-        cells = observed.status[n].tobytes()
-        gaps[:, n] = cells.find(PRESENT) % (width + 1), width - 1 - cells.rfind(PRESENT)
-    return gaps
+    known = observed.known
+    gaps, filled = np.full((2, known.nodes), known.width), np.flatnonzero(known.sizes)
+    gaps[0, filled] = known.columns[known.starts[filled]]
+    gaps[1, filled] = known.width - 1 - known.columns[known.starts[filled + 1] - 1]
+    return np.asarray(gaps * observed.is_leaf)
 
 
-def _sparest_history(observed: Observed) -> NDArray[np.uint8]:
+def _sparest_history(observed: Observed) -> Cells:
     """Column by column, with the fewest events. The root's residues cost nothing."""
-    costs, status = np.ones((len(observed.tree), 4)), observed.status.copy()
+    costs = np.ones((len(observed.tree), 4))
     costs[:, 0] = costs[0] = 0
-    screen(observed.parents, observed.ends, observed.top, costs, -math.inf, status)
-    return status
+    return observed.known.with_cells(screened(observed, costs, -math.inf)[0])
 
 
 def _are_cuts(sizes: Integers, matches: Integers, events: Integers, observed: Observed) -> Booleans:
     """Each overhang is judged by the share of cuts among the others."""
     rate = (events.sum() + 1) / (matches @ observed.lengths + 1 / _USUAL_RATE)
-    length, is_leaf = sizes.clip(1), _is_leaf(observed)
+    length, is_leaf = sizes.clip(1), observed.is_leaf
     as_indel = _END_SITES * rate * observed.lengths * _share_of_length(length, events)
     shares = np.zeros(sizes.shape)
     for _ in range(30):
@@ -103,10 +99,6 @@ def _share_of_length(length: Integers, events: Integers) -> Floats:
     return np.asarray(np.maximum(longer[0] - longer[1], near))
 
 
-def _is_leaf(observed: Observed) -> Booleans:
-    return np.asarray(observed.ends == np.arange(len(observed.ends)) + 1)
-
-
 def _flank(occupancy: Integers, cuts: NDArray[np.void]) -> int:
     """The first columns, whose residues lie mostly in sparse columns, if some cut's do too."""
     worth = np.where(2 * occupancy < occupancy.max(), occupancy, -_FULL_WORTH * occupancy)
@@ -123,7 +115,7 @@ def _missing(observed: Observed, cuts: NDArray[np.void], gaps: Integers, flank: 
     inserted = cuts["before_inserted"][cuts["inserted"] > flank].clip(flank)
     is_short = (reach > flank) | (gaps > inserted.min(initial=gaps.max()))
     missing = np.where(is_short, np.maximum(reach, gaps), 0).clip(flank)
-    return np.asarray(missing * _is_leaf(observed))
+    return np.asarray(missing * observed.is_leaf)
 
 
 def _notes(fragments: int, flanks: tuple[int, int], width: int) -> list[str]:

@@ -11,16 +11,19 @@ from ..ehmm.arrays import Booleans, Bytes, Floats, Integers
 from ..errors import EHMMError, ModelError, brief
 from ..system.limits import require_memory
 from . import _doubts
+from ._cells import Cells
 from ._messages import Sum
 from ._screen import FORBIDDEN, screen
 from .branches import NO_WEIGHT, Terms
-from .observed import ABSENT, OPEN, PRESENT, Observed
+from .observed import Observed
+from .rows import MISSING
 
 DEFAULT_BEAM = 1000
 _NARROW_BEAM = 100
 _FEW_ANCESTORS, _FEW_NODES = 3, 40
 _MANY_OPEN_CELLS = 100_000
 _AGREEMENT = 1e-6  # between the branches' probabilities. The sum's error is about its square
+_OPEN, _IN_DOUBT = 2, 128  # as in _cells.pxd
 _BYTES_FOR_A_CELL = 300  # that is in doubt, at the least
 
 
@@ -57,7 +60,7 @@ class Gaps:
             stuck = self._build(terms, min(int(beam), _NARROW_BEAM), drops=False)
         if stuck is not None:
             node, column = stuck
-            place = "the end" if column == observed.status.shape[1] else f"column {column + 1}"
+            place = "the end" if column == observed.width else f"column {column + 1}"
             raise ImpossibleError(
                 f"the alignment has probability zero under this indel model: at {place}, "
                 f"the branch to {observed.name(node)!r} has no way on",
@@ -69,21 +72,15 @@ class Gaps:
         seen, is_small = self._observed, _is_small(self._observed, beam)
         tolerance = _tolerance(seen, beam)
         cutoff = -1.3 * math.log(tolerance) if drops and not is_small else FORBIDDEN / 2
-        status = seen.status.copy()
-        for flank in seen.flanks_of(status):
-            flank[:] = ABSENT
-        self.exact = screen(seen.parents, seen.ends, seen.top, _costs(terms), cutoff, status)
-        _check_memory(_BYTES_FOR_A_CELL * sum(int(np.count_nonzero(row & OPEN)) for row in status))
+        self._kept, self.exact = screened(seen, _costs(terms), cutoff)
+        _check_memory(_BYTES_FOR_A_CELL * int(np.count_nonzero(self._kept.letters == _IN_DOUBT)))
+        cells, weights = seen.known.with_cells(self._kept), np.exp(terms.logs)
         self._certain, self._steps, stuck = _doubts.part(
-            seen.parents, seen.ends, seen.top, status, terms.types, np.exp(terms.logs)
+            seen.parents, seen.ends, seen.top, cells, seen.core, terms.types, weights
         )
+        del cells
         if stuck is not None:
             return stuck
-        status &= PRESENT
-        for flank, given in zip(seen.flanks_of(status), seen.flanks_of(seen.status), strict=True):
-            flank[:] = given
-        self._present: Bytes = np.packbits(status, axis=1)
-        del status
         self._sum = Sum(self._steps, terms.types, _AGREEMENT)
         joined, rounds = _most_joined(seen, is_small) * drops, _rounds(tolerance, drops)
         step = self._sum.build(
@@ -108,30 +105,35 @@ class Gaps:
         events = np.zeros((len(self._steps), 3))
         self._sum.log_weight(_moves(logs), events=events)
         nodes, columns = self._steps["node"].astype(np.int64), self._steps["column"]
-        width = self._observed.status.shape[1]
+        width = self._observed.width
         keys, order = nodes * width + columns, np.flatnonzero(columns < width)
         order = order[keys[order].argsort()]
         matched, deleted, inserted = events.take(order, axis=0).clip(0, 1).T
         return Doubts(keys[order], (matched + inserted).clip(max=1), deleted, inserted)
 
-    def tracer(self, logs: Floats, best: bool) -> Callable[[int], Bytes]:
-        """A function from a seed to where the residues are, in the best history or one drawn.
-
-        It holds until the next call of another method.
+    def tracer(self, logs: Floats, best: bool) -> Callable[[int], Cells]:
+        """A function from a seed to the open cells that have a residue, in the best history or
+        one drawn. It holds until the next call of another method.
         """
         self._sum.prepare(_moves(logs), best)
-        is_open = (self._steps["flags"] & OPEN) > 0
-        nodes, columns = self._steps["node"][is_open], self._steps["column"][is_open]
+        kept, owners = self._kept, self._kept.owners
+        is_open = np.flatnonzero(self._steps["flags"] & _OPEN)
+        steps = is_open[np.lexsort([self._steps[key][is_open] for key in ("column", "node")])]
 
-        def presence(seed: int) -> Bytes:
+        def presence(seed: int) -> Cells:
             held = self._sum.presence(best, seed)
             if held is None:
                 raise ImpossibleError("no history was found that this indel model allows")
-            present = np.unpackbits(self._present, axis=1, count=self._observed.status.shape[1])
-            present[nodes, columns] = held[is_open]
-            return present
+            has = kept.letters == MISSING
+            has[~has] = held[steps]
+            letters = np.full(np.count_nonzero(has), MISSING, np.uint8)
+            return Cells.at(owners[has], kept.columns[has], letters, kept.shape)
 
         return presence
+
+
+def screened(observed: Observed, costs: Floats, cutoff: float) -> tuple[Cells, bool]:
+    return screen(observed, costs, cutoff, _check_memory)
 
 
 def _is_small(observed: Observed, beam: int) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from ..ehmm.arrays import Booleans, Floats, Integers
 from ..models.alphabets import PROTEIN
 from ..models.matrices import lg
-from .observed import PRESENT, Observed, profile_table
+from .observed import Observed, profile_table
 
 _FEWEST_RESIDUES = 50  # a shorter row may be related, and not show it
 _CLOSE = 0.5  # the identity, above that of chance, which needs no more looking into
@@ -61,17 +61,17 @@ class _Rows:
         self._chance = 1 / self._size
 
     def _residues(self, n: int) -> tuple[Integers, Integers]:
-        columns = np.flatnonzero(self._observed.status[n] == PRESENT)
-        return columns, self._codes[self._observed.letters[n, columns]].astype(np.intp)
+        columns, letters = self._observed.known.row(n)
+        return columns, self._codes[letters].astype(np.intp)
 
     def suspects(self) -> Iterator[tuple[int, list[int]]]:
         """The leaves that are close to neither neighbour in the tree's order."""
-        leaves, letters = self._observed.tree.leaves, self._observed.letters
+        leaves, known = self._observed.tree.leaves, self._observed.known
+        sizes = known.sizes.tolist()
         for k, n in enumerate(leaves):
-            columns = np.flatnonzero(self._observed.status[n] == PRESENT)
-            own, neighbours = letters[n, columns], [*leaves[k - 1 : k], *leaves[k + 1 : k + 2]]
-            enough = len(own) * (self._chance + _CLOSE * (1 - self._chance))
-            same = (np.count_nonzero(letters[other, columns] == own) for other in neighbours)
+            neighbours = [*leaves[k - 1 : k], *leaves[k + 1 : k + 2]]
+            enough = sizes[n] * (self._chance + _CLOSE * (1 - self._chance))
+            same = (known.identities(n, other) for other in neighbours)
             if all(count < enough for count in same) and self._plain(n) >= _FEWEST_RESIDUES:
                 yield n, neighbours
 
@@ -103,7 +103,7 @@ class _Rows:
     @cached_property
     def _counts(self) -> Floats:
         """Columns x codes."""
-        counts = np.zeros((self._observed.status.shape[1], self._size + 1))
+        counts = np.zeros((self._observed.width, self._size + 1))
         for n in self._observed.tree.leaves:
             counts[self._residues(n)] += 1
         return counts
@@ -120,9 +120,10 @@ class _Rows:
         return np.pad(odds, (0, 1), constant_values=1)
 
     def are_related(self, n: int, other: int) -> bool:
-        (columns, codes), seen = self._residues(n), self._observed
-        odds = self._odds[self._codes[seen.letters[other, columns]], codes]
-        return _beats_chance(columns, odds, seen.status[other] == PRESENT)
+        (columns, codes), (held, its_codes) = self._residues(n), self._residues(other)
+        partner = np.full(self._observed.width, -1)
+        partner[held] = its_codes
+        return _beats_chance(columns, self._odds[partner[columns], codes], partner >= 0)
 
     def fits_profile(self, n: int) -> bool:
         """That of all the other leaves, in the columns that are fuller than a third of the most."""

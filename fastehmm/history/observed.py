@@ -1,4 +1,4 @@
-"""An alignment on a tree, as the arrays that the kernels read."""
+"""An alignment on a tree, as the cells that the kernels read."""
 
 from collections.abc import Mapping
 from copy import copy
@@ -7,38 +7,68 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ..ehmm import Tree
-from ..ehmm.arrays import Bytes, Floats, Integers, read_only
+from ..ehmm.arrays import Booleans, Floats, Integers, read_only
 from ..errors import InputError, ModelError
 from ..models.alphabets import Alphabet
 from ..models.lengths import branch_lengths, with_lengths
 from ..system.limits import require_memory
-from . import _cells
-from .rows import GAP, MISSING, with_unique_names
+from . import _lineages
+from ._cells import Cells
+from .gapped import residues_and_marks
+from .rows import MISSING, with_unique_names
 
-ABSENT, PRESENT, OPEN = 0, 1, 2  # as in _cells.pxd
-STAR = ord("*")
 MOST_SYMBOLS = 64
 FIRST_GUESS = 0.1  # at a length that is missing, and is to be fitted
+BYTES_A_CELL = 5
+_COPIES = 3  # of the cells, at the most
+_BYTES_A_COLUMN = 100
 
 
 class Observed:
-    """`letters` and `status` are nodes x columns. A node without a row has `?` throughout.
+    """`known` has the cells that must hold a residue: those given, and a `?` at each between them.
+
+    `marks` are a row's characters that are no residue and no gap: a `?`, or a stop. Cells that are
+    not known are gaps if the node `has_row`, and open if not, or under a `?`.
 
     `top` is where each column's residues meet, or -1 if it has none. Only the `core` columns
     count in the indel model. `missing` is 2 x nodes: at each end, the columns whose gaps are `?`.
     """
 
-    def __init__(self, tree: Tree, alphabet: Alphabet, letters: Bytes, status: Bytes) -> None:
-        self.tree, self.alphabet, self.letters, self.status = tree, alphabet, letters, status
+    def __init__(
+        self,
+        tree: Tree,
+        alphabet: Alphabet,
+        residues: Cells,
+        has_row: Booleans,
+        marks: Cells | None = None,
+    ) -> None:
+        self.tree, self.alphabet, self.has_row = tree, alphabet, has_row
+        self.width, nothing = residues.width, np.empty(0, np.uint8)
+        self.marks = marks or Cells.at(nothing, nothing, nothing, residues.shape)
+        if not len(tree) == residues.nodes == len(has_row) or self.marks.shape != residues.shape:
+            raise ValueError("the rows do not fit the tree")
         self.parents: Integers = np.array(tree.parents, np.intp)
         self.ends: Integers = np.array(tree.subtree_ends, np.intp)
+        self.is_leaf: Booleans = self.ends == np.arange(1, len(tree) + 1)
         self.lengths: Floats = np.array(branch_lengths(tree, missing=FIRST_GUESS))
-        self.core = slice(0, status.shape[1])
+        self.core = slice(0, self.width)
         self.missing: Integers = np.zeros((2, len(tree)), np.intp)
-        self.top, broken = _cells.connect(self.parents, status)
-        if broken:
+        self.top, sizes = _lineages.meetings(self.parents, residues)
+        require_memory(
+            _COPIES * BYTES_A_CELL * int(sizes.sum()) + _BYTES_A_COLUMN * self.width,
+            f"An alignment of {sizes.sum():,} residues, with its ancestors',",
+            "Split it by columns or by clades",
+        )
+        self.known = _lineages.connected(self.ends, residues, self.top, sizes)
+        for n in np.flatnonzero(has_row & (sizes > residues.sizes)).tolist():
+            self._check_unbroken(n, residues.row(n)[0])
+
+    def _check_unbroken(self, n: int, given: Integers) -> None:
+        columns, letters = self.marks.row(n)
+        gaps = np.setdiff1d(self.known.row(n)[0], np.append(given, columns[letters == MISSING]))
+        if len(gaps):
             raise InputError(
-                f"column {broken[1] + 1}: {self.name(broken[0])!r} has a gap, but lies between "
+                f"column {gaps[0] + 1}: {self.name(n)!r} has a gap, but lies between "
                 "nodes that have a residue, and a residue is gained only once; "
                 "split the column, or leave out the ancestors' rows"
             )
@@ -46,39 +76,14 @@ class Observed:
     @classmethod
     def from_rows(cls, tree: Tree, alphabet: Alphabet, rows: Mapping[int, str]) -> Observed:
         """`rows` are checked already, as `read_family` does."""
-        shape = cls.checked_shape(len(tree), len(next(iter(rows.values()))))
         check_alphabet(alphabet)
-        letters, status = np.full(shape, MISSING, np.uint8), np.full(shape, OPEN, np.uint8)
-        meanings = bytearray([PRESENT]) * 256
-        meanings[GAP], meanings[MISSING] = ABSENT, OPEN
-        for n, row in rows.items():
-            # A star is a stop, unless an ancestor's row holds nothing else.
-            meanings[STAR] = "*" in alphabet or bool(tree.children[n] and not row.strip("*-?"))
-            text = row.encode("ascii", "replace")
-            letters[n] = np.frombuffer(text, np.uint8)
-            status[n] = np.frombuffer(text.translate(meanings), np.uint8)
-        return cls(tree, alphabet, letters, status)
-
-    @staticmethod
-    def checked_shape(nodes: int, columns: int) -> tuple[int, int]:
-        work = f"An alignment of {nodes:,} nodes and {columns:,} columns"
-        require_memory(6 * nodes * columns, work, "Split it by columns or by clades")
-        return nodes, columns
+        return cls(tree, alphabet, *residues_and_marks(tree, rows, has_stops="*" not in alphabet))
 
     def leave_out(self, missing: Integers, flanks: tuple[int, int]) -> None:
-        """Before any other use. In a flank, only the nodes between residues have one."""
-        width = self.status.shape[1]
-        self.missing, self.core = missing, slice(flanks[0], width - flanks[1])
-        is_used = self.top >= 0
-        for n in np.flatnonzero(missing.any(axis=0)):
-            for end in slice(missing[0, n]), slice(width - missing[1, n], width):
-                cells = self.status[n, end]
-                cells[(cells == ABSENT) & is_used[end]] = OPEN
-        for flank in self.flanks_of(self.status):
-            flank &= PRESENT
-
-    def flanks_of(self, cells: Bytes) -> tuple[Bytes, Bytes]:
-        return cells[:, : self.core.start], cells[:, self.core.stop :]
+        """In a flank, only the nodes between residues have one."""
+        self.missing, self.core = missing, slice(flanks[0], self.width - flanks[1])
+        for name in "open_bounds", "open_counts", "hidden_sites":
+            vars(self).pop(name, None)
 
     def with_lengths(self, lengths: Floats) -> Observed:
         changed = copy(self)
@@ -89,30 +94,72 @@ class Observed:
     def thinned(self, residues: float) -> Observed:
         """Evenly spaced columns of the core, with about so many of the leaves' residues."""
         step = max(int(self.mean_length * len(self.tree.leaves) / residues), 1)
-        if step == 1 and self.core == slice(0, self.status.shape[1]):
+        if step == 1 and self.core == slice(0, self.width):
             return self
         step += step % 3 == 0  # or all would have one position in their codons
-        columns = slice(self.core.start, self.core.stop, step)
-        letters, status = (each[:, columns].copy() for each in (self.letters, self.status))
-        return Observed(self.tree, self.alphabet, letters, status).with_lengths(self.lengths)
+        kept = np.zeros(self.width, bool)
+        kept[self.core.start : self.core.stop : step] = True
+        known, marks = self.known.in_columns(kept), self.marks.in_columns(kept)
+        sample = Observed(self.tree, self.alphabet, known, self.has_row, marks)
+        return sample.with_lengths(self.lengths)
 
     def name(self, n: int) -> str | None:
         return with_unique_names(self.tree).names[n]
 
     @cached_property
-    def incomplete_leaves(self) -> list[int]:
-        """Those with missing cells, other than a lone root."""
-        return [n for n in self.tree.leaves if n and OPEN in self.status[n].tobytes()]
+    def open_bounds(self) -> Cells:
+        """By turns, the columns where each node's runs of open cells start and stop.
+
+        A known cell, or one in a column with no residue, is not open even there.
+        """
+        is_unknown, room = self.marks.letters == MISSING, self.width + 1
+        unknown, nodes = self.marks.columns[is_unknown], np.arange(len(self.tree))
+        before = np.where(self.has_row, self.missing[0], self.width)
+        owners = np.concatenate([self.marks.owners[is_unknown], nodes, nodes])
+        runs = np.concatenate(
+            [
+                [unknown, unknown + 1],
+                [0 * before, before],
+                [self.width - self.missing[1], 0 * before + self.width],
+            ],
+            axis=1,
+        )
+        runs = runs.clip(self.core.start, self.core.stop) + owners * room
+        runs = runs[:, runs[0] < runs[1]]
+        starts, stops = np.sort(runs)
+        # Sorted apart, they still show where no run is under way.
+        is_apart = np.ones(len(starts) + 1, bool)
+        is_apart[1:-1] = starts[1:] > stops[:-1]
+        bounds = np.column_stack([starts[is_apart[:-1]], stops[is_apart[1:]]]).ravel()
+        return Cells.at(
+            *np.divmod(bounds, room), np.zeros(len(bounds), np.uint8), (len(nodes), room)
+        )
 
     @cached_property
+    def open_counts(self) -> Integers:
+        """By node."""
+        used_before = np.append(0, np.cumsum(self.top >= 0))
+        return _lineages.open_counts(self.known, self.open_bounds, used_before)
+
+    @property
     def open_cells(self) -> int:
-        return sum(int(np.count_nonzero(row & OPEN)) for row in self.status)
+        return int(self.open_counts.sum())
+
+    @property
+    def has_incomplete_leaves(self) -> bool:
+        """Those with missing cells, other than a lone root."""
+        return bool(self.open_counts[1:][self.is_leaf[1:]].any())
+
+    @cached_property
+    def hidden_sites(self) -> Integers:
+        """By node: the residues from above that enter a clade whose cells are all open."""
+        steps = _lineages.branch_steps(self.parents, self.known, self.core, matches=False)
+        return _lineages.hidden_sites(self.parents, self.ends, steps, self.open_bounds)
 
     @cached_property
     def mean_length(self) -> float:
         """Of the leaves."""
-        leaves = self.tree.leaves
-        return sum(int(np.count_nonzero(self.status[n] == PRESENT)) for n in leaves) / len(leaves)
+        return int(self.known.sizes[self.is_leaf].sum()) / len(self.tree.leaves)
 
 
 def check_alphabet(alphabet: Alphabet) -> None:

@@ -1,52 +1,48 @@
 """Ancestors, events and their probabilities for a fixed alignment."""
 
+import math
+
 import numpy as np
 
-from ..ehmm.arrays import Bytes, Floats, Integers
+from ..ehmm.arrays import Floats, Integers
 from ..models.alphabets import DNA
 from ..models.parameters import Parameters
 from ..models.substitution import SubstitutionModel
 from ..system.limits import require_memory
-from . import _cells
+from ._cells import Cells
+from ._lineages import branch_steps
 from .branches import terms_of
 from .gaps import Doubts, Gaps
-from .observed import STAR, Observed
+from .observed import BYTES_A_CELL, Observed
 from .options import Options
 from .residues import Residues, checked_total
-from .results import Cells, Event, Reconstruction
-from .rows import MISSING, Rows, with_unique_names
+from .results import CellPosteriors, Event, Reconstruction
+from .rows import GAP, MISSING, Rows, with_unique_names
 
 LEAST_PRESENCE = 5e-5  # below which a cell is not listed
+MOST_IN_FULL = 2**24  # probabilities of residues. Past this, those that are all but certain are 1
+_CERTAINTY = 1 - 4e-5  # which the files round to 1, and so all other symbols to 0
 
 
 def reconstruct(observed: Observed, model: Parameters, options: Options) -> Reconstruction:
     """`model` has every value, and the alignment is possible under it."""
     samples, seed, report = options.samples, options.seed, options.report
-    require_memory(samples * (observed.letters.size + 1000), f"{samples:,} samples", "Draw fewer")
-    with_rows = [n for n, row in enumerate(observed.letters) if (row != MISSING).any()]
-    labels, tree = observed.tree.names, with_unique_names(observed.tree, set(with_rows))
+    each = BYTES_A_CELL * len(observed.known.letters) + 16 * len(observed.tree) + 1000
+    require_memory(samples * each, f"{samples:,} samples", "Draw fewer")
+    with_rows = set(np.flatnonzero(observed.has_row).tolist())
+    labels, tree = observed.tree.names, with_unique_names(observed.tree, with_rows)
     report(0.4)
 
     terms = terms_of(model.indel_model(observed.alphabet), observed.lengths[1:])
     gaps = Gaps(observed, terms, options.beam)
     report(0.7)
     total, doubts = gaps.log_likelihood(terms.logs), gaps.doubts(terms.logs)
-    present = gaps.tracer(terms.logs, best=True)(0)
-    events = _events(observed, tree.names, present, doubts)
+    best = gaps.tracer(terms.logs, best=True)(0)
+    events = _events(observed, tree.names, best, doubts)
 
     substitution, symbols = model.substitution_model(observed.alphabet), _symbols(observed)
-    # Cells that the best history leaves empty have residue posteriors too.
-    extra = doubts.keys[(doubts.present >= LEAST_PRESENCE) & (present.take(doubts.keys) == 0)]
-    present.put(extra, 1)
-    cells = _cells_of(observed, present, doubts)
-    logs = (
-        Residues(observed)
-        .pruner(substitution, present)
-        .choose(posteriors=cells.residues, starts=cells.starts)
-    )
-    total += checked_total(logs)
-    present.put(extra, 0)
-    history = Rows(tree, _spelt(observed, present, symbols))
+    cells, posteriors, residues = _chosen(observed, best, doubts, substitution, symbols)
+    history = Rows(tree, cells)
     report(0.9)
 
     drawn: list[Rows] = []
@@ -54,8 +50,9 @@ def reconstruct(observed: Observed, model: Parameters, options: Options) -> Reco
         draw = gaps.tracer(terms.logs, best=False)
         seeds = np.random.SeedSequence(seed).generate_state(2 * samples, "u8")
         for for_gaps, for_residues in seeds.reshape(-1, 2).tolist():
-            letters = drawn_letters(observed, draw(for_gaps), substitution, symbols, for_residues)
-            drawn.append(Rows(tree, letters))
+            cells = _filled(observed, _keys(draw(for_gaps)))
+            draw_letters(observed, cells, substitution, symbols, for_residues)
+            drawn.append(Rows(tree, cells))
             report(0.9 + 0.1 * len(drawn) / samples)
     return Reconstruction(
         history=history,
@@ -63,64 +60,96 @@ def reconstruct(observed: Observed, model: Parameters, options: Options) -> Reco
         symbols=symbols,
         model=model,
         estimates={},
-        log_likelihood=total,
+        log_likelihood=total + residues,
         exact=gaps.exact,
         events=events,
-        cells=cells,
+        posteriors=posteriors,
         seed=seed,
         labels=labels,
         samples=drawn,
         core=range(observed.core.start, observed.core.stop),
         extents={
-            history.names[n]: range(before, max(before, present.shape[1] - after))
+            history.names[n]: range(before, max(before, observed.width - after))
             for n, (before, after) in enumerate(observed.missing.T.tolist())
             if before or after
         },
     )
 
 
-def drawn_letters(
-    observed: Observed, present: Bytes, substitution: SubstitutionModel, symbols: str, seed: int
-) -> Bytes:
-    """A history with these gaps, and the ancestors' residues drawn jointly. Reuses `present`."""
-    Residues(observed).pruner(substitution, present).draw(seed)
-    return _spelt(observed, present, symbols)
+def draw_letters(
+    observed: Observed, cells: Cells, substitution: SubstitutionModel, symbols: str, seed: int
+) -> None:
+    """Spells the ancestors' unknown residues in `cells`, from one joint draw."""
+    Residues(observed).pruner(substitution, cells).draw(symbols.encode(), seed)
 
 
 def _symbols(observed: Observed) -> str:
     symbols = "".join(observed.alphabet.symbols)
     if observed.alphabet == DNA:
-        rows = [observed.letters[n] | 32 for n in observed.tree.leaves[:100]]
+        rows = [observed.known.row(n)[1] | 32 for n in observed.tree.leaves[:100]]
         uracils, thymines = (sum(np.count_nonzero(row == b) for row in rows) for b in b"ut")
         return symbols.replace("T", "U") if uracils > thymines else symbols
     return symbols
 
 
-def _spelt(observed: Observed, choices: Bytes, symbols: str) -> Bytes:
-    """The user's letters, and the chosen symbols where an ancestor had none. Reuses `choices`."""
-    spelling = "".join(f"-{symbol}" for symbol in symbols).ljust(256, "-").encode()
-    for n, given in enumerate(observed.letters):
-        if observed.tree.children[n]:
-            chosen = np.frombuffer(choices[n].tobytes().translate(spelling), np.uint8)
-            given = np.where((given == MISSING) | (given == STAR), chosen, given)
-        choices[n] = given
-    return choices
+def _keys(cells: Cells) -> Integers:
+    """As in `Doubts`."""
+    return np.asarray(cells.owners * cells.width + cells.columns)
 
 
-def _cells_of(observed: Observed, listed: Bytes, doubts: Doubts) -> Cells:
-    """The ancestors' listed cells, with their presence filled in."""
-    columns = [
-        np.flatnonzero(row.view(bool)).astype(np.int32) if children else np.empty(0, np.int32)
-        for row, children in zip(listed, observed.tree.children, strict=True)
-    ]
-    sizes = list(map(len, columns))
-    symbols = len(observed.alphabet)
-    needed = sum(sizes) * (24 + 4 * symbols)
-    require_memory(needed, f"Posteriors for {sum(sizes):,} residues", "Split the alignment")
-    starts, flat = np.cumsum([0, *sizes], dtype=np.intp), np.concatenate(columns)
-    keys = np.repeat(np.arange(len(sizes)) * listed.shape[1], sizes) + flat
-    presence = _looked_up(doubts.keys, doubts.present, keys).astype(np.float32)
-    return Cells(starts, flat, presence, np.empty((len(flat), symbols), np.float32))
+def _filled(observed: Observed, keys: Integers) -> Cells:
+    """The leaves as they were given, and the ancestors with a `?` at these open cells too."""
+    nodes, columns = np.divmod(keys, observed.width)
+    is_inner, marks = ~observed.is_leaf[nodes], observed.marks
+    is_shown = observed.is_leaf[marks.owners]
+    more = Cells.at(
+        np.append(nodes[is_inner], marks.owners[is_shown]),
+        np.append(columns[is_inner], marks.columns[is_shown]),
+        np.append(np.full(np.count_nonzero(is_inner), MISSING, np.uint8), marks.letters[is_shown]),
+        marks.shape,
+    )
+    return observed.known.with_cells(more)
+
+
+def _chosen(
+    observed: Observed, best: Cells, doubts: Doubts, substitution: SubstitutionModel, symbols: str
+) -> tuple[Cells, CellPosteriors, float]:
+    """The best history's cells, their posteriors, and the residues' log likelihood."""
+    # Cells that the best history leaves empty have residue posteriors too.
+    held, likely = _keys(best), doubts.keys[doubts.present >= LEAST_PRESENCE]
+    likely = likely[observed.known.find(*np.divmod(likely, observed.width)) < 0]
+    cells = _filled(observed, listed := np.union1d(held, likely))
+    starts = np.append(0, np.cumsum(cells.sizes * ~observed.is_leaf))
+    count, size = int(starts[-1]), len(symbols)
+
+    def check_memory(rows: int) -> None:
+        needed = 4 * count + 4 * (size + 1) * rows
+        require_memory(needed, f"Posteriors for {count:,} residues", "Split the alignment")
+
+    def ancestral(keys: Integers) -> tuple[Integers, Integers, Integers]:
+        """Which keys are those of an ancestor's cells, and their indices there and in `places`."""
+        nodes, columns = np.divmod(keys, cells.width)
+        found = cells.find(nodes, columns)
+        hits = np.flatnonzero((found >= 0) & ~observed.is_leaf[nodes])
+        return hits, found[hits], found[hits] + (starts - cells.starts)[nodes[hits]]
+
+    is_full = count * size <= MOST_IN_FULL
+    check_memory(count * is_full)
+    hits, _, doubted = ancestral(doubts.keys)
+    places = np.zeros(count, np.int32)
+    places[doubted] = 1
+    pruner = Residues(observed).pruner(substitution, cells)
+    logs, residues = pruner.choose(
+        symbols.encode(),
+        starts=starts,
+        places=places,
+        certainty=math.inf if is_full else _CERTAINTY,
+        check_memory=check_memory,
+    )
+    presence = np.ones(len(residues), np.float32)
+    presence[places[doubted]] = doubts.present[hits]
+    cells.letters[ancestral(np.setdiff1d(listed, held, assume_unique=True))[1]] = GAP
+    return cells, CellPosteriors(starts, places, presence, residues), checked_total(logs)
 
 
 def _looked_up(keys: Integers, values: Floats, wanted: Integers) -> Floats:
@@ -134,13 +163,11 @@ def _looked_up(keys: Integers, values: Floats, wanted: Integers) -> Floats:
 
 
 def _events(
-    observed: Observed, names: tuple[str | None, ...], present: Bytes, doubts: Doubts
+    observed: Observed, names: tuple[str | None, ...], best: Cells, doubts: Doubts
 ) -> list[Event]:
-    core = np.ascontiguousarray(present[:, observed.core])
-    steps, columns, starts = _cells.branch_steps(observed.parents, core, matches=False)
-    columns += observed.core.start
-    nodes = np.repeat(np.arange(len(names)), np.diff(starts))
-    keys = nodes * present.shape[1] + columns
+    history = observed.known.with_cells(best)
+    found = branch_steps(observed.parents, history, observed.core, matches=False)
+    nodes, columns, steps, keys = found.owners, found.columns, found.letters, _keys(found)
     inserts = steps == ord("I")
     probabilities = np.where(
         inserts,

@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from ..ehmm.arrays import Bytes, Floats, log_of
+from ..ehmm.arrays import Floats, log_of
 from ..errors import ModelError
 from ..models.slopes import SubstitutionSlopes
 from ..models.substitution import SubstitutionModel
 from ..pruning.mixture import Mixture
 from ..system.limits import require_memory
+from ._cells import Cells
 from ._residues import Pruner
 from .branches import NO_WEIGHT
 from .gaps import ImpossibleError
@@ -46,7 +47,7 @@ class Residues:
     def __init__(self, observed: Observed) -> None:
         self._observed, self._profiles = observed, profile_table(observed.alphabet)
 
-    def pruner(self, model: SubstitutionModel, present: Bytes | None = None) -> Pruner:
+    def pruner(self, model: SubstitutionModel, present: Cells | None = None) -> Pruner:
         return self._pruner(self._mixture(model, self._observed.lengths), present)
 
     def _mixture(self, model: SubstitutionModel, lengths: Floats) -> Mixture:
@@ -59,12 +60,11 @@ class Residues:
         )
         return Mixture.of(model, lengths)
 
-    def _pruner(self, mixture: Mixture, present: Bytes | None = None) -> Pruner:
+    def _pruner(self, mixture: Mixture, present: Cells | None = None) -> Pruner:
         seen = self._observed
         return Pruner(
             parents=seen.parents,
-            letters=seen.letters,
-            present=seen.status if present is None else present,
+            present=seen.known if present is None else present,
             profiles=self._profiles,
             mixture=mixture,
         )

@@ -95,17 +95,18 @@ class Event(NamedTuple):
     """That the branch inserts, or deletes, the least certain of these residues."""
 
 
-class Cells(NamedTuple):
-    """Posteriors at the ancestors, in the columns where they may be present.
+class CellPosteriors(NamedTuple):
+    """For each cell of a history's ancestors. One that is a gap there may yet have a residue.
 
-    Node n has the entries from `starts[n]` to `starts[n + 1]`, by column. A leaf has none.
+    Node n's cells are at `places[starts[n]:starts[n + 1]]` in the two tables. A leaf has none.
+    The tables' first rows are for a certain residue of each symbol, and many cells share them.
     """
 
     starts: Integers
-    columns: NDArray[np.int32]
+    places: NDArray[np.int32]
     presence: NDArray[np.float32]
     residues: NDArray[np.float32]
-    """Entries x symbols: each residue's probability, if there is one."""
+    """Places x symbols: each residue's probability, if there is one."""
 
 
 class Confidence(NamedTuple):
@@ -150,7 +151,7 @@ class Reconstruction:
     """Of the alignment, with the ancestors summed out."""
     exact: bool
     events: Sequence[Event]
-    cells: Cells
+    posteriors: CellPosteriors
     seed: int
     labels: Sequence[str | None]
     """Each node's label in the tree as given, which `history.tree` may have had to replace."""
@@ -170,19 +171,19 @@ class Reconstruction:
 
     def presence(self, ancestor: str) -> Floats:
         """The probability of a residue in each column."""
-        return self._spread(ancestor, self.cells.presence)
+        return self._spread(ancestor, self.posteriors.presence)
 
     def residues(self, ancestor: str) -> Floats:
         """Columns x symbols: the probability of each residue, given that there is one."""
-        return self._spread(ancestor, self.cells.residues)
+        return self._spread(ancestor, self.posteriors.residues)
 
     def _spread(self, ancestor: str, values: NDArray[np.float32]) -> Floats:
         n = self.history.nodes.get(ancestor)
         if n is None or not self.history.tree.children[n]:
             raise InputError(f"no ancestor is named {brief(ancestor)}")
-        entries = slice(*self.cells.starts[n : n + 2])
-        spread = np.zeros((self.history.letters.shape[1], *values.shape[1:]))
-        spread[self.cells.columns[entries]] = values[entries]
+        places = self.posteriors.places[slice(*self.posteriors.starts[n : n + 2])]
+        spread = np.zeros((self.history.width, *values.shape[1:]))
+        spread[self.history.cells.row(n)[0]] = values[places]
         return spread
 
     def __repr__(self) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import count
 
 from ..ehmm import Tree
-from ..ehmm.arrays import Bytes, read_only
+from ._cells import Cells
 
 GAP = ord("-")
 MISSING = ord("?")
@@ -15,10 +15,10 @@ _SUPPORT = re.compile(r"[\d.]+(e[+-]?\d+)?%?(/[\d.]+(e[+-]?\d+)?%?)*", re.IGNORE
 
 
 class Rows(Mapping[str, str]):
-    """Rows by name, in preorder. `letters` is nodes x columns, in ASCII; `tree` names each node."""
+    """Rows by name, in preorder. Each is spelt out from `cells` when it is asked for."""
 
-    def __init__(self, tree: Tree, letters: Bytes) -> None:
-        self.tree, self.letters = tree, read_only(letters)
+    def __init__(self, tree: Tree, cells: Cells) -> None:
+        self.tree, self.cells, self.width = tree, cells, cells.width
         self.names = tuple(map(str, tree.names))
 
     @cached_property
@@ -30,7 +30,10 @@ class Rows(Mapping[str, str]):
         return {self.names[n]: self[self.names[n]] for n in self.tree.leaves}
 
     def __getitem__(self, name: str) -> str:
-        return str(self.letters[self.nodes[name]].tobytes(), "ascii")
+        return self.cells.spelt(self.nodes[name]).decode("ascii")
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.nodes
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
@@ -43,7 +46,7 @@ class Rows(Mapping[str, str]):
         return "\n".join(f"{name:{width}}  {row}" for name, row in self.items())
 
     def __repr__(self) -> str:
-        return f"<Rows of {len(self):,} nodes and {self.letters.shape[1]:,} columns>"
+        return f"<Rows of {len(self):,} nodes and {self.width:,} columns>"
 
 
 def with_unique_names(tree: Tree, observed: Container[int] = ()) -> Tree:

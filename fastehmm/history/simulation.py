@@ -15,7 +15,9 @@ from ..models.lengths import branch_lengths, locate_branch
 from ..models.parameters import Parameters
 from ..models.substitution import SubstitutionModel
 from ..system.limits import format_count, memory_limit, require_memory
+from ._cells import Cells
 from ._draw import PathSampler, draw_from_rows
+from .observed import BYTES_A_CELL
 from .results import Simulation
 from .rows import GAP, MISSING, Rows, with_unique_names
 
@@ -49,8 +51,8 @@ def simulate(
     streams = np.random.SeedSequence(int(seed)).generate_state(3 * len(tree) + 1, np.uint64)
     unused = iter(streams.tolist())
     paths, notes = _draw_paths(tree, lengths, indel, length, unused)
-    letters = _draw_letters(tree, lengths, substitution, spelling, paths, unused)
-    history = Rows(with_unique_names(tree), letters)
+    cells = _draw_letters(tree, lengths, substitution, spelling, paths, unused)
+    history = Rows(with_unique_names(tree), cells)
     return Simulation(history, alphabet, model, int(seed), tree.names, notes)
 
 
@@ -67,7 +69,7 @@ def _spelling(alphabet: Alphabet, is_rna: bool) -> Bytes:
 
 def _require_room(tree: Tree, columns: int, steps: int, what: str) -> None:
     require_memory(
-        columns * (len(tree) + _BYTES_A_COLUMN) + steps * _BYTES_A_STEP,
+        columns * _BYTES_A_COLUMN + steps * (_BYTES_A_STEP + BYTES_A_CELL),
         f"Simulating {len(tree):,} nodes with {what}",
         "Take a smaller tree, a shorter root or a lower insertion rate",
     )
@@ -82,7 +84,7 @@ def _draw_paths(
 ) -> tuple[list[bytearray], list[str]]:
     """Each branch's steps, given the number of residues above it, and any notes."""
     branch = lru_cache(256)(indel.branch)
-    widest = min(memory_limit() // (len(tree) + _BYTES_A_COLUMN), 2**31)
+    widest = min(memory_limit() // _BYTES_A_COLUMN, 2**31)
     paths: list[bytearray] = []
     notes: list[str] = []
     residues = [0] * len(tree)
@@ -122,7 +124,7 @@ def _draw_letters(
     spelling: Bytes,
     paths: Sequence[bytearray],
     streams: Iterator[int],
-) -> Bytes:
+) -> Cells:
     steps = np.frombuffer(b"".join(paths), np.uint8)
     starts = np.cumsum([0, *map(len, paths)], dtype=np.intp)
     columns, width = column_order(np.array(tree.parents, np.intp), steps, starts)
@@ -132,13 +134,18 @@ def _draw_letters(
     symbol_of[spelling] = range(size)
     equilibrium = substitution.frequencies[None]
 
-    letters = np.full((len(tree), width), GAP, np.uint8)
+    is_residue = steps != _DELETE
+    sizes = [len(path) - path.count(_DELETE) for path in paths]
+    letters = np.empty(sum(sizes), np.uint8)
+    cells = Cells(np.cumsum([0, *sizes]), columns[is_residue], letters, width)
+    del columns, is_residue
     for n, parent in enumerate(tree.parents):
-        own = slice(starts[n], starts[n + 1])
-        matched, inserted = (columns[own][steps[own] == kind] for kind in (_MATCH, _INSERT))
+        path, (places, own) = steps[starts[n] : starts[n + 1]], cells.row(n)
+        is_matched = path[path != _DELETE] == _MATCH
+        above = cells.row(parent)[1][path[path != _INSERT] == _MATCH] if n else own[:0]
         changes = substitution.transition_probabilities(lengths[n]).reshape(-1, size)
-        rows: Integers = categories[matched] * size + symbol_of[letters[parent][matched]]
-        letters[n][matched] = spelling[draw_from_rows(changes, rows, next(streams))]
-        rows = np.zeros(len(inserted), np.intp)
-        letters[n][inserted] = spelling[draw_from_rows(equilibrium, rows, next(streams))]
-    return letters
+        rows: Integers = categories[places[is_matched]] * size + symbol_of[above]
+        own[is_matched] = spelling[draw_from_rows(changes, rows, next(streams))]
+        rows = np.zeros(len(own) - len(rows), np.intp)
+        own[~is_matched] = spelling[draw_from_rows(equilibrium, rows, next(streams))]
+    return cells

@@ -34,11 +34,13 @@ spell_probabilities()
 
 def posterior_lines(
     bytes node, const uint8_t[::1] letters, const int32_t[::1] columns,
-    const float[::1] presence, const float[:, ::1] residues,
+    const int32_t[::1] places, const float[::1] presence, const float[:, ::1] residues,
 ):
     """A line for each of `columns`. The arrays are as `cells_by_node` checked them."""
     cdef Py_ssize_t i, s, symbols = residues.shape[1], width = len(node)
     cdef const char* name = node
+    cdef bytes all_zero = b"\t0" * symbols
+    cdef const char* zeros = all_zero
     cdef Py_ssize_t longest = width + MOST_DIGITS + 4 + SLOT * (symbols + 1)
     cdef char* start = <char*>PyMem_Malloc(longest * columns.shape[0])
     cdef char* end = start
@@ -51,11 +53,16 @@ def posterior_lines(
             memcpy(end, name, width)
             end[width] = b"\t"
             end = put_number(end + width + 1, <unsigned int>columns[i] + 1)
-            end = put_probability(end, presence[i])
-            end[0], end[1] = c"\t", letters[columns[i]]
+            end = put_probability(end, presence[places[i]])
+            end[0], end[1] = c"\t", letters[i]
             end += 2
-            for s in range(symbols):
-                end = put_probability(end, residues[i, s])
+            if places[i] < symbols:  # a certain symbol
+                memcpy(end, zeros, 2 * symbols)
+                end[2 * places[i] + 1] = b"1"
+                end += 2 * symbols
+            else:
+                for s in range(symbols):
+                    end = put_probability(end, residues[places[i], s])
             end[0] = b"\n"
             end += 1
     try:

@@ -2,12 +2,13 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..ehmm.prune import prune as prune_tree, surviving_nodes
 from ..ehmm.tree import Tree
 from ..errors import InputError, brief
+from ..history.gapped import Gapped, GappedRows
 from ..models.alphabets import Alphabet, guess_alphabet
 from ..models.lengths import saturation_notes
 from .sequences import Record, SequenceFile, check_widths, read_sequences
@@ -23,7 +24,7 @@ _NAMES_LISTED = 5
 class Family:
     tree: Tree
     alphabet: Alphabet
-    sequences: dict[int, str]
+    sequences: Mapping[int, str]
     """Residues, or aligned rows, by node, in preorder: every leaf, and any inner node observed."""
     notes: list[str]
     """What the user should be told about the input."""
@@ -48,7 +49,8 @@ def read_family(
     contents = read_sequences(sequence_path)
     tree = read_tree(tree_path) if tree_path is not None else own_tree(contents, source)
     family = family_of(contents, tree, source, alphabet=alphabet, prune=prune, aligned=aligned)
-    return replace(family, notes=family.notes + saturation_notes(family.tree))
+    notes = family.notes + saturation_notes(family.tree)
+    return replace(family, sequences=dict(family.sequences), notes=notes)
 
 
 def own_tree(contents: SequenceFile, source: str) -> Tree:
@@ -76,7 +78,7 @@ def family_of(
 ) -> Family:
     """As `read_family`, from what has been read. `source` names it in messages."""
     if alphabet is None:
-        alphabet = guess_alphabet(record.row for record in contents.records)
+        alphabet = guess_alphabet(record.gapped.text for record in contents.records)
     try:
         records = _match(contents.records, tree)
         absent = _leaves_without_records(tree, records, prune)
@@ -86,14 +88,17 @@ def family_of(
             records = {new: records[old] for new, old in renumbered if old in records}
         records = dict(sorted(records.items()))
         if aligned:
-            check_widths([(record.header, record.row) for record in contents.records])
-        sequences = {n: _row(records[n], tree, n, alphabet, aligned) for n in records}
+            check_widths((record.header, record.gapped.width) for record in contents.records)
+        texts = {n: _row(records[n], tree, n, alphabet, aligned) for n in records}
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     notes = [f"pruned the leaves without a sequence: {_listed(absent)}"] if absent else []
     if not aligned:
         notes += _gap_notes(records, alphabet)
-    notes += _sequence_notes(tree, sequences)
+    notes += _sequence_notes(tree, texts)
+    if not aligned or _spells_with_gaps(alphabet):
+        return Family(tree, alphabet, texts, notes)
+    sequences = GappedRows({n: Gapped(texts[n], records[n].gapped.repeats) for n in records})
     return Family(tree, alphabet, sequences, notes)
 
 
@@ -171,8 +176,18 @@ def _with_gaps_as(mark: str, row: str, alphabet: Alphabet) -> str:
     return row.translate(gaps) if any(chr(gap) in row for gap in gaps) else row
 
 
+def _spells_with_gaps(alphabet: Alphabet) -> bool:
+    return any(gap in alphabet for gap in _GAPS)
+
+
+def _text(record: Record, alphabet: Alphabet) -> str:
+    """The row, with its runs of gaps cut short if they are sure to be gaps."""
+    return record.row if _spells_with_gaps(alphabet) else record.gapped.text
+
+
 def _row(record: Record, tree: Tree, n: int, alphabet: Alphabet, aligned: bool) -> str:
-    ungapped = _with_gaps_as("", record.row, alphabet)
+    row = _text(record, alphabet)
+    ungapped = _with_gaps_as("", row, alphabet)
     residues = ungapped if _STOP in alphabet else ungapped.rstrip(_STOP)
     if aligned and tree.children[n] and not ungapped.strip("*?"):
         residues = ""  # stars for residues that are not known, as Historian writes ancestors
@@ -181,14 +196,14 @@ def _row(record: Record, tree: Tree, n: int, alphabet: Alphabet, aligned: bool) 
             residues.replace("?", alphabet.symbols[0]) if aligned else residues, tree.names[n]
         )
     except InputError as error:
-        if ungapped == record.row:
+        if ungapped == row:
             raise
         raise InputError(f"{error} (gaps are not counted)") from None
-    return _with_gaps_as("-", record.row, alphabet) if aligned else residues
+    return _with_gaps_as("-", row, alphabet) if aligned else residues
 
 
 def _gap_notes(records: dict[int, Record], alphabet: Alphabet) -> Iterator[str]:
-    rows = (record.row for record in records.values())
+    rows = (_text(record, alphabet) for record in records.values())
     if gapped := sum(_with_gaps_as("", row, alphabet) != row for row in rows):
         yield f"stripped the gaps from {gapped} of {len(records)} sequences"
 

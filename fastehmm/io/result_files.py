@@ -18,7 +18,7 @@ def write_fasta(rows: Rows, nodes: Iterable[int], file: BinaryIO) -> None:
         name = rows.names[n]
         if "\n" in name or "\r" in name:
             raise InputError(f"the name {brief(name)} has a line break, which FASTA cannot hold")
-        file.write(b">%b\n%b\n" % (name.encode(), rows.letters[n].tobytes()))
+        file.writelines((b">%b\n" % name.encode(), rows.cells.spelt(n), b"\n"))
 
 
 def write_events(result: Reconstruction, file: BinaryIO) -> None:
@@ -29,9 +29,7 @@ def write_events(result: Reconstruction, file: BinaryIO) -> None:
     for node, kind, first, last, length, probability in result.events:
         n = history.nodes[node]
         holder = n if kind == "insertion" else history.tree.parents[n]
-        residues = (
-            history.letters[holder, first : last + 1].tobytes().translate(None, b"-?").decode()
-        )
+        residues = history.cells.between(holder, first, last + 1).translate(None, b"-?").decode()
         file.write(
             f"{names[n]}\t{parents[n]}\t{kind}\t{first + 1}\t{last + 1}\t{length}\t"
             f"{_decimals(probability)}\t{field(residues)}\n".encode()
@@ -42,10 +40,13 @@ def write_posteriors(result: Reconstruction, file: BinaryIO) -> None:
     header = ["node", "column", "present", "residue", *map(field, result.symbols)]
     file.write("\t".join(header).encode() + b"\n")
     for name, cells in zip(result.history, cells_by_node(result), strict=True):
+        if cells is None:
+            continue
         for start in range(0, len(cells.columns), _LINES_A_PIECE):
             piece = slice(start, start + _LINES_A_PIECE)
-            entries = cells.columns[piece], cells.presence[piece], cells.residues[piece]
-            file.write(posterior_lines(field(name).encode(), cells.letters, *entries))
+            entries = cells.letters[piece], cells.columns[piece], cells.places[piece]
+            tables = cells.presence, cells.residues
+            file.write(posterior_lines(field(name).encode(), *entries, *tables))
 
 
 def write_columns(confidence: Confidence, file: BinaryIO) -> None:

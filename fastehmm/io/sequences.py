@@ -4,12 +4,13 @@ import io
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any, NamedTuple
 
 from ..errors import InputError, brief
-from .text import FilePath, describe_path, read_text
+from ..history.gapped import Gapped
+from .text import FilePath, describe_path, text_pieces
 
 _STOCKHOLM_HEADER = re.compile(r"#\s*STOCKHOLM\b")
 _STOCKHOLM_TREE = re.compile(r"#=GF\s+NH\s+(.*)")
@@ -22,8 +23,12 @@ class Record(NamedTuple):
     id: str
     """The first word of the header."""
     header: str
-    row: str
-    """Residues and gaps, without white space."""
+    gapped: Gapped
+
+    @property
+    def row(self) -> str:
+        """Residues and gaps, without white space."""
+        return str(self.gapped)
 
 
 class SequenceFile(NamedTuple):
@@ -34,9 +39,14 @@ class SequenceFile(NamedTuple):
 
 def read_sequences(path: FilePath) -> SequenceFile:
     """Read one or more records with distinct headers. FASTA rows may differ in length."""
-    lines = [line.strip() for line in read_text(path).split("\n")]
+    pieces, start = text_pieces(path), ""
+    while not start.strip() and (piece := next(pieces, None)) is not None:
+        start += piece
+    # Only FASTA is read as a stream.
+    records = tuple(_fasta(chain([start], pieces))) if start.lstrip().startswith(">") else ()
+    lines = [] if records else [line.strip() for line in "".join([start, *pieces]).split("\n")]
     try:
-        contents = _parse(lines)
+        contents = SequenceFile(records) if records else _parse(lines)
         _check_headers(contents.records)
     except InputError as error:
         raise InputError(f"{describe_path(path)}: {error}") from None
@@ -47,10 +57,15 @@ def as_sequences(given: object) -> tuple[SequenceFile, str]:
     """A file's contents, or a mapping's, with a name for messages."""
     if isinstance(given, str | os.PathLike):
         return read_sequences(given), describe_path(given)
-    items = list(given.items()) if isinstance(given, Mapping) else []
-    if not items or not all(isinstance(part, str) for item in items for part in item):
+    records: list[Record] = []
+    for name, row in given.items() if isinstance(given, Mapping) else ():
+        if not isinstance(name, str) or not isinstance(row, str):
+            records.clear()
+            break
+        records.append(Record(name, name, Gapped.of(row)))
+    if not records:
         raise InputError("sequences must be a path, or a mapping from names to strings")
-    return SequenceFile(tuple(Record(name, name, row) for name, row in items)), "the mapping"
+    return SequenceFile(tuple(records)), "the mapping"
 
 
 def _parse(lines: list[str]) -> SequenceFile:
@@ -58,8 +73,6 @@ def _parse(lines: list[str]) -> SequenceFile:
     if start is None:
         raise InputError("the file is empty")
     first, body = lines[start], lines[start + 1 :]
-    if first.startswith(">"):
-        return SequenceFile(_fasta(lines))
     if _STOCKHOLM_HEADER.match(first):
         return _stockholm(body)
     if _CLUSTAL_HEADER.match(first):
@@ -82,14 +95,31 @@ def _check_headers(records: tuple[Record, ...]) -> None:
             )
 
 
-def _fasta(lines: list[str]) -> tuple[Record, ...]:
+def _fasta(pieces: Iterable[str]) -> Iterator[Record]:
     """Importing Biopython's reader would take a quarter of a small family's whole run."""
-    starts = [n for n, line in enumerate(lines) if line.startswith(">")]
-    return tuple(
-        Record(_split_name(title)[0], title, "".join("".join(lines[start + 1 : stop]).split()))
-        for start, stop in pairwise([*starts, len(lines)])
-        for title in [lines[start][1:].strip()]
-    )
+    for text in _record_texts(pieces):
+        title, _, lines = text.partition("\n")
+        yield Record(_split_name(title)[0], title.strip(), Gapped.of(lines, drops_spaces=True))
+
+
+def _record_texts(pieces: Iterable[str]) -> Iterator[str]:
+    """What follows each `>` that has only white space before it on its line."""
+    parts: list[str] | None = None
+    starts_line = True
+    for piece in pieces:
+        for k, part in enumerate(piece.split(">")):
+            if k and starts_line:
+                if parts is not None:
+                    yield "".join(parts)
+                parts = []
+            elif k and parts is not None:
+                parts.append(">")
+            if parts is not None:
+                parts.append(part)
+            _, line_end, last_line = part.rpartition("\n")
+            starts_line = bool(line_end or (starts_line and not k)) and not last_line.strip()
+    if parts is not None:
+        yield "".join(parts)
 
 
 def _stockholm(body: list[str]) -> SequenceFile:
@@ -105,7 +135,7 @@ def _stockholm(body: list[str]) -> SequenceFile:
             raise InputError(f"{line[:40]!r} follows the closing '//'")
     # Markup is left out, so that a fault in annotation that nothing uses refuses no file.
     rows = [_split_name(line) for line in body[:end] if line and not line.startswith("#")]
-    check_widths(rows)
+    check_widths((name, len(piece)) for name, piece in rows)
     records = _alignment(StockholmIterator, ["# STOCKHOLM 1.0", *map(" ".join, rows), "//"])
     tree_text = "".join(match[1] for match in map(_STOCKHOLM_TREE.match, body) if match)
     return SequenceFile(records, tree_text or None)
@@ -118,17 +148,17 @@ def _clustal(body: list[str]) -> tuple[Record, ...]:
         raise InputError(_SEVERAL_ALIGNMENTS)
     # Biopython insists on exact columns, so conservation lines go and the rest are laid out anew.
     lines = [line.split() if line.strip("*:. \t") else [] for line in body]
-    check_widths([(words[0], "".join(words[1:2])) for words in lines if words])
+    check_widths((words[0], len("".join(words[1:2]))) for words in lines if words)
     indent = max(len(words[0]) for words in lines if words)
     laid_out = [" ".join([words[0].ljust(indent), *words[1:]]) if words else "" for words in lines]
     return _alignment(ClustalIterator, ["CLUSTAL", *laid_out])
 
 
-def check_widths(pieces: list[tuple[str, str]]) -> None:
+def check_widths(pieces: Iterable[tuple[str, int]]) -> None:
     """Name a row of the wrong width, which Biopython refuses without naming."""
     widths: Counter[str] = Counter()
-    for name, piece in pieces:
-        widths[name] += len(piece)
+    for name, width in pieces:
+        widths[name] += width
     if not any(widths.values()):
         raise InputError("the file holds no sequences")
     usual = Counter(widths.values()).most_common(1)[0][0]
@@ -195,4 +225,4 @@ def _alignment(
         raise InputError(" ".join(str(error).split())) from None
     except AssertionError, IndexError:
         raise InputError("the rows of a block differ in number or in width") from None
-    return tuple(Record(record.id, record.id, str(record.seq)) for record in alignment)
+    return tuple(Record(each.id, each.id, Gapped.of(str(each.seq))) for each in alignment)

@@ -20,7 +20,7 @@ def summary(result: Reconstruction | Simulation) -> dict[str, Any]:
         "program": PROGRAM,
         "result": "simulation" if isinstance(result, Simulation) else "reconstruction",
         "leaves": len(result.history.tree.leaves),
-        "columns": result.history.letters.shape[1],
+        "columns": result.history.width,
         "alphabet": result.alphabet.name,
         **result.model.as_dict(),
     }

@@ -1,23 +1,39 @@
 """A file's text."""
 
+import codecs
+import io
 import os
+from collections.abc import Iterator
 
 from ..errors import InputError, brief
 
 type FilePath = str | os.PathLike[str]
 _LONGEST_NAME = 250
+_PIECE = 1 << 18  # bytes
 BOTH_FROM_STANDARD_INPUT = "the sequences and the tree cannot both come from standard input"
 
 
 def read_text(path: FilePath) -> str:
     """Read UTF-8 text, compressed or not, with any line ends. `-` is standard input."""
+    return "".join(text_pieces(path))
+
+
+def text_pieces(path: FilePath) -> Iterator[str]:
+    """The text of `read_text`, a piece at a time."""
     from xopen import xopen
 
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")(), True)
+    lines = 0
     try:
-        with xopen(os.fspath(path), encoding="utf-8-sig", threads=0) as stream:
-            return stream.read()
+        with xopen(os.fspath(path), "rb", threads=0) as stream:
+            while data := stream.read(_PIECE):
+                yield (piece := decoder.decode(data))
+                lines += piece.count("\n")
+        yield decoder.decode(b"", final=True)
+        return
     except UnicodeDecodeError as error:
-        line = len(error.object[: error.start + 1].splitlines())
+        held_back = b"\r" * (decoder.getstate()[1] & 1)
+        line = lines + len((held_back + error.object[: error.start + 1]).splitlines())
         cause = f"line {line} is not UTF-8 text; save the file as plain UTF-8"
     except Exception as error:  # Each decompressor has exception types of its own.
         cause = getattr(error, "strerror", None) or str(error)

@@ -50,9 +50,10 @@ def _embed(name: str, pieces: Iterable[bytes], file: BinaryIO) -> None:
 def _packed_rows(result: Reconstruction, sizes: list[int]) -> Iterator[bytes]:
     """Each node's letters and then its posteriors, whose sizes are added to `sizes`."""
     symbols = result.symbols.encode()
-    for name, cells in zip(result.history, cells_by_node(result), strict=True):
-        letters = pack_letters(_with_missing_ends(cells.letters, result.extents.get(name)))
-        posteriors = pack_cells(symbols, *cells) if len(cells.columns) else b""
+    for n, (name, cells) in enumerate(zip(result.history, cells_by_node(result), strict=True)):
+        row = np.frombuffer(result.history.cells.spelt(n), np.uint8)
+        letters = pack_letters(_with_missing_ends(row, result.extents.get(name)))
+        posteriors = pack_cells(symbols, *cells) if cells else b""
         sizes += len(letters), len(posteriors)
         yield letters + posteriors
 
@@ -74,7 +75,7 @@ def _family(result: Reconstruction, sizes: list[int]) -> dict[str, Any]:
         "labels": {n: label for n, (label, name) in enumerate(labels) if label and label != name},
         "parents": history.tree.parents,
         "lengths": [float(length or 0) for length in history.tree.labels],
-        "columns": history.letters.shape[1],
+        "columns": history.width,
         "symbols": result.symbols,
         "sizes": sizes,
         "events": [

@@ -1,13 +1,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..ehmm.arrays import Bytes
+from ..ehmm.arrays import Bytes, Integers
 
 def pack_letters(letters: Bytes) -> bytes: ...
 def pack_cells(
     symbols: bytes,
     letters: Bytes,
-    columns: NDArray[np.int32],
+    columns: Integers,
+    places: NDArray[np.int32],
     presence: NDArray[np.float32],
     residues: NDArray[np.float32],
 ) -> bytes: ...

@@ -48,7 +48,7 @@ def pack_letters(const uint8_t[::1] letters):
 
 def pack_cells(
     bytes symbols, const uint8_t[::1] letters, const int32_t[::1] columns,
-    const float[::1] presence, const float[:, ::1] residues,
+    const int32_t[::1] places, const float[::1] presence, const float[:, ::1] residues,
 ):
     """Each entry as: presence, a symbol, its probability, the best other symbol, and its.
 
@@ -60,7 +60,9 @@ def pack_cells(
         raise ValueError("the symbols must be ASCII, and as many as the posteriors have")
     cdef const uint8_t* spelled = symbols
     cdef Py_ssize_t index[256]
-    cdef bytearray packed = bytearray((ENTRY + 1) * columns.shape[0] + letters.shape[0] // SKIP)
+    cdef Py_ssize_t size = columns.shape[0], width = columns[size - 1] if size else 0
+    cdef bytearray packed = bytearray((ENTRY + 1) * size + width // SKIP)
+    cdef const float* own
     cdef uint8_t* first = packed
     cdef uint8_t* end = first
     with nogil:
@@ -72,13 +74,13 @@ def pack_cells(
         for i in range(columns.shape[0]):
             end = skip(end, columns[i] - after)
             after = columns[i] + 1
-            shown = index[letters[columns[i]]]
+            shown, own = index[letters[i]], &residues[places[i], 0]
             if shown < 0:
-                shown = likeliest(&residues[i, 0], count, -1)
-            other = likeliest(&residues[i, 0], count, shown)
-            end[0] = percentage(presence[i])
-            end[1], end[2] = spelled[shown], percentage(residues[i, shown])
-            end[4] = 0 if other == shown else percentage(residues[i, other])
+                shown = likeliest(own, count, -1)
+            other = shown if places[i] == shown else likeliest(own, count, shown)
+            end[0] = percentage(presence[places[i]])
+            end[1], end[2] = spelled[shown], percentage(own[shown])
+            end[4] = 0 if other == shown else percentage(own[other])
             end[3] = spelled[other] if end[4] else 0
             end += ENTRY
     return first[:end - first]

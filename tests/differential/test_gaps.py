@@ -54,9 +54,9 @@ def check_everything(case):
         return
     assert case.call(fastehmm.score, beam=WIDE)[:2] == (pytest.approx(total, **TIGHT), True)
     gaps, logs = searched(case, WIDE)
-    history = patterns_of(gaps.tracer(logs, best=True)(0))
+    history = patterns_of(case, gaps.tracer(logs, best=True)(0))
     assert expected.best(history) == pytest.approx(expected.best(), **TIGHT)
-    drawn = patterns_of(gaps.tracer(logs, best=False)(1))
+    drawn = patterns_of(case, gaps.tracer(logs, best=False)(1))
     assert expected.log_likelihood(drawn) > -math.inf
 
     result = case.call(fastehmm.reconstruct, beam=WIDE)
@@ -127,7 +127,7 @@ def test_a_narrow_sum_on_a_small_tree_is_a_lower_bound_and_says_so(seed):
         assert -math.inf < found.log_likelihood <= total + 1e-9
         assert found.log_likelihood == pytest.approx(total, **TIGHT) or not found.exact
         gaps, logs = searched(case, beam)
-        history = patterns_of(gaps.tracer(logs, best=True)(0))
+        history = patterns_of(case, gaps.tracer(logs, best=True)(0))
         assert case.reference.log_likelihood(history) > -math.inf
 
 

@@ -51,7 +51,7 @@ def test_the_likelihood_and_the_best_history_are_the_reference_s(seed):
     gaps, logs, expected = summed(case, WIDE), logs_of(case), case.reference
     assert (gaps is None) == (expected.log_likelihood() == -math.inf)
     if gaps is not None:
-        history = patterns_of(gaps.tracer(logs, best=True)(0))
+        history = patterns_of(case, gaps.tracer(logs, best=True)(0))
         assert expected.best(history) == pytest.approx(expected.best(), abs=1e-6)
         residues = sum(
             expected.substitutions.log_weight(expected.tree, column, history[c])
@@ -96,7 +96,7 @@ def test_draws_follow_the_posterior_of_whole_histories(indel):
     rows = dict(zip(tree.leaves, ("A---", "--G-", "A-G-", "-C-T"), strict=True))
     case, draws = Aligned(tree, rows, indel, SUBSTITUTIONS[0]), 2000
     draw = summed(case, 1000).tracer(logs_of(case), best=False)
-    seen = Counter(tuple(patterns_of(draw(seed)).items()) for seed in range(draws))
+    seen = Counter(tuple(patterns_of(case, draw(seed)).items()) for seed in range(draws))
     total = case.reference.log_likelihood()
     for history, count in seen.most_common(8):
         expected = draws * math.exp(case.reference.log_likelihood(dict(history)) - total)

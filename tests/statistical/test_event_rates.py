@@ -10,7 +10,7 @@ import fastehmm
 from fastehmm import Parameters
 from fastehmm.models.events import events_per_site
 from support import indelible
-from support.alignments import named_tree, random_tree
+from support.alignments import matrix_of, named_tree, random_tree
 
 NAMES = "insertions_per_site", "deletions_per_site"
 BIASED = [
@@ -28,7 +28,7 @@ def test_they_are_what_a_simulation_counts(indel):
     branches, length, sites = 40, 0.05, 50_000
     tree = named_tree([-1] + [0] * branches, [length] * branches)
     history = fastehmm.simulate(tree, Parameters(indel=indel, subst="jc69"), length=sites).history
-    root, *leaves = history.letters != ord("-")
+    root, *leaves = matrix_of(history.cells) != ord("-")
     counted = np.zeros(2)
     for leaf in leaves:
         steps = (leaf.astype(int) - root)[leaf | root]

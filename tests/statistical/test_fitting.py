@@ -10,7 +10,7 @@ import pytest
 
 import fastehmm
 from fastehmm import Parameters
-from support.alignments import BUILT_IN, SUBSTITUTIONS, Aligned, named_tree, random_tree
+from support.alignments import BUILT_IN, SUBSTITUTIONS, Aligned, matrix_of, named_tree, random_tree
 
 GEOMETRIC = {"ins_rate": 0.03, "del_rate": 0.06, "ins_extension": 0.4, "del_extension": 0.7}
 PLANTED = {
@@ -185,8 +185,8 @@ def test_probabilities_are_calibrated():
     model = Parameters(indel="tkf91", subst="jc69", **PLANTED["tkf91"])
     result = fastehmm.reconstruct(truth.leaves(), tree, model, beam=100)
     inner = [n for n, children in enumerate(tree.children) if children]
-    reaches_a_leaf = (truth.letters[list(tree.leaves)] != ord("-")).any(axis=0)
-    letters = truth.letters[inner][:, reaches_a_leaf]
+    reaches_a_leaf = (matrix_of(truth.cells)[list(tree.leaves)] != ord("-")).any(axis=0)
+    letters = matrix_of(truth.cells)[inner][:, reaches_a_leaf]
     presence = np.array([result.presence(f"n{n}")[reaches_a_leaf] for n in inner])
     adenine = np.array([result.residues(f"n{n}")[reaches_a_leaf, 0] for n in inner]) * presence
     for given, right in ((presence, letters != ord("-")), (adenine, letters == ord("A"))):

@@ -13,7 +13,7 @@ import fastehmm
 from fastehmm import H20, IndelMixture, ModelError, Parameters
 from fastehmm.models.events import events_per_site
 from fastehmm.reference import indels
-from support.alignments import random_alignment, random_tree
+from support.alignments import matrix_of, random_alignment, random_tree
 
 MIXED = IndelMixture(0.04, 0.05, 0.2, 0.3, 4, long_share=0.25, long_extension=0.9)
 LONGEST_GAP = 25
@@ -116,7 +116,7 @@ def test_it_is_chosen_recovered_saved_and_reconstructed(tmp_path):
     fastehmm.write_model(fit, tmp_path / "model.json")
     assert fastehmm.read_model(tmp_path / "model.json") == fit.model
     result = fastehmm.reconstruct(truth.leaves(), tree, fit.model, samples=1)
-    ancestors = [each.letters[1] != ord("-") for each in (result.history, truth)]
+    ancestors = [matrix_of(each.cells)[1] != ord("-") for each in (result.history, truth)]
     assert ancestors[0].sum() == pytest.approx(ancestors[1].sum(), rel=0.02)
 
 

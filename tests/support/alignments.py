@@ -8,8 +8,10 @@ import numpy as np
 
 import fastehmm
 from fastehmm import reference
+from fastehmm.history._cells import Cells
 from fastehmm.history.ends import read_ends
 from fastehmm.history.observed import Observed
+from fastehmm.history.rows import GAP
 from fastehmm.reference.gaps import FixedAlignment, Substitutions
 from fastehmm.testing.cases import random_parents, random_transducer, random_types
 
@@ -117,8 +119,21 @@ def random_alignment(seed, nodes=6, columns=4, indel=None, given=None, plain=Fal
     return Aligned(tree, rows, indel, rng.choice(SUBSTITUTIONS), not plain and rng.random() < 0.2)
 
 
-def patterns_of(present):
-    """From nodes x columns, as the reference takes a history."""
+def matrix_of(cells):
+    """Nodes x columns, in ASCII."""
+    text = b"".join(map(cells.spelt, range(cells.nodes)))
+    return np.frombuffer(text, np.uint8).reshape(cells.shape)
+
+
+def cells_of(letters, listed=None):
+    """Those of a matrix that are `listed`, or else are no gaps."""
+    listed = letters != GAP if listed is None else listed
+    return Cells.at(*np.nonzero(listed), letters[listed], letters.shape)
+
+
+def patterns_of(case, traced):
+    """From the open cells that have a residue, as the reference takes a history."""
+    present = matrix_of(case.observed.known.with_cells(traced)) != GAP
     return {c: frozenset(np.flatnonzero(column).tolist()) for c, column in enumerate(present.T)}
 
 

@@ -3,24 +3,26 @@
 import numpy as np
 
 from fastehmm import Tree
-from fastehmm.history.results import Cells, Confidence, Estimate, Event, Reconstruction
+from fastehmm.history.results import CellPosteriors, Confidence, Estimate, Event, Reconstruction
 from fastehmm.history.rows import GAP, Rows, with_unique_names
 from fastehmm.io.trees import parse_tree
 from fastehmm.models.alphabets import DNA
 from fastehmm.models.parameters import Parameters
+from support.alignments import cells_of, matrix_of
 
 AWKWARD_NAMES = ["</script><b id='x'>", 'say "a\tb"', "=1+1 $script", "δ&amp;<!--", "$data"]
 
 
 def rows_of(tree, texts):
     letters = np.frombuffer("".join(texts).encode(), np.uint8).reshape(len(texts), len(texts[0]))
-    return Rows(with_unique_names(tree), letters)
+    return Rows(with_unique_names(tree), cells_of(letters))
 
 
 def events_of(history, random):
+    present = matrix_of(history.cells) != GAP
     for n, parent in enumerate(history.tree.parents[1:], 1):
-        change = (history.letters[n] != GAP).astype(np.int8) - (history.letters[parent] != GAP)
-        used = np.flatnonzero((history.letters[n] != GAP) | (history.letters[parent] != GAP))
+        change = present[n].astype(np.int8) - present[parent]
+        used = np.flatnonzero(present[n] | present[parent])
         for run in np.split(used, np.flatnonzero(np.diff(change[used])) + 1):
             if len(run) and change[run[0]]:
                 kind = "insertion" if change[run[0]] > 0 else "deletion"
@@ -28,33 +30,40 @@ def events_of(history, random):
                 yield Event(history.names[n], kind, run[0], run[-1], len(run), probability)
 
 
-def cells_of(history, symbols, random):
-    """An entry wherever an ancestor or one of its children has a residue."""
-    columns, presence, residues = [], [], []
+def with_cells_above_residues(history):
+    letters = matrix_of(history.cells)
+    near = [(letters[[n, *own]] != GAP).any(axis=0) for n, own in enumerate(history.tree.children)]
+    return Rows(history.tree, cells_of(letters, np.array(near)))
+
+
+def posteriors_of(history, symbols, random):
+    """A place for each of the ancestors' cells, in order, after those of the certain symbols."""
+    sizes, presence, residues = [], [np.ones(len(symbols))], [np.eye(len(symbols))]
     for n, children in enumerate(history.tree.children):
-        near = np.flatnonzero((history.letters[[n, *children]] != GAP).any(0) & bool(children))
-        letters = history.letters[n, near]
-        doubt = random.random(len(near)) ** 40 / 2
-        weights = random.random((len(near), len(symbols))) ** 8
-        weights *= random.random((len(near), 1)) ** 12
+        letters = history.cells.row(n)[1][: None if children else 0]
+        doubt = random.random(len(letters)) ** 40 / 2
+        weights = random.random((len(letters), len(symbols))) ** 8
+        weights *= random.random((len(letters), 1)) ** 12
         weights += letters[:, None] == np.frombuffer(symbols.encode(), np.uint8)
-        columns.append(near.astype(np.int32))
-        presence.append(np.where(letters == GAP, doubt, 1 - doubt).astype(np.float32))
-        residues.append((weights / weights.sum(1, keepdims=True)).astype(np.float32))
-    starts = np.cumsum([0, *map(len, columns)])
-    return Cells(starts, *map(np.concatenate, (columns, presence, residues)))
+        sizes.append(len(letters))
+        presence.append(np.where(letters == GAP, doubt, 1 - doubt))
+        residues.append(weights / weights.sum(1, keepdims=True))
+    places = len(symbols) + np.arange(sum(sizes), dtype=np.int32)
+    tables = (np.concatenate(each, dtype=np.float32) for each in (presence, residues))
+    return CellPosteriors(np.cumsum([0, *sizes]), places, *tables)
 
 
 def reconstruction_of(history, alphabet=DNA, **fields):
     random = np.random.default_rng(1)
     symbols = "".join(alphabet.symbols)
+    history = with_cells_above_residues(history)
     made_up = {
         "model": Parameters(ins_rate=0.02, del_rate=0.03).completed(alphabet),
         "estimates": {"ins_rate": Estimate(0.02, 0.0125, 0.0375)},
         "log_likelihood": -1234.5,
         "exact": True,
         "events": list(events_of(history, random)),
-        "cells": cells_of(history, symbols, random),
+        "posteriors": posteriors_of(history, symbols, random),
         "seed": 7,
         "labels": history.names,
     }

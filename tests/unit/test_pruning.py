@@ -1,5 +1,7 @@
 """The shared steps of pruning, against a sum over every class and ancestral symbol."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.special import logsumexp
@@ -8,6 +10,7 @@ from fastehmm.ehmm.arrays import log_of
 from fastehmm.history._residues import Pruner
 from fastehmm.pruning import _batches as batches
 from fastehmm.pruning.mixture import Mixture
+from support.alignments import cells_of
 
 CLOSE = {"rtol": 1e-11, "atol": 1e-300}
 PARENTS = np.array([-1, 0, 1, 1, 0])  # ((2, 3)1, 4)0
@@ -70,10 +73,7 @@ def pruner_of(mixture, seen):
     profiles[1 : 1 + 3 * COLUMNS] = seen.reshape(3 * COLUMNS, -1)
     letters = np.zeros((len(PARENTS), COLUMNS), np.uint8)
     letters[2:] = 1 + np.arange(3 * COLUMNS).reshape(3, -1)
-    present = np.ones_like(letters)
-    return Pruner(
-        parents=PARENTS, letters=letters, present=present, profiles=profiles, mixture=mixture
-    )
+    return Pruner(parents=PARENTS, present=cells_of(letters), profiles=profiles, mixture=mixture)
 
 
 @pytest.mark.parametrize("symbols", [4, 7, 20, 61])
@@ -86,12 +86,19 @@ def test_a_whole_family_may_have_any_mixture(symbols):
     np.testing.assert_allclose(mixture.tables[1] * slopes[1], posteriors.sum(axis=0), **CLOSE)
     np.testing.assert_allclose(origins, posteriors.sum(axis=(0, 3)), **CLOSE)
 
-    rows = np.empty((2 * COLUMNS, symbols), np.float32)
-    starts = COLUMNS * np.array([0, 1, 2, 2, 2, 2])
+    places, starts = np.zeros(2 * COLUMNS, np.int32), COLUMNS * np.array([0, 1, 2, 2, 2, 2])
+    choose = partial(pruner.choose, bytes(symbols), starts=starts, check_memory=lambda rows: None)
     with pytest.raises(ValueError, match="do not fit"):
-        pruner.choose(posteriors=rows[1:], starts=starts)
-    pruner.choose(posteriors=rows, starts=starts)
-    np.testing.assert_allclose(rows[COLUMNS:], posteriors.sum(axis=(1, 2)), rtol=1e-6)
+        choose(places=places[1:], certainty=np.inf)
+    expected, (_, table) = posteriors.sum(axis=(1, 2)), choose(places=places, certainty=np.inf)
+    np.testing.assert_allclose(table[places[COLUMNS:]], expected, rtol=1e-6)
+
+    # The two likeliest of node 1's cells count as certain, unless one is marked to be kept.
+    order, places[:] = expected.max(axis=1).argsort(), 0
+    places[COLUMNS + order[-1]] = 1
+    _, table = choose(places=places, certainty=expected[order[-3]].max() + 1e-9)
+    expected[order[-2]] = np.eye(symbols)[expected[order[-2]].argmax()]
+    np.testing.assert_allclose(table[places[COLUMNS:]], expected, rtol=1e-6)
 
 
 def test_a_symbol_far_behind_is_passed_on_exactly():

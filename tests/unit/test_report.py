@@ -13,6 +13,7 @@ from fastehmm.history.results import Estimate
 from fastehmm.history.rows import Rows, with_unique_names
 from fastehmm.io.results import summary
 from fastehmm.report import write_report
+from support.alignments import cells_of
 from support.browser import browser
 from support.reconstructions import AWKWARD_NAMES, confidence_of, reconstruction_of, rows_of, small
 
@@ -143,8 +144,8 @@ def test_the_page_reads_back_every_cell(show):
 
 def test_tooltips_shading_and_lists(show):
     result = small(AWKWARD_NAMES, confidence=confidence_of(6))
-    result.cells.presence[:3] = 1, 0.6, 1
-    result.cells.residues[:3] = [1, 0, 0, 0], [0, 1, 0, 0], [0, 0.3, 0.5, 0.2]
+    result.posteriors.presence[4:7] = 1, 0.6, 1
+    result.posteriors.residues[4:7] = [1, 0, 0, 0], [0, 1, 0, 0], [0, 0.3, 0.5, 0.2]
     page = show(result)
     assert page.value("[...v.nodes]") == [2, 1, 3, 0, 4]
     assert point_at(page, "[v.x(3.5), v.y(3.5)]") == (
@@ -174,7 +175,7 @@ def test_a_deep_ladder(show):
     letters = np.full((len(parents), 400), ord("-"), np.uint8)
     letters[:, 0] = letters[depth, 350:353] = ord("A")
     tree = with_unique_names(Tree(parents, [None] + [0.1] * 2 * depth))
-    page = show(reconstruction_of(Rows(tree, letters)))
+    page = show(reconstruction_of(Rows(tree, cells_of(letters))))
     assert sorted(page.value("[...v.nodes]")) == list(range(len(parents)))
     page.value("byId('fit').click(); v.draw()")
     assert page.value("v.x(400) <= v.width && v.y(v.nodes.length) <= v.height")

@@ -123,14 +123,15 @@ def test_posteriors_are_written_as_python_would(tmp_path):
     result = reconstruction_of(
         rows_of(Tree([-1, 0, 0]), ["AC-" * 1700, *["ACD" * 1700] * 2]), PROTEIN
     )
-    cells = result.cells
-    cells.residues.flat[:10_005] = [*np.arange(10_001) / 10_000, np.nan, 1 + 1e-6, 4e-5, 0.99996]
+    _, places, presence, table = result.posteriors
+    places[-3:] = 0, 7, 19
+    table[20:].flat[:10_005] = [*np.arange(10_001) / 10_000, np.nan, 1 + 1e-6, 4e-5, 0.99996]
     save(result, tmp_path)
     header, *lines = (tmp_path / "posteriors.tsv").read_text().splitlines()
     assert header.split("\t") == ["node", "column", "present", "residue", *PROTEIN.symbols]
     assert len(lines) == 5100
-    for n in [*range(510), *range(4090, 4100), 5099]:
-        values = [cells.presence[n], *cells.residues[n]]
+    for n in [*range(510), *range(4090, 4100), *range(5096, 5100)]:
+        values = [presence[places[n]], *table[places[n]]]
         present, *residues = (f"{round(float(value), 4):g}" for value in values)
         assert lines[n].split("\t") == ["node1", str(n + 1), present, "AC-"[n % 3], *residues]
 
@@ -138,9 +139,9 @@ def test_posteriors_are_written_as_python_would(tmp_path):
 @pytest.mark.parametrize(
     "fault",
     [
-        lambda cells: cells._replace(columns=cells.columns + 1),
-        lambda cells: cells._replace(columns=cells.columns - 1),
-        lambda cells: cells._replace(columns=cells.columns * 0),
+        lambda cells: cells._replace(places=cells.places + 1),
+        lambda cells: cells._replace(places=cells.places - 5),
+        lambda cells: cells._replace(places=cells.places[1:]),
         lambda cells: cells._replace(presence=cells.presence[1:]),
         lambda cells: cells._replace(residues=cells.residues[:, 1:]),
         lambda cells: cells._replace(starts=cells.starts[1:]),
@@ -148,7 +149,7 @@ def test_posteriors_are_written_as_python_would(tmp_path):
 )
 def test_posteriors_that_do_not_fit_are_refused(tmp_path, fault):
     with pytest.raises(InputError, match="the posteriors"):
-        save(small(cells=fault(small().cells)), tmp_path / "new" / "out")
+        save(small(posteriors=fault(small().posteriors)), tmp_path / "new" / "out")
     assert not contents(tmp_path)
 
 

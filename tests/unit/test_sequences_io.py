@@ -4,6 +4,7 @@ import re
 import pytest
 
 from fastehmm.errors import InputError
+from fastehmm.history.gapped import Gapped
 from fastehmm.io.sequences import Record, read_sequences
 
 ROWS = {"a_name_past_ten/1-7": "ACGT-CGA", "b": "AC--TTgA"}
@@ -61,14 +62,14 @@ def read(tmp_path):
     ids=["plain", "windows gzip"],
 )
 def test_layouts_of_one_alignment(read, layout, encode):
-    expected = tuple(Record(name, name, row) for name, row in ROWS.items())
+    expected = tuple(Record(name, name, Gapped.of(row)) for name, row in ROWS.items())
     assert read(LAYOUTS[layout], encode).records == expected
 
 
 def test_fasta_keeps_headers_and_ragged_rows(read):
     assert read(">a one > two\nac.~*\n>a\tthree\n").records == (
-        Record("a", "a one > two", "ac.~*"),
-        Record("a", "a\tthree", ""),
+        Record("a", "a one > two", Gapped.of("ac.~*")),
+        Record("a", "a\tthree", Gapped.of("")),
     )
 
 
