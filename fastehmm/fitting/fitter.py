@@ -7,7 +7,7 @@ import numpy as np
 
 from ..ehmm.arrays import Floats, log_of
 from ..history.branches import Grid, Terms, terms_of
-from ..history.gaps import DEFAULT_BEAM, Gaps
+from ..history.gaps import AGREEMENT, DEFAULT_BEAM, Gaps
 from ..history.observed import Observed
 from ..history.residues import Residues
 from ..history.results import Estimate
@@ -45,6 +45,10 @@ WEAK_PRIOR = Spread(1.5, 0.7, 0.99)
 
 Near the root the two kinds look alike, and two free extensions would sort them by length.
 """
+
+
+# The first climb only has to come near the peak, for the patterns that matter there.
+_ROUGH_AGREEMENT, _ROUGH_GAIN = 1e-2, 0.3
 
 
 class _Peak(NamedTuple):
@@ -99,7 +103,8 @@ class Fitter:
         reached = []
         for start in IndelCoordinates(self.given, self.model, self.alphabet).starts():
             self.model = start
-            self._climb(IndelCoordinates, grid, self.gap_counters(grid, min(self.beam, 10)))
+            rough = self.gap_counters(grid, 1, _ROUGH_AGREEMENT)
+            self._climb(IndelCoordinates, grid, rough, _ROUGH_GAIN)
             self._settle_indels(grid)
             reached.append((self.model, self._peaks[IndelCoordinates]))
         if len(reached) > 1:
@@ -126,18 +131,20 @@ class Fitter:
     def _grid(self) -> Grid:
         return Grid(np.concatenate([family.lengths[1:] for family in self.families]))
 
-    def gap_counters(self, grid: Grid, beam: int) -> list[Counter]:
+    def gap_counters(self, grid: Grid, beam: int, agreement: float = AGREEMENT) -> list[Counter]:
         types, logs = terms_of(self.model.indel_model(self.alphabet), grid.points)
 
         def counter(family: Observed) -> Counter:
             shares = grid.shares(family.lengths)
             terms = Terms(types[shares.argmax(axis=1)], np.tensordot(shares, logs, 1))
-            return _blind_to_insertions(Gaps(family, terms, beam).counts, family, terms)
+            return _blind_to_insertions(Gaps(family, terms, beam, agreement).counts, family, terms)
 
         return ordered_map(counter, self.families, self.threads)
 
-    def _climb(self, kind: type[Coordinates], grid: Grid, counters: Sequence[Counter]) -> float:
-        """Returns how far it went."""
+    def _climb(
+        self, kind: type[Coordinates], grid: Grid, counters: Sequence[Counter], gain: float = 0
+    ) -> float:
+        """Until less than `gain`, or the tolerance, is left. Returns how far it went."""
         coordinates = self.coordinates(kind)
         shares = (grid.shares(family.lengths) for family in self.families)
         surface = Surface(
@@ -146,7 +153,7 @@ class Fitter:
             self._spread.prior(kind(self.given, self._presets, self.alphabet)),
             self.threads,
         )
-        peak = surface.peak(coordinates.origin, self._tolerance)
+        peak = surface.peak(coordinates.origin, max(gain, self._tolerance))
         self.model = coordinates.parameters(peak)
         self._peaks[kind] = _Peak(surface, peak, coordinates)
         return float(abs(peak - coordinates.origin).max(initial=0))

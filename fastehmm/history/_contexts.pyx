@@ -1,7 +1,7 @@
-"""What an ancestor's row must remember of its past, for the sum over its clade to be right.
+"""What an ancestor's row must remember of its past, for the family's sum to be right.
 
-Two pasts may share a context if the children foresee the same future of the row after each. If
-only such pasts did, the messages from below would be exact, and so would the family's sum.
+Two pasts may share a context if each branch that meets at the ancestor foresees the same future of
+the row after both. If only such pasts did, the messages would be exact, and so would the sum.
 """
 
 from libc.math cimport INFINITY, sqrt
@@ -34,15 +34,16 @@ cdef struct Outlook:
     float[DIMENSIONS] values
 
 
-cdef struct Child:
+cdef struct Branch:
     const Trellis* trellis
-    Py_ssize_t end  # of its states, which are numbered on from the last child's
-    Py_ssize_t start, stop  # the steps from the parent's cell at hand to its next
+    int flag  # of its steps at the row's cells
+    Py_ssize_t end  # of its states, which are numbered on from the last branch's
+    Py_ssize_t start, stop  # the steps from the row's cell at hand to its next
 
 
 cdef struct Flow:  # an edge
     double probability  # given its source; at a cell, over the belief in its choice
-    int32_t target, held  # the latter is whether the parent has a residue
+    int32_t target, held  # the latter is whether the row has a residue
 
 
 cdef struct Entry:
@@ -54,7 +55,7 @@ cdef struct Past:
     double mass
     Py_ssize_t origin  # its old context
     Py_ssize_t choice  # that led to it
-    Py_ssize_t start, stop  # its entries: the children's states, in their order
+    Py_ssize_t start, stop  # its entries: the branches' states, in their order
     Outlook outlook
 
 
@@ -91,16 +92,20 @@ cdef void release_contexts(Contexts* contexts) noexcept nogil:
 
 
 cdef void release_refiner(Refiner* r) noexcept nogil:
-    cdef Buffer* buffer = &r.children
+    cdef Buffer* buffer = &r.branches
     while buffer <= &r.origins:
         free(buffer.data)
         buffer += 1
 
 
-cdef int add_child(Refiner* r, const Trellis* t, const Scratch* scratch) except -1 nogil:
-    """After `tell`."""
+cdef int add_branch(
+    Refiner* r, const Trellis* t, bint is_own, const Scratch* scratch
+) except -1 nogil:
+    """After `tell`. It is the ancestor's own branch, or a child's."""
     cdef Py_ssize_t k, i, e, base = r.state_count, end = base + state_count(t)
-    cdef Py_ssize_t cell = t.above.contexts.cells
+    cdef const Contexts* contexts = t.own.contexts if is_own else t.above.contexts
+    cdef Py_ssize_t choice, cell = contexts.cells
+    cdef int flag = SHARED if is_own else OPEN_ABOVE
     cdef const double* share = <double*>scratch.shares.data
     cdef int32_t* firsts = <int32_t*>reserved(&r.first_flows, 4 * (end + 1))
     cdef Flow* flows = <Flow*>reserved(&r.flows, (r.flow_count + edge_count(t)) * sizeof(Flow))
@@ -108,7 +113,7 @@ cdef int add_child(Refiner* r, const Trellis* t, const Scratch* scratch) except 
     cdef int32_t[MOST_IN_LAYER + 1] first
     cdef double[2 * MOST_CONTEXTS] rarity
     cdef float[2 * MOST_CONTEXTS] surprises
-    cdef Outlook signs, outlook
+    cdef Outlook outlook, signs = random_signs(cell)
     cdef Py_ssize_t state, targets
     cdef double total, probability
     cdef float surprise
@@ -120,9 +125,9 @@ cdef int add_child(Refiner* r, const Trellis* t, const Scratch* scratch) except 
     for k in range(t.size - 1, -1, -1):
         index_sources(t, k, first)
         rarity[0], surprises[0] = 1, 0
-        if t.steps[k].flags & OPEN_ABOVE:
+        if t.steps[k].flags & flag:
             cell -= 1
-            weigh_choices(t.above.contexts, cell, rarity, surprises, &signs)
+            weigh_choices(contexts, cell, rarity, surprises, &signs)
         state, targets = base + t.layers[k].first_state, base + t.layers[k + 1].first_state
         for i in range(layer_size(t, k)):
             total, surprise = 1e-300, 0
@@ -132,17 +137,16 @@ cdef int add_child(Refiner* r, const Trellis* t, const Scratch* scratch) except 
             memset(&outlook, 0, sizeof(Outlook))
             for e in range(first[i], first[i + 1]):
                 edge, probability = t.edges[e], share[e] * total
-                flows[e] = Flow(
-                    probability * rarity[edge.above], targets + edge.target, edge.above & 1
-                )
-                surprise += probability * surprises[edge.above]
+                choice = edge.own if is_own else edge.above
+                flows[e] = Flow(probability * rarity[choice], targets + edge.target, choice & 1)
+                surprise += probability * surprises[choice]
                 add_to(&outlook, probability, &outlooks[targets + edge.target])
             if surprise:
                 add_to(&outlook, surprise, &signs)
             outlooks[state + i], firsts[state + i] = outlook, r.flow_count + first[i]
-    r.state_count, r.flow_count, r.child_count = end, firsts[end - 1], r.child_count + 1
-    (<Child*>reserved(&r.children, r.child_count * sizeof(Child)))[r.child_count - 1] = Child(
-        t, end, 0, 0
+    r.state_count, r.flow_count, r.branch_count = end, firsts[end - 1], r.branch_count + 1
+    (<Branch*>reserved(&r.branches, r.branch_count * sizeof(Branch)))[r.branch_count - 1] = Branch(
+        t, flag, end, 0, 0
     )
     return 0
 
@@ -177,7 +181,7 @@ cdef inline void add_to(Outlook* total, float factor, const Outlook* more) noexc
 cdef int refine(
     Refiner* r, const Contexts* old, double tolerance, Py_ssize_t most, Contexts* finer
 ) except -1 nogil:
-    """Splits the contexts, by the children added since last time. Fills `r.origins` too."""
+    """Splits the contexts, by the branches added since last time. Fills `r.origins` too."""
     cdef Past[MOST_CONTEXTS] contexts
     cdef Past[2 * MOST_CONTEXTS] pasts
     cdef Past past
@@ -185,12 +189,12 @@ cdef int refine(
     cdef int32_t* first = <int32_t*>reserved(&r.first, 4 * (old.cells + 1))
     cdef uint8_t* following
     cdef int32_t* origins
-    cdef double belief
+    cdef double belief, coarser = tolerance
     memset(reserved(&r.sums, 8 * r.state_count), 0, 8 * r.state_count)
-    contexts[0] = first_past(r)
+    first_past(r, contexts)
     # Each context and choice make a past. With p the choice's probability in the old context,
-    # and p(child) that given the states in which this context leaves the child's trellis:
-    #     mass(past) = mass(context) · p · Π p(child) / p
+    # and p(branch) that given the states in which this context leaves the branch's trellis:
+    #     mass(past) = mass(context) · p · Π p(branch) / p
     for cell in range(old.cells):
         r.entries, r.next_entries = r.next_entries, r.entries
         move_on(r)
@@ -209,11 +213,13 @@ cdef int refine(
             while i and pasts[i - 1].mass < past.mass:
                 pasts[i], i = pasts[i - 1], i - 1
             pasts[i] = past
-        size = gather(
-            r, pasts, count, tolerance, most - context_count(old, cell + 1), contexts, following
-        )
+        # Where there would be too many contexts, those that matter least must go.
+        coarser, size = max(tolerance, coarser / 2), most + 1
+        while size > most:
+            size = gather(pasts, count, coarser, most, contexts, following)
+            coarser *= 3 if size > most else 1
     first[old.cells] = total
-    r.child_count = r.state_count = r.flow_count = 0
+    r.branch_count = r.state_count = r.flow_count = 0
     finer.cells, finer.change = old.cells, old.change
     finer.first = <int32_t*>copied(first, 4 * (old.cells + 1))
     finer.following = <uint8_t*>copied(r.following.data, total)
@@ -223,42 +229,41 @@ cdef int refine(
     return 0
 
 
-cdef Past first_past(Refiner* r) except * nogil:
-    """The children's states before the first cell."""
-    cdef Entry* entries = <Entry*>reserved(&r.entries, r.child_count * sizeof(Entry))
-    cdef Past start, past
-    cdef Child* child
+cdef int first_past(Refiner* r, Past* past) except -1 nogil:
+    """The branches' states before the first cell."""
+    cdef Entry* entries = <Entry*>reserved(&r.entries, r.branch_count * sizeof(Entry))
+    cdef Past start
+    cdef Branch* branch
     cdef Py_ssize_t i
-    for i in range(r.child_count):
-        child = <Child*>r.children.data + i
-        entries[i] = Entry(1, child.end - state_count(child.trellis))
-        while not child.trellis.steps[child.stop].flags & OPEN_ABOVE:
-            child.stop += 1
-    start.start, start.stop, past.start, past.mass, past.origin = 0, r.child_count, 0, 1, 0
-    extend(r, &start, 0, &past)
-    return past
+    for i in range(r.branch_count):
+        branch = <Branch*>r.branches.data + i
+        entries[i] = Entry(1, branch.end - state_count(branch.trellis))
+        while not branch.trellis.steps[branch.stop].flags & branch.flag:
+            branch.stop += 1
+    start.start, start.stop, past.start, past.mass, past.origin = 0, r.branch_count, 0, 1, 0
+    return extend(r, &start, 0, past)
 
 
 cdef void move_on(Refiner* r) noexcept nogil:
-    cdef Child* child
+    cdef Branch* branch
     cdef Py_ssize_t i
-    for i in range(r.child_count):
-        child = <Child*>r.children.data + i
-        child.start, child.stop = child.stop, child.stop + 1
-        while child.stop < child.trellis.size:
-            if child.trellis.steps[child.stop].flags & OPEN_ABOVE:
+    for i in range(r.branch_count):
+        branch = <Branch*>r.branches.data + i
+        branch.start, branch.stop = branch.stop, branch.stop + 1
+        while branch.stop < branch.trellis.size:
+            if branch.trellis.steps[branch.stop].flags & branch.flag:
                 break
-            child.stop += 1
+            branch.stop += 1
 
 
 cdef int extend(Refiner* r, const Past* context, int held, Past* past) except -1 nogil:
-    """Follows each child from the context's entries to the next cell, and writes the past's."""
+    """Follows each branch from the context's entries to the next cell, and writes the past's."""
     cdef const Entry* given = <Entry*>r.entries.data + context.start
     cdef const Entry* last = <Entry*>r.entries.data + context.stop
     cdef const int32_t* first = <int32_t*>r.first_flows.data
     cdef const Flow* flows = <Flow*>r.flows.data
     cdef double* sums = <double*>r.sums.data
-    cdef const Child* child
+    cdef const Branch* branch
     cdef const Entry* sources
     cdef Entry* targets
     cdef Py_ssize_t n, k, i, e, size, count
@@ -266,19 +271,19 @@ cdef int extend(Refiner* r, const Past* context, int held, Past* past) except -1
     cdef Outlook signs
     past.stop = past.start
     memset(&past.outlook, 0, sizeof(Outlook))
-    for n in range(r.child_count):
-        child, sources, size = <Child*>r.children.data + n, given, 0
-        while given < last and given.state < child.end:
+    for n in range(r.branch_count):
+        branch, sources, size = <Branch*>r.branches.data + n, given, 0
+        while given < last and given.state < branch.end:
             given, size = given + 1, size + 1
-        for k in range(child.start, child.stop):
+        for k in range(branch.start, branch.stop):
             targets = <Entry*>reserved(
-                &r.next_layer, layer_size(child.trellis, k + 1) * sizeof(Entry)
+                &r.next_layer, layer_size(branch.trellis, k + 1) * sizeof(Entry)
             )
             count = 0
             for i in range(size):
                 for e in range(first[sources[i].state], first[sources[i].state + 1]):
                     flow = sources[i].probability * flows[e].probability
-                    if flows[e].held == held * (k == child.start) and flow:
+                    if flows[e].held == held * (k == branch.start) and flow:
                         if not sums[flows[e].target]:
                             targets[count].state, count = flows[e].target, count + 1
                         sums[flows[e].target] += flow
@@ -301,12 +306,13 @@ cdef int extend(Refiner* r, const Past* context, int held, Past* past) except -1
 
 
 cdef Py_ssize_t gather(
-    Refiner* r, Past* pasts, Py_ssize_t count, double tolerance, Py_ssize_t spare, Past* contexts,
+    Past* pasts, Py_ssize_t count, double tolerance, Py_ssize_t most, Past* contexts,
     uint8_t* following,
 ) noexcept nogil:
     """From the heaviest down, each past joins the nearest context of its origin, or founds one.
 
-    It founds one if its mass times its distance is above the `tolerance`.
+    It founds one if its mass times its distance is above the `tolerance`. Returns the number of
+    contexts, and stops as soon as that is above `most`.
     """
     cdef Py_ssize_t i, j, nearest, size = 0
     cdef double distance, least, total = 0
@@ -319,10 +325,11 @@ cdef Py_ssize_t gather(
         for j in range(size):
             if contexts[j].origin == past.origin:
                 distance = distance_between(&past.outlook, &contexts[j].outlook)
-                if distance < least:
+                if nearest < 0 or distance < least:
                     nearest, least = j, distance
-        if nearest < 0 or spare > 0 and past.mass * min(least, FARTHEST) > tolerance:
-            spare -= nearest >= 0
+        if nearest < 0 or past.mass * min(least, FARTHEST) > tolerance:
+            if size == most:
+                return most + 1
             contexts[size], nearest, size = past[0], size, size + 1
         else:
             contexts[nearest].mass += past.mass

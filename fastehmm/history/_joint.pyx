@@ -49,7 +49,7 @@ cdef int join(
             return False
         if not rescaled(<uint8_t*>scratch.keys.data, size, width):
             exact[0] = False
-            if width > sizeof(State) + FEW_BRANCHES:
+            if width > <Py_ssize_t>sizeof(State) + FEW_BRANCHES:
                 return False
         layers[k + 2].first_state = layers[k + 1].first_state + size
     adopt(t, scratch)

@@ -14,7 +14,7 @@ from libc.stdlib cimport calloc, free, qsort
 from ..ehmm._buffer cimport Buffer, heed_interrupt, reserved
 from ._cells cimport DELETE, INSERT, MATCH, PRESENT
 from ._contexts cimport (
-    Refiner, add_child, begin_contexts, refine, release_contexts, release_refiner,
+    Refiner, add_branch, begin_contexts, refine, release_contexts, release_refiner,
 )
 from ._doubts cimport ABOVE, OPEN_ABOVE, SHARED, Branches, Step
 from ._joint cimport join
@@ -36,6 +36,9 @@ cdef enum:
     CHECK_EVERY = 1 << 22  # edges
 
 
+cdef double AGREEMENT_FOR_BEST = 1e-2  # only which way is the best matters, and not by how much
+
+
 cdef struct Member:  # of a group
     Trellis trellis
     Contexts contexts  # of its own node
@@ -48,7 +51,8 @@ cdef class Sum:
 
     cdef readonly bint exact
     cdef readonly Py_ssize_t edges, work  # the latter counts each edge at each pass
-    cdef double tolerance
+    cdef double tolerance  # of the branches' probabilities, within which they agree
+    cdef bint is_stale  # the messages are not the sums' under these weights
     cdef Step[::1] steps
     cdef const uint8_t[:, ::1] types
     cdef const double[:, ::1] weights
@@ -65,6 +69,7 @@ cdef class Sum:
 
     def __cinit__(self, steps, const uint8_t[:, ::1] types, double tolerance):
         self.steps, self.types, self.tolerance, self.exact = steps, types, tolerance, True
+        self.weights = None
         starts = (np.diff(steps["group"], prepend=-1) | np.diff(steps["node"], prepend=-1)) != 0
         self.first_member = np.zeros(np.count_nonzero(starts) + 1, np.intp)
         self.members = <Member*>calloc(len(self.first_member), sizeof(Member))
@@ -87,8 +92,11 @@ cdef class Sum:
         cdef Py_ssize_t nodes = self.types.shape[0], states = self.types.shape[1]
         if (weights.shape[0], weights.shape[1]) != (nodes, states * states + 1):
             raise ValueError("the weights do not fit the branches")
-        self.weights = weights
-        self.branches = Branches(&self.types[0, 0], &weights[0, 0], states, weights.shape[1])
+        if self.weights is None or not np.array_equal(self.weights, weights):
+            self.weights, self.is_stale = weights.copy(), True
+        self.branches = Branches(
+            &self.types[0, 0], &self.weights[0, 0], states, weights.shape[1]
+        )
         return 0
 
     def build(
@@ -105,7 +113,8 @@ cdef class Sum:
         self.check_memory, self.stuck = check_memory, -1
         cdef int32_t[::1] places = np.zeros(len(parents), np.int32)
         cdef Py_ssize_t start = 0, stop, branches, size = self.steps.shape[0]
-        cdef Py_ssize_t most = <Py_ssize_t>sqrt(min(beam, MOST_IN_LAYER // self.branches.states))
+        cdef double pairs = min(16 + beam // 3, MOST_IN_LAYER // self.branches.states)
+        cdef Py_ssize_t most = min(<Py_ssize_t>sqrt(pairs), MOST_CONTEXTS)  # contexts in a cell
         cdef bint is_few
         with nogil:
             while start < size and self.stuck < 0:
@@ -118,8 +127,8 @@ cdef class Sum:
                     self._part(start, stop, parents, places)
                 self.groups += 1
                 self.first_member[self.groups], start = self.member_count, stop
-                self._settle(self.groups - 1, rounds, min(max(most, 2), MOST_CONTEXTS))
-        self.check_memory = None
+                self._settle(self.groups - 1, rounds, most)
+        self.check_memory, self.is_stale = None, False
         return self.stuck
 
     cdef int _join(
@@ -216,8 +225,11 @@ cdef class Sum:
         while child >= 0:
             if not self._update(child, BUILDING):
                 return 0
-            add_child(&self.refiner, &self.members[child].trellis, &self.scratch)
+            add_branch(&self.refiner, &self.members[child].trellis, False, &self.scratch)
             child = self.members[child].sibling
+        if not self._update(i, BUILDING):
+            return 0
+        add_branch(&self.refiner, &member.trellis, True, &self.scratch)
         refine(&self.refiner, &member.contexts, tolerance, most, &self.finer)
         self._split(&member.trellis, &member.trellis.own)
         child = member.child
@@ -260,6 +272,7 @@ cdef class Sum:
         cdef Py_ssize_t first = self.first_member[group], last = self.first_member[group + 1]
         cdef Py_ssize_t sweep, i, k, quiet = 0
         cdef Manner manner
+        cdef double tolerance = AGREEMENT_FOR_BEST if best else self.tolerance
         if last == first + 1:
             return True
         for sweep in range(MOST_SWEEPS_FOR_BEST if best else MOST_SWEEPS):
@@ -267,7 +280,7 @@ cdef class Sum:
             for k in range(last - first):
                 i = first + k if sweep % 2 else last - 1 - k
                 quiet += 1
-                if not sweep or news(&self.members[i].trellis) > self.tolerance:
+                if self.is_stale and not sweep or news(&self.members[i].trellis) > tolerance:
                     if not self._update(i, manner):
                         return False
                     quiet = 0
@@ -298,6 +311,7 @@ cdef class Sum:
                     if self._update(i, PLAIN):
                         self._add_shares(&self.members[i].trellis, counted, entered)
                     total += self.members[i].trellis.log_weight
+        self.is_stale = total == -INFINITY
         return total
 
     cdef void _add_shares(self, const Trellis* t, double* counts, double* events) noexcept nogil:
@@ -327,6 +341,7 @@ cdef class Sum:
         """For `presence`, under these weights."""
         self._use(weights)
         cdef Py_ssize_t group
+        self.is_stale |= best
         with nogil:
             for group in range(self.groups):
                 self._agree(group, best)

@@ -72,7 +72,10 @@ def _are_cuts(sizes: Integers, matches: Integers, events: Integers, observed: Ob
     """Each overhang is judged by the share of cuts among the others."""
     rate = (events.sum() + 1) / (matches @ observed.lengths + 1 / _USUAL_RATE)
     length, is_leaf = sizes.clip(1), observed.is_leaf
-    as_indel = _END_SITES * rate * observed.lengths * _share_of_length(length, events)
+    times, top = observed.lengths.copy(), list(observed.tree.children[0])
+    if len(top) == 2:  # an indel would do on either branch
+        times[top] = times[top].sum()
+    as_indel = _END_SITES * rate * times * _share_of_length(length, events)
     shares = np.zeros(sizes.shape)
     for _ in range(30):
         cut = (shares.sum() - shares + _CUTS_SEEN) / (2 * is_leaf.sum() + _ENDS_SEEN)

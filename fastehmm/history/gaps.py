@@ -22,7 +22,7 @@ DEFAULT_BEAM = 1000
 _NARROW_BEAM = 100
 _FEW_ANCESTORS, _FEW_NODES = 3, 40
 _MANY_OPEN_CELLS = 100_000
-_AGREEMENT = 1e-6  # between the branches' probabilities. The sum's error is about its square
+AGREEMENT = 1e-6  # between the branches' probabilities. The sum's error is about its square
 _OPEN, _IN_DOUBT = 2, 128  # as in _cells.pxd
 _BYTES_FOR_A_CELL = 300  # that is in doubt, at the least
 
@@ -48,12 +48,19 @@ class Doubts(NamedTuple):
 class Gaps:
     """The patterns that matter under `terms`, kept so that other weights can be tried on them.
 
-    Ten times the `beam` tells apart, and keeps, patterns that are a hundred times less likely.
+    Ten times a wide `beam` tells apart, and keeps, patterns that are a hundred times less likely.
     """
 
-    def __init__(self, observed: Observed, terms: Terms, beam: int = DEFAULT_BEAM) -> None:
+    def __init__(
+        self,
+        observed: Observed,
+        terms: Terms,
+        beam: int = DEFAULT_BEAM,
+        agreement: float = AGREEMENT,
+    ) -> None:
         check_beam(beam)
         self._observed: Observed = observed
+        self._agreement = agreement
         stuck = self._build(terms, int(beam), drops=True)
         # Where some transitions are forbidden, what was dropped may have been the only way.
         if stuck is not None and not self.exact:
@@ -81,7 +88,7 @@ class Gaps:
         del cells
         if stuck is not None:
             return stuck
-        self._sum = Sum(self._steps, terms.types, _AGREEMENT)
+        self._sum = Sum(self._steps, terms.types, self._agreement)
         joined, rounds = _most_joined(seen, is_small) * drops, _rounds(tolerance, drops)
         step = self._sum.build(
             seen.parents, _moves(terms.logs), beam, joined, rounds, _check_memory
@@ -146,7 +153,7 @@ def _is_small(observed: Observed, beam: int) -> bool:
 def _tolerance(observed: Observed, beam: int) -> float:
     """The probability below which a difference is let go. A small family can afford a lower one."""
     share = observed.open_cells / _MANY_OPEN_CELLS if beam >= _NARROW_BEAM else 1
-    return min(max(share, 1e-3), 1) / (10 + beam) ** 2
+    return min(max(share, 1e-3), 1) / ((1 + beam) * (300 + beam))
 
 
 def _most_joined(observed: Observed, is_small: bool) -> int:
@@ -159,7 +166,7 @@ def _rounds(tolerance: float, drops: bool) -> Floats:
 
     Rough contexts make some ways seem far too unlikely, so the first floors are the lowest.
     """
-    rounds = np.array([[math.inf, 0], [math.inf, 1e-6], [1, 1e-4], [0.2, 1e-2]])
+    rounds = np.array([[math.inf, 1e-8], [30, 1e-4], [3, 0.03]])
     rounds *= np.array([1, drops]) * tolerance
     return rounds
 

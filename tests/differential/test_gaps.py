@@ -171,7 +171,7 @@ def leaves_of(case):
 
 @every_model
 def test_a_wider_beam_comes_closer(indel):
-    case = leaves_of(simulated(indel, 10, 25))
+    case = leaves_of(simulated(indel, 14, 25))
     scores = [case.call(fastehmm.score, beam=beam)[0] for beam in (1, 10, 100, 1000, 10000)]
     errors = [abs(score - scores[-1]) for score in scores]
     assert errors[0] > errors[1] > errors[2] > errors[3]

@@ -120,15 +120,20 @@ def ragged(seed, leaves=60, columns=80):
     SEEDS,
     st.sampled_from(["tkf91", "tkf92", "h20", "affine", "mixture"]),
     st.sampled_from([1, 10, 100]),
+    st.sampled_from([None, True, False]),
 )
-def test_any_ragged_alignment_is_reconstructed(seed, indel, beam):
+def test_any_ragged_alignment_is_reconstructed(seed, indel, beam, missing_ends):
     tree, rows = ragged(seed)
     model = fastehmm.score(rows, tree, fastehmm.Parameters(indel=indel, subst="jc69"), beam=1).model
-    result = fastehmm.reconstruct(rows, tree, model, beam=beam, samples=2, keep_lengths=True)
-    assert result.history.leaves() == rows
+    result = fastehmm.reconstruct(
+        rows, tree, model, beam=beam, samples=2, keep_lengths=True, missing_ends=missing_ends
+    )
+    assert -math.inf < result.log_likelihood < 0
     for history in (result.history, *result.samples):
-        own = fastehmm.score(history, history.tree, model).log_likelihood
-        assert -math.inf < own < result.log_likelihood + 1e-6 < 0
+        assert history.leaves() == rows
+        if missing_ends is False:  # or the history spells missing cells as gaps
+            own = fastehmm.score(history, history.tree, model).log_likelihood
+            assert -math.inf < own < result.log_likelihood + 1e-6
 
 
 def test_too_many_doubts_are_refused(monkeypatch):
