@@ -9,6 +9,7 @@ class Sum:
     exact: bool
     edges: int
     work: int
+    log_chance: float
     def __init__(self, steps: NDArray[np.void], types: Bytes, tolerance: float) -> None: ...
     def build(
         self,

@@ -51,6 +51,7 @@ cdef class Sum:
 
     cdef readonly bint exact
     cdef readonly Py_ssize_t edges, work  # the latter counts each edge at each pass
+    cdef readonly double log_chance  # of the last draw, with which the estimate can be checked
     cdef double tolerance  # of the branches' probabilities, within which they agree
     cdef bint is_stale  # the messages are not the sums' under these weights
     cdef Step[::1] steps
@@ -354,6 +355,7 @@ cdef class Sum:
         cdef uint16_t[::1] moves = np.zeros(len(self.steps), np.uint16)
         cdef uint8_t[::1] held = np.zeros(len(self.steps), np.uint8)
         cdef Py_ssize_t group, i, draws = 0
+        self.log_chance = 0
         with nogil:
             for group in range(self.groups):
                 i, draws = self.first_member[group], 0
@@ -379,7 +381,7 @@ cdef class Sum:
             t = self._given_parent(self.members + i, held)
         if forward(t, &self.branches, &self.scratch, best) < t.size:
             return False
-        trace(t, &self.scratch, best, stream, moves + start)
+        self.log_chance += trace(t, &self.scratch, best, stream, moves + start)
         for k in range(t.size):
             letter = self._letter(steps + k, moves[start + k])
             held[start + k] = letter == MATCH or letter == INSERT

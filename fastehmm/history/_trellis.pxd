@@ -66,7 +66,7 @@ cdef int forward(Trellis* t, const Branches* branches, Scratch* scratch, bint be
 cdef int backward(const Trellis* t, Scratch* scratch, bint best) except -1 nogil
 cdef int tell(Trellis* t, Scratch* scratch, Manner manner) except -1 nogil
 cdef int thin(Trellis* t, Scratch* scratch, double floor) except -1 nogil
-cdef void trace(
+cdef double trace(
     const Trellis* t, const Scratch* scratch, bint best, uint64_t* stream, uint16_t* moves
 ) noexcept nogil
 

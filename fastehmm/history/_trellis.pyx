@@ -235,13 +235,16 @@ cdef int thin(Trellis* t, Scratch* scratch, double floor) except -1 nogil:
     return 0
 
 
-cdef void trace(
+cdef double trace(
     const Trellis* t, const Scratch* scratch, bint best, uint64_t* stream, uint16_t* moves
 ) noexcept nogil:
-    """After a `forward` that got through: each step's move, on the best way or on one drawn."""
+    """After a `forward` that got through: each step's move, on the best way or on one drawn.
+
+    Returns the log of that way's share in the trellis.
+    """
     cdef Py_ssize_t k, e, chosen, at = 0
     cdef const double* alpha
-    cdef double value, total
+    cdef double value, total, log_share = -t.log_weight
     # Of the edges into the state at hand, take the one with the most α[k](source) · weight,
     # or draw one in proportion to that.
     for k in range(t.size - 1, -1, -1):
@@ -254,3 +257,5 @@ cdef void trace(
                     chosen = e
                 total = max(total, value) if best else total + value
         moves[k], at = t.edges[chosen].move, t.edges[chosen].source
+        log_share += log((<double*>scratch.shares.data)[chosen])
+    return log_share

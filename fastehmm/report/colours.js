@@ -10,6 +10,7 @@ const AMINO_ACIDS = {
 
 const pixel = (hex) => 0xff000000 | parseInt(hex.slice(1).match(/../g).reverse().join(""), 16);
 const WHITE = pixel("#ffffff");
+const MISSING_COLOUR = "#e3dfd0";
 
 function blend(from, to, share) {
   if (share <= 0) return from;
@@ -28,13 +29,14 @@ function shader(family, colouring) {
   const { bytes } = family;
   const [leaf, ancestor, residue, presence] = ["leaf", "ancestor", "residue", "presence"]
     .map((name) => pixel(colour(name)));
+  const missing = pixel(MISSING_COLOUR);
   const palette = new Int32Array(128).fill(leaf);
   for (const [members, hex] of Object.entries(classesOf(family))) {
     for (const member of members + members.toLowerCase()) palette[member.charCodeAt(0)] = pixel(hex);
   }
   return (isLeaf, shown, at) => {
     const plain = colouring === "letters" ? palette[shown] : isLeaf ? leaf : ancestor;
-    let shade = shown === GAP || shown === MISSING ? WHITE : plain;
+    let shade = shown === GAP ? WHITE : shown === MISSING ? missing : plain;
     if (at < 0) return shade;
     if (colouring === "letters") return blend(shade, WHITE, 1 - (bytes[at] * bytes[at + 2]) / 1e4);
     if (colouring !== "presence" && shown !== GAP) {

@@ -57,6 +57,13 @@ function connectTools(viewer) {
     item.textContent = [...members].filter((member) => family.symbols.includes(member)).join("");
     item.style.background = hex;
   }
+  if (family.names.some((_, n) => family.hasMissing(n))) {
+    const swatch = Object.assign(document.createElement("i"), { className: "swatch" });
+    const item = Object.assign(document.createElement("span"), { id: "missing" });
+    swatch.style.background = MISSING_COLOUR;
+    item.append(swatch, "Missing data");
+    byId("track").before(item);
+  }
   byId("track").hidden = !family.confidence;
 }
 

@@ -43,6 +43,10 @@ class Family {
     return !this.children[n].length;
   }
 
+  hasMissing(n) {
+    return this.bytes.subarray(this.starts[2 * n], this.starts[2 * n + 1]).includes(MISSING);
+  }
+
   // Node n from column `first` to before `stop`: letters, and where each entry is, or -1.
   row(n, first, stop) {
     const { bytes, starts } = this;

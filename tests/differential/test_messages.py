@@ -18,6 +18,7 @@ from support.alignments import (
     BUILT_IN,
     SUBSTITUTIONS,
     Aligned,
+    importance_logs,
     named_tree,
     patterns_of,
     random_alignment,
@@ -101,6 +102,17 @@ def test_draws_follow_the_posterior_of_whole_histories(indel):
     for history, count in seen.most_common(8):
         expected = draws * math.exp(case.reference.log_likelihood(dict(history)) - total)
         assert abs(count - expected) < 4 * math.sqrt(expected)
+
+
+def test_the_estimate_for_a_large_family_is_what_importance_sampling_gives():
+    tree, indel = random_tree(40, mean=0.3), fastehmm.H20(0.1, 0.15, 0.8, 0.8, root_length=40)
+    rows = fastehmm.simulate(tree, fastehmm.Parameters(indel=indel), length=40).history
+    case = Aligned(tree, {n: rows[tree.names[n]] for n in tree.leaves}, indel, SUBSTITUTIONS[0])
+    terms, gaps = terms_of(indel, case.observed.lengths[1:]), summed(case, 100)
+    estimate = gaps.log_likelihood(terms.logs)
+    ratios = np.exp(importance_logs(case.observed, terms, gaps, 100) - estimate)
+    assert ratios.std() > 1e-9  # the sum is not exact
+    assert ratios.mean() == pytest.approx(1, abs=0.01)
 
 
 def ragged(seed, leaves=60, columns=80):

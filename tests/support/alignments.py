@@ -147,3 +147,24 @@ def random_tree(leaves, seed=0, mean=0.1):
             left = rng.randint(1, size - 1)
             pending += [(len(parents) - 1, left), (len(parents) - 1, size - left)]
     return named_tree(parents, [mean * rng.uniform(0.2, 1.8) for _ in parents[1:]])
+
+
+def importance_logs(observed, terms, gaps, draws):
+    """For each history drawn, the log of its true weight over its chance of being drawn.
+
+    The mean of their exponentials is the sum, whatever the messages' errors. The weight is
+    worked out here from the rows, so each branch must have one state of each type.
+    """
+    draw, logs = gaps.tracer(terms.logs, best=False), []
+    for seed in range(draws):
+        cells, total = observed.known.with_cells(draw(seed)), 0.0
+        present = np.zeros((cells.nodes + 1, cells.width), np.uint8)  # the root's parent is last
+        present[cells.owners, cells.columns] = 1
+        present = present[:, observed.core]
+        for n, parent in enumerate(observed.parents):
+            steps = 2 * present[parent] + present[n]
+            states = np.array([terms.types[n].tobytes().find(letter) for letter in b"SIDME"])
+            path = states[np.concatenate([[0], steps[steps > 0], [4]])]
+            total += terms.logs[n, path[:-1], path[1:]].sum()
+        logs.append(total - gaps._sum.log_chance)
+    return np.array(logs)

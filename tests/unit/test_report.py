@@ -118,6 +118,9 @@ def test_missing_ends_are_shown_as_missing(show):
     page = show(result)
     shown = [page.value(f"letter(...v.family.row({n}, 0, 8).letters)") for n in (1, 2)]
     assert shown == ["??G-AC-?", "A--TAC--"]
+    assert page.value("new Set([GAP, MISSING, 65].map((x) => v.shade(true, x, -1))).size") == 3
+    assert page.value("byId('missing').textContent") == "Missing data"
+    assert show(reconstruction_of(history)).value("byId('missing') === null")
 
 
 def test_the_page_reads_back_every_cell(show):
