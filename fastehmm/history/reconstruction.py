@@ -168,6 +168,8 @@ def _events(
     history = observed.known.with_cells(best)
     found = branch_steps(observed.parents, history, observed.core, matches=False)
     nodes, columns, steps, keys = found.owners, found.columns, found.letters, _keys(found)
+    before, after = observed.missing[:, nodes]  # nothing is known of a leaf's missing ends
+    steps = np.where((columns < before) | (columns >= observed.width - after), ord("M"), steps)
     inserts = steps == ord("I")
     probabilities = np.where(
         inserts,

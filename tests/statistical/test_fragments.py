@@ -75,6 +75,13 @@ def test_sisters_that_are_both_cut_leave_no_event(kept):
         assert max(e.length for e in fastehmm.reconstruct(rows, tree, MODEL).events) < 20
 
 
+def test_a_missing_end_has_no_events_where_one_long_deletion_is_its_likeliest_path():
+    rows = {"a": "ACGT" * 20, "b": "ACGT" * 20, "c": "ACGT" * 5 + "-" * 60}
+    model = Parameters(indel="h20", ins_rate=0.1, del_rate=0.1, extension=0.97, subst="jc69")
+    tree, options = "(a:0.1,b:0.1,c:1);", {"keep_lengths": True, "missing_ends": True}
+    assert fastehmm.reconstruct(rows, tree, model, **options).events == []
+
+
 def test_private_flanks_change_nothing():
     rng, rows, sizes = Random(0), dict(whole()), [0, 0]
     for owners in (list(rows)[7:8], list(rows)[-3:], list(rows)[:1]):
