@@ -91,8 +91,10 @@ class _Rows:
             return False
         (first, here), (second, there) = (self._words(*each, length) for each in pair)
         _, i, j = np.intersect1d(first, second, assume_unique=True, return_indices=True)
-        apart = int(np.count_nonzero(here[i] != there[j]))
-        return apart >= max(_FEWEST_WORDS + length, len(i) - apart)
+        core = self._observed.core  # flanks are often left unaligned on purpose
+        counted = (core.start <= here[i]) & (here[i] < core.stop)
+        apart = int(np.count_nonzero((here[i] != there[j]) & counted))
+        return apart >= max(_FEWEST_WORDS + length, int(counted.sum()) - apart)
 
     def _words(self, columns: Integers, codes: Integers, length: int) -> tuple[Integers, Integers]:
         windows = np.lib.stride_tricks.sliding_window_view(codes, length)
