@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..ehmm.arrays import Floats, Integers
-from ..history._lineages import branch_steps
+from ..history._paths import Paths
 from ..history.branches import terms_of
 from ..history.gaps import Gaps
 from ..history.observed import Observed, profile_table
@@ -79,7 +79,7 @@ class Sampler:
     def __init__(self, leaves: Leaves, start: Observed, model: Parameters, seed: int) -> None:
         terms = terms_of(model.indel_model(leaves.alphabet), start.lengths[1:])
         present = Gaps(start, terms, _NARROW_BEAM).tracer(terms.logs, best=True)(0)
-        paths = branch_steps(start.parents, start.known.with_cells(present), start.core, True)
+        paths = Paths(start, present).steps(matches=True)
         letters = [leaves.letters.get(n) for n in range(len(leaves.tree))]
         sizes = np.sort(start.ends - np.arange(len(letters)))
         self._parents = start.parents

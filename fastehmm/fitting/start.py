@@ -1,17 +1,17 @@
 """Where a fit starts: the default models, and a value for all that is open."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..history.observed import Observed
-from ..history.residues import Residues
+from ..history.residues import Residues, checked_total
 from ..models.alphabets import DNA, Alphabet
 from ..models.catalogue import FITTED_INDEL_MODEL
 from ..models.lengths import LONGEST_BRANCH
 from ..models.parameters import Parameters
 from ..models.rated import RATES
-from ..models.substitution import SubstitutionModel
 
 _PLAIN_GAIN = 10.0  # in log likelihood
 _SOME_RATES = (0.14, 0.48, 1.0, 2.38)  # a gamma's would need SciPy, which is slow to import
@@ -51,7 +51,11 @@ def with_gamma_if_plain(families: Sequence[Observed], given: Parameters) -> Para
     if given.subst is not None or given.gamma is not None:
         return given
     one = start_for(families, given).substitution_model(families[0].alphabet)
-    varied = SubstitutionModel(one.alphabet, one.rate_matrix, one.frequencies, rates=_SOME_RATES)
-    sample = [Residues(family.thinned(RESIDUES_TRIED)) for family in families]
-    gain = sum(each.log_likelihood(varied) - each.log_likelihood(one) for each in sample)
+    gain = 0.0
+    for family in families:
+        # A rate at a time, as on a large tree the tables outweigh all else.
+        sample = Residues(family.thinned(RESIDUES_TRIED))
+        logs = [sample.column_logs(one, rate) for rate in _SOME_RATES]
+        varied = np.logaddexp.reduce(logs) - math.log(len(logs))
+        gain += checked_total(varied) - checked_total(logs[_SOME_RATES.index(1)])
     return given.with_values({"gamma": "fit"}) if gain > _PLAIN_GAIN else given

@@ -24,6 +24,7 @@ from ..models.lengths import (
 )
 from ..models.parameters import Parameters
 from ..models.substitution import SubstitutionModel
+from ..pruning.mixture import Mixture
 from ..trees.rooting import with_balanced_root
 from .coordinates import SubstitutionCoordinates
 from .fitter import WEAK_PRIOR
@@ -37,6 +38,7 @@ _CLEAR_GAIN = 10.0  # in log likelihood
 _WRONG_BRANCH_FACTOR, _CLEAR_BRANCH_GAIN = 10.0, 30.0
 _SATURATED = 2.0  # lengths beyond this are all alike to the residues
 _CHANGES_SCREENED, _FEWEST_SITES = 1000, 200
+_BRANCHES_AT_ONCE = 128
 _ROUGHLY = 0.2  # standard errors
 _NOTE = (
     "the tree's lengths do not fit the sequences as substitutions per site, so {}; "
@@ -86,15 +88,19 @@ class _Changes(NamedTuple):
     @classmethod
     def on(cls, observed: Observed, model: SubstitutionModel, scale: float = 1.0) -> _Changes:
         lengths = (scale * observed.lengths[1:]).clip(SHORTEST_BRANCH)
-        logs = substitution_logs(model, lengths)
-        total, counts = Residues(observed).counts(logs)
-        if not math.isfinite(total):  # at any lengths, which is for others to report
+        mixture = Mixture.of(model, np.append(0.0, lengths))
+        column_logs, slopes, _ = Residues(observed).pruner_of(mixture).slopes()
+        if not np.isfinite(column_logs).all():  # at any lengths, which is for others to report
             return cls(*np.ones((2, len(lengths))))
-        tables = np.exp(logs[1:]).clip(1e-300)
-        by_log_length = model.length_slopes(tables) / tables * lengths[:, None, None, None]
-        weighed = counts[1:] * by_log_length
-        # Were substitutions Poisson, these would be the information and the score.
-        seen, excess = (each.sum(axis=(1, 2, 3)) for each in (weighed * by_log_length, weighed))
+        seen, excess = np.empty((2, len(lengths)))
+        for start in range(0, len(lengths), _BRANCHES_AT_ONCE):
+            some = slice(start, start + _BRANCHES_AT_ONCE)
+            tables = mixture.tables[1:][some]
+            changes = model.length_slopes(tables) * lengths[some, None, None, None]
+            weighed = slopes[1:][some] * changes
+            # Were substitutions Poisson, these would be the information and the score.
+            seen[some] = (weighed * (changes / tables.clip(1e-300))).sum(axis=(1, 2, 3))
+            excess[some] = weighed.sum(axis=(1, 2, 3))
         return cls(seen.clip(1e-9), (seen - excess).clip(1e-9))
 
     @property

@@ -70,13 +70,6 @@ cdef inline Row within(Row row, Py_ssize_t start, Py_ssize_t stop) noexcept nogi
     return Row(row.columns + start, row.letters + start, stop - start)
 
 
-cdef struct Stretch:  # one step of a branch, or a run of its certain matches
-    const int32_t* columns
-    int32_t size
-    uint8_t above, own  # the status of the branch's two ends
-
-
-cdef Py_ssize_t list_stretches(Row above, Row own, Stretch* found) noexcept nogil
 cdef Py_ssize_t merge(Row main, Row more, Row out) noexcept nogil
 
 

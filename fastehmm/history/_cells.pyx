@@ -3,11 +3,14 @@
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.stdint cimport INT32_MAX
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
 import numpy as np
 
 from ..errors import TooLargeError
+
+cdef enum:
+    BLOCK = 8  # cells that are merged at once, where they can be
 
 
 @cython.final
@@ -197,56 +200,30 @@ cdef class Filling:
 
 cdef Py_ssize_t merge(Row main, Row more, Row out) noexcept nogil:
     """Writes the cells of both, with `main`'s letter where they meet. Returns how many."""
-    cdef Py_ssize_t j, stop, i = 0, size = 0
-    for j in range(more.size + 1):
-        stop = main.size if j == more.size else i
-        while stop < main.size and main.columns[stop] < more.columns[j]:
-            stop += 1
-        if stop > i:
-            memcpy(out.columns + size, main.columns + i, (stop - i) * sizeof(int32_t))
-            memcpy(out.letters + size, main.letters + i, stop - i)
-            size, i = size + stop - i, stop
-        if j < more.size and (i == main.size or main.columns[i] != more.columns[j]):
-            out.columns[size], out.letters[size] = more.columns[j], more.letters[j]
-            size += 1
-    return size
+    cdef Py_ssize_t i = 0, j = 0, size = 0
+    cdef bint is_main, is_more
+    while i < main.size and j < more.size:
+        if i + BLOCK <= main.size:
+            is_more = j + BLOCK <= more.size and not memcmp(
+                main.columns + i, more.columns + j, BLOCK * sizeof(int32_t)
+            )
+            if is_more or main.columns[i + BLOCK - 1] < more.columns[j]:
+                copy_cells(main, i, out, size, BLOCK)
+                i, j, size = i + BLOCK, j + BLOCK * is_more, size + BLOCK
+                continue
+        is_main, is_more = main.columns[i] <= more.columns[j], more.columns[j] <= main.columns[i]
+        out.columns[size] = min(main.columns[i], more.columns[j])
+        out.letters[size] = main.letters[i] if is_main else more.letters[j]
+        i, j, size = i + is_main, j + is_more, size + 1
+    if j < more.size:
+        main, i = more, j
+    if i < main.size:
+        copy_cells(main, i, out, size, main.size - i)
+    return size + main.size - i
 
 
-cdef Py_ssize_t list_stretches(Row above, Row own, Stretch* found) noexcept nogil:
-    """A branch has a step in each column where either of its ends has a cell. Returns how many
-    stretches they make, which is at most the width.
-    """
-    cdef Py_ssize_t size, most, i = 0, j = 0, count = 0
-    cdef bint is_above, is_own
-    while i < above.size or j < own.size:
-        is_above = i < above.size and (j == own.size or above.columns[i] <= own.columns[j])
-        is_own = j < own.size and (i == above.size or own.columns[j] <= above.columns[i])
-        found[count].columns = own.columns + j if is_own else above.columns + i
-        found[count].above = status_of(above.letters[i]) if is_above else ABSENT
-        found[count].own = status_of(own.letters[j]) if is_own else ABSENT
-        size = 1
-        if found[count].above == found[count].own == PRESENT:
-            most = min(above.size - i, own.size - j)
-            while size + 16 <= most and are_matches(above, i + size, own, j + size, 16):
-                size += 16
-            while size < most and are_matches(above, i + size, own, j + size, 1):
-                size += 1
-        found[count].size = size
-        i, j, count = i + is_above * size, j + is_own * size, count + 1
-    return count
-
-
-cdef inline uint8_t status_of(uint8_t letter) noexcept nogil:
-    return OPEN if letter & IN_DOUBT else PRESENT
-
-
-cdef inline bint are_matches(
-    Row above, Py_ssize_t i, Row own, Py_ssize_t j, Py_ssize_t size
+cdef inline void copy_cells(
+    Row row, Py_ssize_t i, Row out, Py_ssize_t j, Py_ssize_t size
 ) noexcept nogil:
-    cdef Py_ssize_t k
-    cdef int32_t apart = 0
-    cdef uint8_t letters = 0
-    for k in range(size):
-        apart |= above.columns[i + k] ^ own.columns[j + k]
-        letters |= above.letters[i + k] | own.letters[j + k]
-    return not (apart | letters & IN_DOUBT)
+    memcpy(out.columns + j, row.columns + i, size * sizeof(int32_t))
+    memcpy(out.letters + j, row.letters + i, size)

@@ -6,7 +6,8 @@ Steps in different groups share no open cell and no doubtful state, so each grou
 from libc.stdlib cimport free
 
 from ..ehmm._buffer cimport Buffer, heed_interrupt, reserved
-from ._cells cimport START, Cells, Row, Stretch, event, list_stretches, on_line, within
+from ._cells cimport START, event, on_line
+from ._paths cimport Paths, Stretch
 
 import numpy as np
 
@@ -15,16 +16,14 @@ STEP = np.dtype([(name, np.int32) for name in ("node", "column", "flags", "group
 
 def part(
     const Py_ssize_t[::1] parents, const Py_ssize_t[::1] ends, const int32_t[::1] top,
-    Cells cells not None, core, const uint8_t[:, ::1] types, const double[:, :, ::1] weights,
+    Paths paths not None, const uint8_t[:, ::1] types, const double[:, :, ::1] weights,
 ):
     """(counts of certain transitions, doubtful steps in order, an impossible step or None)."""
-    cdef Walk walk = Walk(cells.nodes, types.shape[1], cells.width)
-    cdef Py_ssize_t n, c, start = core.start, stop = core.stop
-    for n in range(cells.nodes):
+    cdef Walk walk = Walk(paths.nodes, types.shape[1])
+    cdef Py_ssize_t n, c
+    for n in range(paths.nodes):
         walk.begin(&types[n, 0], &weights[n, 0, 0])
-        above = within(cells.row_of(parents[n]), start, stop)
-        walk.take(above, within(cells.row_of(n), start, stop))
-        c = walk.branch(parents, ends, top, n)
+        c = walk.branch(parents, ends, top, paths, n)
         if c >= 0:
             return walk.counts.base, np.empty(0, STEP), (n, c)
         heed_interrupt()
@@ -34,23 +33,20 @@ def part(
 cdef class Walk:
     cdef double[:, :, ::1] counts
     cdef Py_ssize_t[::1] first  # of each node's steps
-    cdef Buffer steps, links, stretches
-    cdef int32_t columns
+    cdef Buffer steps, links
     cdef Py_ssize_t size, spans, states, start
     cdef uint64_t[64] successors
     cdef uint64_t[128] of_type
 
-    def __cinit__(self, Py_ssize_t nodes, Py_ssize_t states, int32_t columns):
+    def __cinit__(self, Py_ssize_t nodes, Py_ssize_t states):
         if states > 64:
             raise ValueError("a set of states is 64 bits")
         self.counts, self.states = np.zeros((nodes, states, states)), states
-        self.first, self.columns = np.zeros(nodes, np.intp), columns
-        reserved(&self.stretches, (columns + 1) * sizeof(Stretch))
+        self.first = np.zeros(nodes, np.intp)
 
     def __dealloc__(self):
         free(self.steps.data)
         free(self.links.data)
-        free(self.stretches.data)
 
     cdef void begin(self, const uint8_t* types, const double* weights) noexcept:
         cdef Py_ssize_t i, j
@@ -63,24 +59,21 @@ cdef class Walk:
             for j in range(self.states):
                 self.successors[i] |= <uint64_t>(weights[i * self.states + j] > 0) << j
 
-    cdef void take(self, Row above, Row own) noexcept:
-        """Lists the branch's stretches, and then its step to End."""
-        cdef Stretch* stretches = <Stretch*>self.stretches.data
-        stretches[list_stretches(above, own, stretches)] = Stretch(&self.columns, 1, 0, 0)
-
     cdef Py_ssize_t branch(
         self, const Py_ssize_t[::1] parents, const Py_ssize_t[::1] ends, const int32_t[::1] top,
-        Py_ssize_t n,
+        Paths paths, Py_ssize_t n,
     ) except -2:
         """Follows the set of states that the branch may be in. Returns where it empties, or -1."""
-        cdef Py_ssize_t i, c = -1, taken = 0, columns = self.columns, parent = max(parents[n], 0)
+        cdef Py_ssize_t i, c = -1, taken = 0, parent = max(parents[n], 0)
         cdef Py_ssize_t certain = self.start, cursor = self.first[parent]
         cdef Py_ssize_t steady = -1  # a state that a match is known to leave as it is
         cdef uint64_t possible = 1ULL << certain, reach, after
         cdef int own, above, flags
         cdef Step* step
         self.first[n] = self.size
-        cdef const Stretch* stretch = <Stretch*>self.stretches.data
+        cdef int32_t columns = paths.width
+        cdef const Stretch* stretch = paths.stretches
+        paths.stretches[paths.follow(n)] = Stretch(&columns, 1, 0, 0)  # the step to End
         # possible' = (successors of `possible`) ∩ (states whose type the two cells allow), and
         # also `possible` itself if the branch may take no part. An open cell allows M, D and I.
         # A step between two certain states is counted. Any other is listed in its span, and an

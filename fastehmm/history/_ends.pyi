@@ -2,6 +2,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..ehmm.arrays import Integers
-from ._cells import Cells
+from ._paths import Paths
 
-def overhangs(parents: Integers, history: Cells) -> tuple[NDArray[np.void], Integers, Integers]: ...
+def overhangs(history: Paths) -> tuple[NDArray[np.void], Integers, Integers]: ...

@@ -1,10 +1,9 @@
 """How each branch of a history begins and ends, and what lies between."""
 
 from libc.stdint cimport int32_t
-from libc.stdlib cimport free
 
-from ..ehmm._buffer cimport Buffer, reserved
-from ._cells cimport DELETE, INSERT, MATCH, Cells, Stretch, event, list_stretches
+from ._cells cimport DELETE, INSERT, MATCH, event
+from ._paths cimport Paths, Stretch
 
 import numpy as np
 
@@ -21,16 +20,15 @@ cdef struct Overhang:  # its columns count from its own end of the alignment
 OVERHANG = np.dtype([(name, "i4") for name in ("size", "deleted", "before_inserted", "inserted")])
 
 
-def overhangs(const Py_ssize_t[::1] parents, Cells history not None):
+def overhangs(Paths history not None):
     """Each branch's two overhangs, its matches between them, and the events there by length."""
     cdef Py_ssize_t n, k, size, first, stop, run, width = history.width
     cdef Overhang[:, ::1] found = np.zeros((2, history.nodes), OVERHANG)
     cdef Py_ssize_t[::1] matches = np.zeros(history.nodes, np.intp)
     cdef Py_ssize_t[::1] events = np.zeros(width + 1, np.intp)
-    cdef Buffer room = Buffer(NULL, 0)
-    cdef Stretch* steps = <Stretch*>reserved(&room, width * sizeof(Stretch))
+    cdef const Stretch* steps = history.stretches
     for n in range(1, history.nodes):
-        size = list_stretches(history.row_of(parents[n]), history.row_of(n), steps)
+        size = history.follow(n)
         if not size:
             continue
         first = measure(steps, size, 1, 0, &found[0, n])
@@ -44,7 +42,6 @@ def overhangs(const Py_ssize_t[::1] parents, Cells history not None):
             else:
                 events[run + 1] += 1
                 run = 0
-    free(room.data)
     return found.base, matches.base, events.base
 
 

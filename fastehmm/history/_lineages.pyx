@@ -1,26 +1,12 @@
-"""Cells on a tree: which ancestors must hold a residue, and what each branch does.
+"""Which ancestors must hold a residue in each column, and how many cells that leaves open.
 
 A column's residues form a connected subtree.
 """
 
-from libc.stdint cimport int32_t, uint8_t
-from libc.stdlib cimport free
+from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
-from ..ehmm._buffer cimport Buffer, reserved
-from ._cells cimport (
-    DELETE,
-    MISSING,
-    Cells,
-    Filling,
-    Row,
-    Stretch,
-    event,
-    list_stretches,
-    merge,
-    rank,
-    within,
-)
+from ._cells cimport DELETE, MISSING, Cells, Filling, Row, merge, rank, within
 
 import numpy as np
 
@@ -94,39 +80,6 @@ def connected(
 cdef inline Row placed(Filling out, Py_ssize_t n) noexcept:
     cdef Py_ssize_t start = out.starts[n]
     return Row(out.next.columns + start, out.next.letters + start, out.starts[n + 1] - start)
-
-
-def branch_steps(const Py_ssize_t[::1] parents, Cells history not None, core, bint matches):
-    """Each branch's letters M, D and I in the `core` columns, as cells.
-
-    Without `matches`, a run of M is listed once, as it only parts two events.
-    """
-    cdef Py_ssize_t n, k, i, count, size = 0, start = core.start, stop = core.stop
-    cdef Py_ssize_t[::1] starts = np.zeros(history.nodes + 1, np.intp)
-    cdef Buffer room = Buffer(NULL, 0), columns = room, letters = room
-    cdef Stretch* steps = <Stretch*>reserved(&room, history.width * sizeof(Stretch))
-    try:
-        for n in range(history.nodes):
-            above = within(history.row_of(parents[n]), start, stop)
-            count = list_stretches(above, within(history.row_of(n), start, stop), steps)
-            reserved(&columns, (size + history.width) * sizeof(int32_t))
-            reserved(&letters, size + history.width)
-            for k in range(count):
-                for i in range(steps[k].size if matches else 1):
-                    (<int32_t*>columns.data)[size] = steps[k].columns[i]
-                    (<uint8_t*>letters.data)[size] = event(steps[k].above, steps[k].own)
-                    size += 1
-            starts[n + 1] = size
-        return Cells(
-            starts.base,
-            np.frombuffer((<char*>columns.data)[:size * sizeof(int32_t)], np.int32),
-            np.frombuffer((<char*>letters.data)[:size], np.uint8),
-            history.width,
-        )
-    finally:
-        free(room.data)
-        free(columns.data)
-        free(letters.data)
 
 
 def open_counts(Cells known not None, Cells bounds not None, const Py_ssize_t[::1] used_before):

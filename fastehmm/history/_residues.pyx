@@ -12,6 +12,7 @@ from libc.string cimport memcpy
 
 from ..ehmm._buffer cimport heed_interrupt
 from ..ehmm._hints cimport cloned
+from ..ehmm._memory cimport PREFETCH
 from ..ehmm._random cimport drawn, mixed
 from ..pruning cimport _recurrence as step
 from ._cells cimport MISSING, Cells, Row
@@ -23,6 +24,10 @@ from ..ehmm.arrays import log_of
 cdef enum:
     FULL_COLUMNS = 24  # a block has as many cells as so many columns without gaps
     WIDEST = 2048
+    CACHE_LINE = 64
+    AHEAD = 4  # nodes
+    MOST_CACHED = 1 << 20  # bytes of tables
+    MOST_FETCHED = 1 << 14
     MOST_SYMBOLS = 64
     MOST_MULTIPLIED = 4  # children
 
@@ -45,6 +50,7 @@ cdef class Pruner:
     """
 
     cdef const Py_ssize_t[::1] parents, children
+    cdef Py_ssize_t[::1] last_child
     cdef Cells present
     cdef const double[:, ::1] profiles
     cdef Py_ssize_t[::1] only_symbol  # of each letter, or -1
@@ -61,6 +67,7 @@ cdef class Pruner:
     cdef double[:, :, ::1] inside  # inner cell, class, symbol; then the posterior
     cdef double[:, ::1] scales  # lane, class: logs; then the classes' posteriors
     cdef Py_ssize_t nodes, classes, symbols, start, lanes
+    cdef Py_ssize_t fetched  # bytes of a node's tables, ahead of their use
     cdef double[::1] logs  # this and the rest are a sweep's
     cdef double[:, ::1] origins
     cdef double[:, :, :, ::1] by_table
@@ -91,8 +98,11 @@ cdef class Pruner:
             self.only_symbol[letter] = step.only_symbol(self.symbols, &self.profiles[letter, 0])
         self.children = children = np.bincount(parents[1:], minlength=self.nodes)
         inner = np.flatnonzero(children)
-        self.transposed, self.tables = np.ascontiguousarray(tables.mT), tables[inner]
-        self.inner_before = inner.searchsorted(np.arange(self.nodes))
+        self.last_child = np.zeros(self.nodes, np.intp)
+        np.maximum.at(self.last_child.base, parents[1:], np.arange(1, self.nodes))
+        self.transposed, self.tables = np.ascontiguousarray(tables.mT), None
+        self.fetched = min(tables[0].nbytes, MOST_FETCHED) if tables.nbytes > MOST_CACHED else 0
+        self.inner_before = inner.searchsorted(np.arange(self.nodes + 1))
         self.cells_before = np.append(0, present.occupancy(range(self.nodes)).cumsum())
         self.inner_cells_before = np.append(0, present.occupancy(inner.tolist()).cumsum())
         # Below this, a few changes in a row would leave the range of a product.
@@ -151,14 +161,17 @@ cdef class Pruner:
     cdef _sweep(self, table=None, check_memory=None):
         cdef Py_ssize_t rows, columns = self.present.width
         self.logs, self.passed = np.zeros(columns), np.zeros(self.nodes, np.intp)
-        self.start, self.lanes = 0, FULL_COLUMNS
+        if self.tables is None and (self.by_table is not None or self.spelling is not None):
+            self.tables = self._inner_tables()
+        self.start = 0
         try:
             while self.start < columns:
-                self.lanes = min(self.lanes, columns - self.start)
-                while not self._fits():
-                    self.lanes = max(self.lanes // 2, FULL_COLUMNS)
+                self.lanes = 1
+                while self.lanes < min(WIDEST, columns - self.start) and self._fits(self.lanes + 1):
+                    self.lanes += 1
                 if table is not None:
-                    rows, self.posteriors = self.listed + self._held(self.inner_cells_before), None
+                    rows = self.listed + self._inner_cells(self.lanes)
+                    self.posteriors = None
                     if rows > len(table):
                         check_memory(rows)
                         table.resize((rows, self.symbols), refcheck=False)
@@ -167,28 +180,40 @@ cdef class Pruner:
                     self._list_cells()
                     sweep_block(self)
                 self.start += self.lanes
-                if 2 * self.first[self.nodes] < self.cells.shape[0]:
-                    self.lanes = min(self.lanes * 3 // 2, WIDEST)
                 heed_interrupt()
         finally:
             self.by_table, self.origins, self.posteriors, self.spelling = None, None, None, None
             self.draws = False
         return self.logs.base
 
-    cdef inline Py_ssize_t _held(self, const Py_ssize_t[::1] before) noexcept:
-        return before[self.start + self.lanes] - before[self.start]
+    cdef _inner_tables(self):
+        tables = np.empty((self.inner_before[self.nodes], self.classes, self.symbols, self.symbols))
+        cdef double[:, :, :, ::1] own = tables
+        cdef Py_ssize_t n, k, a, b
+        for n in range(self.nodes):
+            if self.children[n]:
+                for k in range(self.classes):
+                    for a in range(self.symbols):
+                        for b in range(self.symbols):
+                            own[self.inner_before[n], k, a, b] = self.transposed[n, k, b, a]
+        return tables
 
-    cdef bint _fits(self) noexcept:
-        return (
-            self._held(self.cells_before) <= self.cells.shape[0]
-            and self._held(self.inner_cells_before) <= self.inside.shape[0]
-        )
+    cdef inline Py_ssize_t _inner_cells(self, Py_ssize_t lanes) noexcept:
+        return self.inner_cells_before[self.start + lanes] - self.inner_cells_before[self.start]
+
+    cdef bint _fits(self, Py_ssize_t lanes) noexcept:
+        cdef Py_ssize_t size = self.cells_before[self.start + lanes] - self.cells_before[self.start]
+        return size <= self.cells.shape[0] and self._inner_cells(lanes) <= self.inside.shape[0]
 
     cdef void _list_cells(self) noexcept nogil:
         cdef Py_ssize_t n, i, cursor, stop, size = 0, inner = 0
         cdef Row row
         cdef Cell* cell
         for n in range(self.nodes):
+            if n + AHEAD < self.nodes:
+                row, i = self.present.row_of(n + AHEAD), self.passed[n + AHEAD]
+                fetch(row.columns + i, 3 * CACHE_LINE)
+                fetch(row.letters + i, CACHE_LINE)
             row, i = self.present.row_of(n), self.passed[n]
             cursor, stop = self.first[max(self.parents[n], 0)], self.first[self.parents[n] + 1]
             while i < row.size and row.columns[i] < self.start + self.lanes:
@@ -204,17 +229,35 @@ cdef class Pruner:
             self.first[n + 1], self.passed[n] = size, i
 
     cdef inline void _block(self, Py_ssize_t size) noexcept nogil:
-        cdef Py_ssize_t n
+        cdef Py_ssize_t n, i, k
         cdef bint reports = self.spelling is not None
-        self._begin(size)
+        for i in range(self.lanes):
+            for k in range(self.classes):
+                self.scales[i, k] = self.log_weights[k]
         for n in range(self.nodes - 1, -1, -1):
+            if n > 1:
+                fetch(&self.transposed[n - 2, 0, 0, 0], self.fetched)
+            if n and self.last_child[self.parents[n]] == n:
+                self._begin(self.parents[n], size)
             self._up(n, size)
         self._weigh()
+        if self.by_table is None and not reports:
+            return
         for n in range(self.nodes):
-            if self.by_table is not None or reports and self.children[n]:
+            if n + 2 < self.nodes:
+                self._fetch_for_down(n + 2)
+            if self.by_table is not None or self.children[n]:
                 self._down(n, size)
             if reports and self.children[n]:
                 self._report(n, size)
+
+    cdef inline void _fetch_for_down(self, Py_ssize_t n) noexcept nogil:
+        if self.children[n]:
+            fetch(&self.tables[self.inner_before[n], 0, 0, 0], self.fetched)
+        if self.by_table is not None:
+            fetch(&self.by_table[n, 0, 0, 0], self.fetched)
+        if (self.children[n] > 0) == (self.by_table is None):  # its message is made again
+            fetch(&self.transposed[n, 0, 0, 0], self.fetched)
 
     cdef inline double* _vector(self, Cell cell, Py_ssize_t k) noexcept nogil:
         if cell.own >= 0:
@@ -234,26 +277,19 @@ cdef class Pruner:
         """Where the cell's message is kept for the way down, if it is."""
         return &self.sent[cell.own, k, 0] if cell.own >= 0 and self.by_table is not None else NULL
 
-    cdef inline void _begin(self, Py_ssize_t size) noexcept nogil:
-        """inside = seen, and scale[k] = log w[k]."""
-        cdef Py_ssize_t n, i, k, a
+    cdef inline void _begin(self, Py_ssize_t n, Py_ssize_t size) noexcept nogil:
+        """inside = seen."""
+        cdef Py_ssize_t i, k, a
         cdef const double* seen
         cdef double* own
-        for i in range(self.lanes):
+        for i in range(self.first[n], self.first[n + 1]):
+            seen = &self.profiles[self.cells[i].letter, 0]
             for k in range(self.classes):
-                self.scales[i, k] = self.log_weights[k]
-        for n in range(self.nodes):
-            if not self.children[n]:
-                continue
-            for i in range(self.first[n], self.first[n + 1]):
-                seen = &self.profiles[self.cells[i].letter, 0]
-                for k in range(self.classes):
-                    own = &self.inside[self.cells[i].own, k, 0]
+                own = &self.inside[self.cells[i].own, k, 0]
+                memcpy(own, seen, size * sizeof(double))
+                if self.logged[n]:
                     for a in range(size):
-                        own[a] = seen[a]
-                    if self.logged[n]:
-                        for a in range(size):
-                            own[a] = 0 if seen[a] == 1 else log(seen[a])
+                        own[a] = 0 if seen[a] == 1 else log(seen[a])
 
     cdef inline void _up(self, Py_ssize_t n, Py_ssize_t size) noexcept nogil:
         """The parent's inside *= message or, at a column's top, scale[k] += log total[k]."""
@@ -371,9 +407,14 @@ cdef class Pruner:
             for k in range(1, self.classes):
                 for a in range(size):
                     total[a] += own[k * size + a]
-            top = total[0]
-            for a in range(1, size):
-                best, top = a if total[a] > top else best, max(top, total[a])
+            # Most cells have a symbol above a half, which a vector of comparisons finds.
+            for a in range(size):
+                best += a * (total[a] > 0.51)
+            best = min(best, size - 1)
+            if not total[best] > 0.51:
+                for a in range(1, size):
+                    best = a if total[a] > total[best] else best
+            top = total[best]
             if self.cells[i].letter == MISSING:
                 letters[self.cells[i].place] = self.spelling[best]
             if self.posteriors is None:
@@ -386,6 +427,13 @@ cdef class Pruner:
             for a in range(size):
                 row[a] = total[a]
             self.listed += 1
+
+
+cdef inline void fetch(const void* start, Py_ssize_t size) noexcept nogil:
+    """A block meets each node's few cells once, so on a large tree nothing of it is in the cache."""
+    cdef Py_ssize_t line
+    for line in range(size // CACHE_LINE):
+        PREFETCH(<const char*>start + line * CACHE_LINE)
 
 
 cdef cloned sweep_block(Pruner pruner) noexcept nogil:

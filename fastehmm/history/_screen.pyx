@@ -10,18 +10,8 @@ from libc.stdint cimport int32_t, uint8_t
 from libc.stdlib cimport free
 
 from ..ehmm._buffer cimport Buffer, heed_interrupt, reserved
-from ._cells cimport (
-    ABSENT,
-    IN_DOUBT,
-    MISSING,
-    OPEN,
-    PRESENT,
-    Cells,
-    Row,
-    Stretch,
-    list_stretches,
-    within,
-)
+from ._cells cimport ABSENT, IN_DOUBT, MISSING, OPEN, PRESENT, Cells, Row
+from ._paths cimport Paths, Stretch
 
 import numpy as np
 
@@ -57,7 +47,7 @@ def screen(observed, const double[:, ::1] costs, double cutoff, check_memory):
     with nogil:
         for n in range(own.known.nodes - 1, -1, -1):
             own.lay_out(n)
-        for c in range(own.start, own.stop):
+        for c in range(own.paths.start, own.paths.stop):
             if own.top[c] >= 0:
                 own.sweep(c)
             if own.work > WORK_UNHEEDED:
@@ -120,12 +110,13 @@ cdef class Screen:
     cdef const int32_t[::1] top
     cdef const double[:, ::1] costs
     cdef Cells known, open_bounds
-    cdef Py_ssize_t start, stop, work
+    cdef Py_ssize_t work
     cdef double cutoff
     cdef bint exact
     cdef List runs, losses, kept
     cdef List marks, sums, next_sums  # the runs from which one node's are made
-    cdef Buffer stretches, line
+    cdef Paths paths
+    cdef Buffer line
     cdef Py_ssize_t[::1] cursors  # each node's run at the column in hand
     cdef Py_ssize_t[::1] first_loss  # by column
     cdef double[:, ::1] whole_gains  # node, view
@@ -133,14 +124,13 @@ cdef class Screen:
     def __cinit__(self, observed, costs, cutoff):
         self.parents, self.ends, self.top = observed.parents, observed.ends, observed.top
         self.known, self.open_bounds = observed.known, observed.open_bounds
-        self.start, self.stop = observed.core.start, observed.core.stop
         self.costs, self.cutoff, self.exact = costs, cutoff, True
         nodes, width = self.known.shape
         if costs.shape[0] != nodes or costs.shape[1] != 4:
             raise ValueError("each branch must have four costs")
         self.cursors, self.first_loss = np.empty(nodes, np.intp), np.full(width, -1, np.intp)
         self.whole_gains = np.empty((nodes, 2))
-        reserved(&self.stretches, self.known.width * sizeof(Stretch))
+        self.paths = Paths(observed)
         reserved(&self.line, self.known.nodes * sizeof(Branch))
 
     def __dealloc__(self):
@@ -150,7 +140,6 @@ cdef class Screen:
         free(self.marks.buffer.data)
         free(self.sums.buffer.data)
         free(self.next_sums.buffer.data)
-        free(self.stretches.data)
         free(self.line.data)
 
     cdef int lay_out(self, Py_ssize_t n) except -1 nogil:
@@ -181,16 +170,11 @@ cdef class Screen:
 
     cdef int mark_neighbours(self, Py_ssize_t n, bint may_be_open) except -1 nogil:
         """An event is a neighbour of each cell as far as the branch's next step, on either side."""
-        cdef Stretch* steps = <Stretch*>self.stretches.data
-        cdef Py_ssize_t k, count = 0
+        cdef const Stretch* steps = self.paths.stretches
+        cdef Py_ssize_t k, count = self.paths.follow(n) if n else 0
         cdef int32_t first, last
         cdef uint8_t own, later, earlier = 0
-        cdef Row above = within(self.known.row_of(self.parents[n]), self.start, self.stop)
         cdef Loss* loss
-        if n:
-            count = list_stretches(
-                above, within(self.known.row_of(n), self.start, self.stop), steps
-            )
         self.marks.size = 0
         for k in range(count):
             first, last = steps[k].columns[0], steps[k].columns[steps[k].size - 1]

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..ehmm.arrays import Booleans, Floats, Integers
-from ._cells import Cells
 from ._ends import overhangs
+from ._paths import Paths
 from .gaps import screened
 from .observed import Observed
 
@@ -34,7 +34,7 @@ def read_ends(observed: Observed, missing_ends: bool | None) -> list[str]:
         observed.leave_out(_end_gaps(observed), (0, 0))
     if missing_ends is not None or not width or _has_ancestors(observed):
         return []
-    found, matches, events = overhangs(observed.parents, _sparest_history(observed))
+    found, matches, events = overhangs(_sparest_history(observed))
     is_cut = _are_cuts(found["size"], matches, events, observed)
     if not is_cut.any():
         return []
@@ -61,11 +61,11 @@ def _end_gaps(observed: Observed) -> Integers:
     return np.asarray(gaps * observed.is_leaf)
 
 
-def _sparest_history(observed: Observed) -> Cells:
+def _sparest_history(observed: Observed) -> Paths:
     """Column by column, with the fewest events. The root's residues cost nothing."""
     costs = np.ones((len(observed.tree), 4))
     costs[:, 0] = costs[0] = 0
-    return observed.known.with_cells(screened(observed, costs, -math.inf)[0])
+    return Paths(observed, screened(observed, costs, -math.inf)[0])
 
 
 def _are_cuts(sizes: Integers, matches: Integers, events: Integers, observed: Observed) -> Booleans:

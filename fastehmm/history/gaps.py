@@ -13,6 +13,7 @@ from ..system.limits import require_memory
 from . import _doubts
 from ._cells import Cells
 from ._messages import Sum
+from ._paths import Paths
 from ._screen import FORBIDDEN, screen
 from .branches import NO_WEIGHT, Terms
 from .observed import Observed
@@ -81,11 +82,10 @@ class Gaps:
         cutoff = -1.3 * math.log(tolerance) if drops and not is_small else FORBIDDEN / 2
         self._kept, self.exact = screened(seen, _costs(terms), cutoff)
         _check_memory(_BYTES_FOR_A_CELL * int(np.count_nonzero(self._kept.letters == _IN_DOUBT)))
-        cells, weights = seen.known.with_cells(self._kept), np.exp(terms.logs)
+        paths, weights = Paths(seen, self._kept), np.exp(terms.logs)
         self._certain, self._steps, stuck = _doubts.part(
-            seen.parents, seen.ends, seen.top, cells, seen.core, terms.types, weights
+            seen.parents, seen.ends, seen.top, paths, terms.types, weights
         )
-        del cells
         if stuck is not None:
             return stuck
         self._sum = Sum(self._steps, terms.types, self._agreement)

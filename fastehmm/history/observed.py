@@ -14,13 +14,14 @@ from ..models.lengths import branch_lengths, with_lengths
 from ..system.limits import require_memory
 from . import _lineages
 from ._cells import Cells
+from ._paths import Paths
 from .gapped import residues_and_marks
 from .rows import MISSING, with_unique_names
 
 MOST_SYMBOLS = 64
 FIRST_GUESS = 0.1  # at a length that is missing, and is to be fitted
 BYTES_A_CELL = 5
-_COPIES = 3  # of the cells, at the most
+_COPIES = 2  # of the cells, at the most
 _BYTES_A_COLUMN = 100
 
 
@@ -153,7 +154,7 @@ class Observed:
     @cached_property
     def hidden_sites(self) -> Integers:
         """By node: the residues from above that enter a clade whose cells are all open."""
-        steps = _lineages.branch_steps(self.parents, self.known, self.core, matches=False)
+        steps = Paths(self).steps(matches=False)
         return _lineages.hidden_sites(self.parents, self.ends, steps, self.open_bounds)
 
     @cached_property

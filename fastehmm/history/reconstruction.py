@@ -10,7 +10,7 @@ from ..models.parameters import Parameters
 from ..models.substitution import SubstitutionModel
 from ..system.limits import require_memory
 from ._cells import Cells
-from ._lineages import branch_steps
+from ._paths import Paths
 from .branches import terms_of
 from .gaps import Doubts, Gaps
 from .observed import BYTES_A_CELL, Observed
@@ -165,8 +165,7 @@ def _looked_up(keys: Integers, values: Floats, wanted: Integers) -> Floats:
 def _events(
     observed: Observed, names: tuple[str | None, ...], best: Cells, doubts: Doubts
 ) -> list[Event]:
-    history = observed.known.with_cells(best)
-    found = branch_steps(observed.parents, history, observed.core, matches=False)
+    found = Paths(observed, best).steps(matches=False)
     nodes, columns, steps, keys = found.owners, found.columns, found.letters, _keys(found)
     before, after = observed.missing[:, nodes]  # nothing is known of a leaf's missing ends
     steps = np.where((columns < before) | (columns >= observed.width - after), ord("M"), steps)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..ehmm.arrays import Floats, log_of
+from ..ehmm.arrays import Floats
 from ..errors import ModelError
 from ..models.slopes import SubstitutionSlopes
 from ..models.substitution import SubstitutionModel
@@ -31,7 +31,8 @@ def substitution_logs(model: SubstitutionModel, lengths: Floats) -> Floats:
     tables = model.transition_tables(np.array([0.0, *lengths]))
     tables[0] = 1
     tables[0, 0, 0] = model.frequencies
-    return log_of(tables).clip(NO_WEIGHT)
+    with np.errstate(divide="ignore"):
+        return np.log(tables, out=tables).clip(NO_WEIGHT, out=tables)
 
 
 def pooled_slopes(
@@ -48,7 +49,7 @@ class Residues:
         self._observed, self._profiles = observed, profile_table(observed.alphabet)
 
     def pruner(self, model: SubstitutionModel, present: Cells | None = None) -> Pruner:
-        return self._pruner(self._mixture(model, self._observed.lengths), present)
+        return self.pruner_of(self._mixture(model, self._observed.lengths), present)
 
     def _mixture(self, model: SubstitutionModel, lengths: Floats) -> Mixture:
         check_equilibrium(model)
@@ -60,7 +61,7 @@ class Residues:
         )
         return Mixture.of(model, lengths)
 
-    def _pruner(self, mixture: Mixture, present: Cells | None = None) -> Pruner:
+    def pruner_of(self, mixture: Mixture, present: Cells | None = None) -> Pruner:
         seen = self._observed
         return Pruner(
             parents=seen.parents,
@@ -70,12 +71,16 @@ class Residues:
         )
 
     def log_likelihood(self, model: SubstitutionModel) -> float:
-        return checked_total(self.pruner(model).log_likelihoods())
+        return checked_total(self.column_logs(model))
+
+    def column_logs(self, model: SubstitutionModel, rate: float = 1.0) -> Floats:
+        pruner = self.pruner_of(self._mixture(model, rate * self._observed.lengths))
+        return pruner.log_likelihoods()
 
     def slopes(self, model: SubstitutionModel, lengths: Floats) -> tuple[float, SubstitutionSlopes]:
         """The log likelihood with these `lengths` for the nodes, and its slopes on the branches."""
         mixture = self._mixture(model, lengths)
-        column_logs, slopes, origins = self._pruner(mixture).slopes()
+        column_logs, slopes, origins = self.pruner_of(mixture).slopes()
         total, tables = checked_total(column_logs), mixture.tables[1:]
         return total, SubstitutionSlopes(
             model, lengths[1:], tables, slopes[1:], origins.sum(axis=0)
@@ -84,9 +89,9 @@ class Residues:
     def counts(self, logs: Floats) -> tuple[float, Floats]:
         """The log likelihood under `substitution_logs`, and its derivative by each of those."""
         tables = np.exp(logs)
-        pruner = self._pruner(Mixture.of_rates(tables, tables[0, 0, 0]))
-        column_logs, slopes, origins = pruner.slopes()
-        counts = tables * slopes
+        mixture = Mixture.of_rates(tables, tables[0, 0, 0])
+        column_logs, slopes, origins = self.pruner_of(mixture).slopes()
+        counts = np.multiply(tables, slopes, out=tables)
         counts[0, 0, 0] = origins.sum(axis=0)
         return float(column_logs.sum()), counts
 

@@ -104,22 +104,25 @@ def _fasta(pieces: Iterable[str]) -> Iterator[Record]:
 
 def _record_texts(pieces: Iterable[str]) -> Iterator[str]:
     """What follows each `>` that has only white space before it on its line."""
-    parts: list[str] | None = None
-    starts_line = True
+    parts: list[str] = []
+    has_begun, was_blank = False, True  # the line, as far as the end of the last piece
+
+    def is_blank(piece: str, stop: int) -> bool:
+        while stop and piece[stop - 1] != "\n":
+            if not piece[stop := stop - 1].isspace():
+                return False
+        return stop > 0 or was_blank
+
     for piece in pieces:
-        for k, part in enumerate(piece.split(">")):
-            if k and starts_line:
-                if parts is not None:
-                    yield "".join(parts)
-                parts = []
-            elif k and parts is not None:
-                parts.append(">")
-            if parts is not None:
-                parts.append(part)
-            _, line_end, last_line = part.rpartition("\n")
-            starts_line = bool(line_end or (starts_line and not k)) and not last_line.strip()
-    if parts is not None:
-        yield "".join(parts)
+        start, at = 0, -1
+        while (at := piece.find(">", at + 1)) >= 0:
+            if is_blank(piece, at):
+                if has_begun:
+                    yield "".join([*parts, piece[start:at]])
+                parts, start, has_begun = [], at + 1, True
+        parts.append(piece[start:])
+        was_blank = is_blank(piece, len(piece))
+    yield "".join(parts)
 
 
 def _stockholm(body: list[str]) -> SequenceFile:

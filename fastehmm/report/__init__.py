@@ -10,10 +10,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ..ehmm.arrays import Bytes, Floats
+from ..ehmm.arrays import Floats
 from ..history.node_cells import cells_by_node
 from ..history.results import Reconstruction
-from ..history.rows import GAP, MISSING
 from ._pack import pack_cells, pack_letters
 from .sections import sections
 
@@ -49,21 +48,12 @@ def _embed(name: str, pieces: Iterable[bytes], file: BinaryIO) -> None:
 
 def _packed_rows(result: Reconstruction, sizes: list[int]) -> Iterator[bytes]:
     """Each node's letters and then its posteriors, whose sizes are added to `sizes`."""
-    symbols = result.symbols.encode()
+    symbols, whole = result.symbols.encode(), range(result.history.width)
     for n, (name, cells) in enumerate(zip(result.history, cells_by_node(result), strict=True)):
-        row = np.frombuffer(result.history.cells.spelt(n), np.uint8)
-        letters = pack_letters(_with_missing_ends(row, result.extents.get(name)))
+        letters = pack_letters(result.history.cells, n, result.extents.get(name, whole))
         posteriors = pack_cells(symbols, *cells) if cells else b""
         sizes += len(letters), len(posteriors)
         yield letters + posteriors
-
-
-def _with_missing_ends(letters: Bytes, extent: range | None) -> Bytes:
-    if extent is None:
-        return letters
-    shown = np.where(letters == GAP, np.uint8(MISSING), letters)
-    shown[extent.start : extent.stop] = letters[extent.start : extent.stop]
-    return shown
 
 
 def _family(result: Reconstruction, sizes: list[int]) -> dict[str, Any]:

@@ -2,8 +2,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..ehmm.arrays import Bytes, Integers
+from ..history._cells import Cells
 
-def pack_letters(letters: Bytes) -> bytes: ...
+def pack_letters(history: Cells, n: int, extent: range) -> bytes: ...
 def pack_cells(
     symbols: bytes,
     letters: Bytes,

@@ -3,47 +3,63 @@
 In both, a byte from 128 up skips 1 to 128 columns, and nothing stands for the last skip.
 """
 
-from libc.stdint cimport int32_t, uint8_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, uint8_t
+
+from ..history._cells cimport GAP, MISSING, Cells, Row
 
 cdef enum:
     SKIP = 128
     ENTRY = 5
+    LONGEST_RUN = 255
 
-cdef uint64_t EIGHT_GAPS = 0x2D2D2D2D2D2D2D2D
 
+def pack_letters(Cells history not None, Py_ssize_t n, extent):
+    """Node n's row without its gaps, which are `?` outside its `extent`.
 
-def pack_letters(const uint8_t[::1] letters):
-    """The row without its gaps. A `?` is followed by the length of its run."""
-    cdef Py_ssize_t start, i = 0, width = letters.shape[0]
-    cdef uint64_t word
-    cdef bytearray packed = bytearray(2 * width)
+    A `?` is followed by the length of its run.
+    """
+    if not 0 <= n < history.nodes:
+        raise IndexError(f"there is no node {n}")
+    cdef Row row = history.row_of(n)
+    cdef Py_ssize_t i, c, start, stop, unknown, after = 0, width = history.width
+    start = min(max(extent.start, 0), width)
+    stop = min(max(extent.stop, start), width)
+    cdef bytearray packed = bytearray(4 * row.size + 3 * width // SKIP + 8)
     cdef uint8_t* first = packed
     cdef uint8_t* end = first
-    with nogil:
-        # Invariant: the bytes before `end` stand for the first i columns, with at most two each.
-        while i < width:
-            start = i
-            while i + 8 <= width:
-                memcpy(&word, &letters[i], 8)
-                if word != EIGHT_GAPS:
-                    break
-                i += 8
-            while i < width and letters[i] == c"-":
-                i += 1
-            if i == width:
-                break
-            end = skip(end, i - start)
-            end[0] = letters[i]
-            start = i
-            i += 1
-            if end[0] == c"?":
-                while i < width and letters[i] == c"?" and i - start < 255:
-                    i += 1
-                end += 1
-                end[0] = i - start
+    cdef uint8_t* run = NULL  # the length of the last run of `?`
+    # Invariant: the bytes before `end` stand for the columns before `after`.
+    for i in range(row.size + 1):
+        c = row.columns[i] if i < row.size else width
+        if i < row.size and row.letters[i] == GAP:
+            continue
+        if after < start:
+            unknown = min(c, start) - after
+            end, after = put_missing(end, unknown, &run), after + unknown
+        if c > stop:
+            end, after = skip(end, stop - after), max(after, stop)
+            end, after = put_missing(end, c - after, &run), c
+        if i == row.size:
+            break
+        end, after = skip(end, c - after), c + 1
+        if row.letters[i] == MISSING:
+            end = put_missing(end, 1, &run)
+        else:
+            end[0] = row.letters[i]
             end += 1
     return first[:end - first]
+
+
+cdef inline uint8_t* put_missing(uint8_t* end, Py_ssize_t columns, uint8_t** run) noexcept:
+    cdef Py_ssize_t taken
+    while columns > 0:
+        if run[0] != end - 1 or run[0][0] == LONGEST_RUN:
+            end[0], end[1], run[0] = MISSING, 0, end + 1
+            end += 2
+        taken = min(columns, LONGEST_RUN - run[0][0])
+        run[0][0] += taken
+        columns -= taken
+    return end
 
 
 def pack_cells(
@@ -75,9 +91,13 @@ def pack_cells(
             end = skip(end, columns[i] - after)
             after = columns[i] + 1
             shown, own = index[letters[i]], &residues[places[i], 0]
+            if places[i] == shown:  # a certain symbol
+                end[0], end[1], end[2], end[3], end[4] = 100, letters[i], 100, 0, 0
+                end += ENTRY
+                continue
             if shown < 0:
                 shown = likeliest(own, count, -1)
-            other = shown if places[i] == shown else likeliest(own, count, shown)
+            other = likeliest(own, count, shown)
             end[0] = percentage(presence[places[i]])
             end[1], end[2] = spelled[shown], percentage(own[shown])
             end[4] = 0 if other == shown else percentage(own[other])

@@ -1,0 +1,6 @@
+from ._cells import Cells
+from .observed import Observed
+
+class Paths:
+    def __init__(self, observed: Observed, more: Cells | None = None) -> None: ...
+    def steps(self, matches: bool) -> Cells: ...
