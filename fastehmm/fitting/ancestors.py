@@ -19,9 +19,11 @@ def fit_and_reconstruct(family: Checked, given: Parameters, options: Options) ->
     given, beam = with_gamma_if_plain([observed], given), max(1, options.beam // 30)
     fitter = Fitter([observed], given, spread=WEAK_PRIOR, beam=beam, tolerance=1e-3)
     fitter.fit()
+    model, estimates = fitter.model, fitter.estimates()
+    del fitter  # and its trellises
     return replace(
-        reconstruct(observed, fitter.model, options),
-        estimates=fitter.estimates(),
+        reconstruct(observed, model, options),
+        estimates=estimates,
         tree_scale=family.scale,
         notes=family.notes + raised + unrooted_notes(observed.tree),
     )

@@ -17,6 +17,8 @@ from ..ehmm._random cimport drawn, mixed
 from ..pruning cimport _recurrence as step
 from ._cells cimport MISSING, Cells, Row
 
+import math
+
 import numpy as np
 
 from ..ehmm.arrays import log_of
@@ -54,16 +56,15 @@ cdef class Pruner:
     cdef Cells present
     cdef const double[:, ::1] profiles
     cdef Py_ssize_t[::1] only_symbol  # of each letter, or -1
-    cdef const double[:, :, :, ::1] transposed
-    cdef const double[:, :, :, ::1] tables  # of the inner nodes alone, for the way down
-    cdef const Py_ssize_t[::1] inner_before
+    cdef double[:, :, :, ::1] transposed
+    cdef double[:, ::1] table  # one of them the right way round, for a step down
     cdef const double[:, ::1] frequencies
     cdef const double[::1] log_weights
     cdef const uint8_t[::1] tied, logged
     cdef Cell[::1] cells  # the block's, by node
     cdef Py_ssize_t[::1] first  # of each node's cells
     cdef Py_ssize_t[::1] passed  # each node's cells in the blocks before
-    cdef const Py_ssize_t[::1] cells_before, inner_cells_before  # by column
+    cdef const Py_ssize_t[::1] leaf_cells_before, inner_cells_before  # by column
     cdef double[:, :, ::1] inside  # inner cell, class, symbol; then the posterior
     cdef double[:, ::1] scales  # lane, class: logs; then the classes' posteriors
     cdef Py_ssize_t nodes, classes, symbols, start, lanes
@@ -100,11 +101,13 @@ cdef class Pruner:
         inner = np.flatnonzero(children)
         self.last_child = np.zeros(self.nodes, np.intp)
         np.maximum.at(self.last_child.base, parents[1:], np.arange(1, self.nodes))
-        self.transposed, self.tables = np.ascontiguousarray(tables.mT), None
+        self.transposed, self.table = aligned(*tables.shape), aligned(self.symbols, self.symbols)
+        self.transposed.base[:] = tables.mT
         self.fetched = min(tables[0].nbytes, MOST_FETCHED) if tables.nbytes > MOST_CACHED else 0
-        self.inner_before = inner.searchsorted(np.arange(self.nodes + 1))
-        self.cells_before = np.append(0, present.occupancy(range(self.nodes)).cumsum())
-        self.inner_cells_before = np.append(0, present.occupancy(inner.tolist()).cumsum())
+        self.inner_cells_before, self.leaf_cells_before = [
+            np.append(0, present.occupancy(nodes.tolist()).cumsum())
+            for nodes in (inner, np.flatnonzero(children == 0))
+        ]
         # Below this, a few changes in a row would leave the range of a product.
         extreme = tables.min(axis=(1, 2, 3)) < 1e-30
         extreme[0] = False
@@ -115,7 +118,7 @@ cdef class Pruner:
         self.tied, self.logged = tied.view(np.uint8), logged.view(np.uint8)
         self.cells = np.empty(FULL_COLUMNS * self.nodes, CELL)
         self.first = np.zeros(self.nodes + 1, np.intp)
-        self.inside = np.empty((FULL_COLUMNS * len(inner), self.classes, self.symbols))
+        self.inside = aligned(FULL_COLUMNS * len(inner), self.classes, self.symbols)
         self.scales = np.empty((WIDEST, self.classes))
         self.by_table, self.origins, self.posteriors, self.spelling = None, None, None, None
 
@@ -125,8 +128,9 @@ cdef class Pruner:
 
     def slopes(self):
         """The log likelihoods, their sum's derivatives by the tables, and the frequencies' uses."""
-        slopes, origins = np.zeros_like(self.transposed.base), np.zeros_like(self.frequencies.base)
-        self.by_table, self.origins, self.sent = slopes, origins, np.empty_like(self.inside.base)
+        slopes, origins = aligned(*self.transposed.base.shape), np.zeros_like(self.frequencies.base)
+        slopes.fill(0)
+        self.by_table, self.origins, self.sent = slopes, origins, aligned(*self.inside.base.shape)
         return self._sweep(), slopes.mT, origins
 
     def choose(self, bytes symbols not None, *, starts, places, double certainty, check_memory):
@@ -161,8 +165,6 @@ cdef class Pruner:
     cdef _sweep(self, table=None, check_memory=None):
         cdef Py_ssize_t rows, columns = self.present.width
         self.logs, self.passed = np.zeros(columns), np.zeros(self.nodes, np.intp)
-        if self.tables is None and (self.by_table is not None or self.spelling is not None):
-            self.tables = self._inner_tables()
         self.start = 0
         try:
             while self.start < columns:
@@ -186,24 +188,13 @@ cdef class Pruner:
             self.draws = False
         return self.logs.base
 
-    cdef _inner_tables(self):
-        tables = np.empty((self.inner_before[self.nodes], self.classes, self.symbols, self.symbols))
-        cdef double[:, :, :, ::1] own = tables
-        cdef Py_ssize_t n, k, a, b
-        for n in range(self.nodes):
-            if self.children[n]:
-                for k in range(self.classes):
-                    for a in range(self.symbols):
-                        for b in range(self.symbols):
-                            own[self.inner_before[n], k, a, b] = self.transposed[n, k, b, a]
-        return tables
-
     cdef inline Py_ssize_t _inner_cells(self, Py_ssize_t lanes) noexcept:
         return self.inner_cells_before[self.start + lanes] - self.inner_cells_before[self.start]
 
     cdef bint _fits(self, Py_ssize_t lanes) noexcept:
-        cdef Py_ssize_t size = self.cells_before[self.start + lanes] - self.cells_before[self.start]
-        return size <= self.cells.shape[0] and self._inner_cells(lanes) <= self.inside.shape[0]
+        cdef Py_ssize_t inner = self._inner_cells(lanes), start = self.start
+        cdef Py_ssize_t tips = self.leaf_cells_before[start + lanes] - self.leaf_cells_before[start]
+        return inner + tips <= self.cells.shape[0] and inner <= self.inside.shape[0]
 
     cdef void _list_cells(self) noexcept nogil:
         cdef Py_ssize_t n, i, cursor, stop, size = 0, inner = 0
@@ -244,7 +235,7 @@ cdef class Pruner:
         if self.by_table is None and not reports:
             return
         for n in range(self.nodes):
-            if n + 2 < self.nodes:
+            if n + 2 < self.nodes and self.fetched:
                 self._fetch_for_down(n + 2)
             if self.by_table is not None or self.children[n]:
                 self._down(n, size)
@@ -252,11 +243,9 @@ cdef class Pruner:
                 self._report(n, size)
 
     cdef inline void _fetch_for_down(self, Py_ssize_t n) noexcept nogil:
-        if self.children[n]:
-            fetch(&self.tables[self.inner_before[n], 0, 0, 0], self.fetched)
         if self.by_table is not None:
             fetch(&self.by_table[n, 0, 0, 0], self.fetched)
-        if (self.children[n] > 0) == (self.by_table is None):  # its message is made again
+        if self.children[n] or self.by_table is not None:
             fetch(&self.transposed[n, 0, 0, 0], self.fetched)
 
     cdef inline double* _vector(self, Cell cell, Py_ssize_t k) noexcept nogil:
@@ -343,7 +332,6 @@ cdef class Pruner:
         cdef double[MOST_SYMBOLS] room
         cdef double[4 * MOST_SYMBOLS] held_ratios, held_inside  # of cells not yet counted
         cdef const double* message
-        cdef const double* table
         cdef double* ratios
         cdef double* slopes
         cdef double* own
@@ -352,6 +340,8 @@ cdef class Pruner:
         cdef Cell cell
         for k in range(self.classes):
             held, slopes = 0, &self.by_table[n, k, 0, 0] if self.by_table is not None else NULL
+            if self.children[n] and self.first[n] < self.first[n + 1]:
+                transpose(size, &self.transposed[n, k, 0, 0], &self.table[0, 0])
             for i in range(self.first[n], self.first[n + 1]):
                 cell = self.cells[i]
                 own = self._vector(cell, k)
@@ -375,8 +365,7 @@ cdef class Pruner:
                         if not held:
                             step.count_four(size, held_ratios, held_inside, slopes)
                     if cell.own >= 0:
-                        table = &self.tables[self.inner_before[n], k, 0, 0]
-                        step.step_down(size, ratios, table, own, room)
+                        step.step_down(size, ratios, &self.table[0, 0], own, room)
                 else:
                     posterior = own if cell.own >= 0 else &room[0]  # leaves share their profiles
                     step.posterior_at_top(
@@ -427,6 +416,21 @@ cdef class Pruner:
             for a in range(size):
                 row[a] = total[a]
             self.listed += 1
+
+
+def aligned(*shape):
+    """An empty array that starts a cache line, so that no vector of its lies across two."""
+    size = math.prod(shape)
+    room = np.empty(size + CACHE_LINE // 8)
+    start = -room.ctypes.data % CACHE_LINE // 8
+    return room[start : start + size].reshape(shape)
+
+
+cdef inline void transpose(Py_ssize_t size, const double* table, double* out) noexcept nogil:
+    cdef Py_ssize_t a, b
+    for a in range(size):
+        for b in range(size):
+            out[a * size + b] = table[b * size + a]
 
 
 cdef inline void fetch(const void* start, Py_ssize_t size) noexcept nogil:

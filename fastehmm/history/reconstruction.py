@@ -1,6 +1,7 @@
 """Ancestors, events and their probabilities for a fixed alignment."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,35 +34,29 @@ def reconstruct(observed: Observed, model: Parameters, options: Options) -> Reco
     labels, tree = observed.tree.names, with_unique_names(observed.tree, with_rows)
     report(0.4)
 
-    terms = terms_of(model.indel_model(observed.alphabet), observed.lengths[1:])
-    gaps = Gaps(observed, terms, options.beam)
-    report(0.7)
-    total, doubts = gaps.log_likelihood(terms.logs), gaps.doubts(terms.logs)
-    best = gaps.tracer(terms.logs, best=True)(0)
-    events = _events(observed, tree.names, best, doubts)
+    seeds = np.random.SeedSequence(seed).generate_state(2 * samples, "u8").tolist()
+    patterns = _patterns(observed, model, options, seeds[::2])
+    events = _events(observed, tree.names, patterns.best, patterns.doubts)
 
     substitution, symbols = model.substitution_model(observed.alphabet), _symbols(observed)
-    cells, posteriors, residues = _chosen(observed, best, doubts, substitution, symbols)
+    cells, posteriors, residues = _chosen(observed, patterns, substitution, symbols)
     history = Rows(tree, cells)
     report(0.9)
 
     drawn: list[Rows] = []
-    if samples:
-        draw = gaps.tracer(terms.logs, best=False)
-        seeds = np.random.SeedSequence(seed).generate_state(2 * samples, "u8")
-        for for_gaps, for_residues in seeds.reshape(-1, 2).tolist():
-            cells = _filled(observed, _keys(draw(for_gaps)))
-            draw_letters(observed, cells, substitution, symbols, for_residues)
-            drawn.append(Rows(tree, cells))
-            report(0.9 + 0.1 * len(drawn) / samples)
+    for pattern, for_residues in zip(patterns.drawn, seeds[1::2], strict=True):
+        cells = _filled(observed, _keys(pattern))
+        draw_letters(observed, cells, substitution, symbols, for_residues)
+        drawn.append(Rows(tree, cells))
+        report(0.9 + 0.1 * len(drawn) / samples)
     return Reconstruction(
         history=history,
         alphabet=observed.alphabet,
         symbols=symbols,
         model=model,
         estimates={},
-        log_likelihood=total + residues,
-        exact=gaps.exact,
+        log_likelihood=patterns.log_likelihood + residues,
+        exact=patterns.exact,
         events=events,
         posteriors=posteriors,
         seed=seed,
@@ -74,6 +69,28 @@ def reconstruct(observed: Observed, model: Parameters, options: Options) -> Reco
             if before or after
         },
     )
+
+
+class _Patterns(NamedTuple):
+    """All that is wanted of the sum over gaps, whose room the residues then have."""
+
+    log_likelihood: float
+    exact: bool
+    doubts: Doubts
+    best: Cells
+    drawn: list[Cells]
+
+
+def _patterns(
+    observed: Observed, model: Parameters, options: Options, seeds: list[int]
+) -> _Patterns:
+    terms = terms_of(model.indel_model(observed.alphabet), observed.lengths[1:])
+    gaps = Gaps(observed, terms, options.beam)
+    options.report(0.7)
+    total, doubts = gaps.log_likelihood(terms.logs), gaps.doubts(terms.logs)
+    best = gaps.tracer(terms.logs, best=True)(0)
+    drawn = list(map(gaps.tracer(terms.logs, best=False), seeds)) if seeds else []
+    return _Patterns(total, gaps.exact, doubts, best, drawn)
 
 
 def draw_letters(
@@ -112,11 +129,12 @@ def _filled(observed: Observed, keys: Integers) -> Cells:
 
 
 def _chosen(
-    observed: Observed, best: Cells, doubts: Doubts, substitution: SubstitutionModel, symbols: str
+    observed: Observed, patterns: _Patterns, substitution: SubstitutionModel, symbols: str
 ) -> tuple[Cells, CellPosteriors, float]:
     """The best history's cells, their posteriors, and the residues' log likelihood."""
     # Cells that the best history leaves empty have residue posteriors too.
-    held, likely = _keys(best), doubts.keys[doubts.present >= LEAST_PRESENCE]
+    held, doubts = _keys(patterns.best), patterns.doubts
+    likely = doubts.keys[doubts.present >= LEAST_PRESENCE]
     likely = likely[observed.known.find(*np.divmod(likely, observed.width)) < 0]
     cells = _filled(observed, listed := np.union1d(held, likely))
     starts = np.append(0, np.cumsum(cells.sizes * ~observed.is_leaf))

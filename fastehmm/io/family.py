@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from ..ehmm.prune import prune as prune_tree, surviving_nodes
 from ..ehmm.tree import Tree
@@ -96,7 +97,7 @@ def family_of(
     if not aligned:
         notes += _gap_notes(records, alphabet)
     notes += _sequence_notes(tree, texts)
-    if not aligned or _spells_with_gaps(alphabet):
+    if not aligned or _gaps_of(alphabet) != _GAPS:
         return Family(tree, alphabet, texts, notes)
     sequences = GappedRows({n: Gapped(texts[n], records[n].gapped.repeats) for n in records})
     return Family(tree, alphabet, sequences, notes)
@@ -171,18 +172,21 @@ def _leaves_without_records(
     return absent
 
 
+@lru_cache(8)
+def _gaps_of(alphabet: Alphabet) -> str:
+    return "".join(gap for gap in _GAPS if gap not in alphabet)
+
+
 def _with_gaps_as(mark: str, row: str, alphabet: Alphabet) -> str:
-    gaps = {ord(gap): mark or None for gap in _GAPS if gap != mark and gap not in alphabet}
-    return row.translate(gaps) if any(chr(gap) in row for gap in gaps) else row
-
-
-def _spells_with_gaps(alphabet: Alphabet) -> bool:
-    return any(gap in alphabet for gap in _GAPS)
+    for gap in _gaps_of(alphabet):
+        if gap != mark and gap in row:
+            row = row.translate({ord(gap): mark or None})
+    return row
 
 
 def _text(record: Record, alphabet: Alphabet) -> str:
     """The row, with its runs of gaps cut short if they are sure to be gaps."""
-    return record.row if _spells_with_gaps(alphabet) else record.gapped.text
+    return record.gapped.text if _gaps_of(alphabet) == _GAPS else record.row
 
 
 def _row(record: Record, tree: Tree, n: int, alphabet: Alphabet, aligned: bool) -> str:

@@ -48,7 +48,14 @@ cdef inline void times_matrix(
 cdef inline real dot(Py_ssize_t size, const real* first, const real* second) noexcept nogil:
     cdef real[4] total
     cdef Py_ssize_t i = 0, j
+    cdef four_doubles sums
     total[0] = total[1] = total[2] = total[3] = 0
+    if real is double:
+        if size >= 4 and sizeof(four_doubles) == 4 * sizeof(double):
+            sums = (<four_doubles*>first)[0] * (<four_doubles*>second)[0]
+            for j in range(1, size // 4):
+                sums += (<four_doubles*>first)[j] * (<four_doubles*>second)[j]
+            (<four_doubles*>&total[0])[0], i = sums, size // 4 * 4
     while i + 4 <= size:
         for j in range(4):
             total[j] += first[i + j] * second[i + j]
