@@ -23,6 +23,17 @@ import numpy as np
 
 from ..ehmm.arrays import log_of
 
+cdef extern from * nogil:
+    """
+    #if defined(__GLIBC__)
+    #include <malloc.h>
+    #define TRIM_HEAP() malloc_trim(0)
+    #else
+    #define TRIM_HEAP()
+    #endif
+    """
+    void TRIM_HEAP()  # glibc keeps the pages of freed blocks, where no large array fits
+
 cdef enum:
     FULL_COLUMNS = 24  # a block has as many cells as so many columns without gaps
     WIDEST = 2048
@@ -143,6 +154,8 @@ cdef class Pruner:
         needed = self.present.sizes * (np.asarray(self.children) > 0)
         if not np.array_equal(starts, np.append(0, needed.cumsum())) or len(places) != needed.sum():
             raise ValueError("the posteriors do not fit the cells")
+        if certainty <= 1:  # a large family's peak of memory is here
+            TRIM_HEAP()
         self._spell_with(symbols)
         self.starts, self.places, self.certainty = starts, places, certainty
         table = np.empty((self.symbols + len(places) * (certainty > 1), self.symbols), np.float32)
