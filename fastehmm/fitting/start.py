@@ -56,6 +56,6 @@ def with_gamma_if_plain(families: Sequence[Observed], given: Parameters) -> Para
         # A rate at a time, as on a large tree the tables outweigh all else.
         sample = Residues(family.thinned(RESIDUES_TRIED))
         logs = [sample.column_logs(one, rate) for rate in _SOME_RATES]
-        varied = np.logaddexp.reduce(logs) - math.log(len(logs))
+        varied = np.asarray(np.logaddexp.reduce(logs)) - math.log(len(logs))
         gain += checked_total(varied) - checked_total(logs[_SOME_RATES.index(1)])
     return given.with_values({"gamma": "fit"}) if gain > _PLAIN_GAIN else given

@@ -447,7 +447,7 @@ cdef inline void transpose(Py_ssize_t size, const double* table, double* out) no
 
 
 cdef inline void fetch(const void* start, Py_ssize_t size) noexcept nogil:
-    """A block meets each node's few cells once, so on a large tree nothing of it is in the cache."""
+    """On a large tree, what the last block read has left the cache."""
     cdef Py_ssize_t line
     for line in range(size // CACHE_LINE):
         PREFETCH(<const char*>start + line * CACHE_LINE)

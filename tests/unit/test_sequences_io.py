@@ -73,6 +73,19 @@ def test_fasta_keeps_headers_and_ragged_rows(read):
     )
 
 
+@pytest.mark.parametrize("size", [1, 2, 3, 7])
+def test_a_stream_may_break_anywhere(read, monkeypatch, size):
+    monkeypatch.setattr("fastehmm.io.text._PIECE", size)
+    records = read("\ufeff\r\n \r\n  >δ one > two\r\nA--\r--C >\n\t >b\n\n>c").records
+    assert [(each.header, each.row) for each in records] == [
+        ("δ one > two", "A----C>"),
+        ("b", ""),
+        ("c", ""),
+    ]
+    with pytest.raises(InputError, match="line 4 is not UTF-8"):
+        read(">a\r\nAC\nGT\ré\n", lambda text: text.encode("latin-1"))
+
+
 def test_embedded_tree(read):
     assert read(STOCKHOLM).tree_text == f"({A}:0.1,b:2);"
     assert read("# STOCKHOLM 1.0\na A\n//").tree_text is None
