@@ -26,6 +26,7 @@ cdef enum:
 
 # States that foresee the same future of the row may still differ in what lies hidden below it.
 cdef double OWN_WORTH = 0.03
+cdef int32_t[DIMENSIONS] BITS = [1, 2, 4, 8, 16, 32, 64, 128]  # a table, which can be a vector
 
 
 cdef struct Outlook:
@@ -144,6 +145,9 @@ cdef int add_branch(
             if surprise:
                 add_to(&outlook, surprise, &signs)
             outlooks[state + i], firsts[state + i] = outlook, r.flow_count + first[i]
+    for state in range(base, end):
+        signs = random_signs(~state)
+        add_to(&outlooks[state], OWN_WORTH, &signs)
     r.state_count, r.flow_count, r.branch_count = end, firsts[end - 1], r.branch_count + 1
     (<Branch*>reserved(&r.branches, r.branch_count * sizeof(Branch)))[r.branch_count - 1] = Branch(
         t, flag, end, 0, 0
@@ -168,7 +172,7 @@ cdef inline Outlook random_signs(uint64_t seed) noexcept nogil:
     cdef Outlook signs
     cdef Py_ssize_t i
     for i in range(DIMENSIONS):
-        signs.values[i] = 2 * <int>(bits >> i & 1) - 1
+        signs.values[i] = 1 if <int32_t>bits & BITS[i] else -1
     return signs
 
 
@@ -268,7 +272,6 @@ cdef int extend(Refiner* r, const Past* context, int held, Past* past) except -1
     cdef Entry* targets
     cdef Py_ssize_t n, k, i, e, size, count
     cdef double total, flow
-    cdef Outlook signs
     past.stop = past.start
     memset(&past.outlook, 0, sizeof(Outlook))
     for n in range(r.branch_count):
@@ -299,8 +302,6 @@ cdef int extend(Refiner* r, const Past* context, int held, Past* past) except -1
             flow = sources[i].probability / total
             targets[i] = Entry(flow, sources[i].state)
             add_to(&past.outlook, flow, <Outlook*>r.outlooks.data + sources[i].state)
-            signs = random_signs(~sources[i].state)
-            add_to(&past.outlook, flow * OWN_WORTH, &signs)
         past.stop += size
     return 0
 

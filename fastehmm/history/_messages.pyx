@@ -260,8 +260,7 @@ cdef class Sum:
             self.stuck = t.steps + reached - &self.steps[0]
             return False
         backward(t, &self.scratch, best)
-        if t.above.contexts != NULL or t.own.contexts != NULL:
-            tell(t, &self.scratch, manner)
+        tell(t, &self.scratch, manner)
         self.work += edge_count(t)
         if self.work > self.heeded + CHECK_EVERY:
             self.heeded = self.work

@@ -64,7 +64,7 @@ cdef int adopt(Trellis* t, Scratch* scratch) except -1 nogil
 cdef int hear(const End* end, Buffer* heard, double least) except -1 nogil
 cdef int forward(Trellis* t, const Branches* branches, Scratch* scratch, bint best) except -1 nogil
 cdef int backward(const Trellis* t, Scratch* scratch, bint best) except -1 nogil
-cdef int tell(Trellis* t, Scratch* scratch, Manner manner) except -1 nogil
+cdef void tell(Trellis* t, const Scratch* scratch, Manner manner) noexcept nogil
 cdef int thin(Trellis* t, Scratch* scratch, double floor) except -1 nogil
 cdef double trace(
     const Trellis* t, const Scratch* scratch, bint best, uint64_t* stream, uint16_t* moves

@@ -60,13 +60,14 @@ cdef int hear(const End* end, Buffer* heard, double least) except -1 nogil:
 
 
 cdef inline double* at_cell(
-    const End* end, bint is_open, Py_ssize_t* cell, void* by_choice, double* otherwise
+    const End* end, bint is_open, Py_ssize_t* cell, Py_ssize_t way, void* by_choice,
+    double* otherwise,
 ) noexcept nogil:
-    """The entries of a step's cell. Called for the steps in order, it counts the cells."""
+    """The entries of a step's cell. Called for each step in turn, it moves `cell` that `way`."""
     if end.contexts == NULL or not is_open:
         return otherwise
-    cell[0] += 1
-    return <double*>by_choice + end.contexts.first[cell[0] - 1]
+    cell[0] += way
+    return <double*>by_choice + end.contexts.first[cell[0] - way]
 
 
 cdef int forward(Trellis* t, const Branches* branches, Scratch* scratch, bint best) except -1 nogil:
@@ -89,9 +90,9 @@ cdef int forward(Trellis* t, const Branches* branches, Scratch* scratch, bint be
     for k in range(t.size):
         table = branches.weights + t.steps[k].node * branches.moves
         above = at_cell(
-            &t.above, t.steps[k].flags & OPEN_ABOVE, &cell_above, scratch.above.data, SILENCE
+            &t.above, t.steps[k].flags & OPEN_ABOVE, &cell_above, 1, scratch.above.data, SILENCE
         )
-        own = at_cell(&t.own, t.steps[k].flags & SHARED, &own_cell, scratch.own.data, SILENCE)
+        own = at_cell(&t.own, t.steps[k].flags & SHARED, &own_cell, 1, scratch.own.data, SILENCE)
         source, target = alpha + t.layers[k].first_state, alpha + t.layers[k + 1].first_state
         top = 0
         for e in range(t.layers[k].first_edge, t.layers[k + 1].first_edge):
@@ -115,62 +116,65 @@ cdef int forward(Trellis* t, const Branches* branches, Scratch* scratch, bint be
 
 
 cdef int backward(const Trellis* t, Scratch* scratch, bint best) except -1 nogil:
-    """After `forward`. With `best`, a share is the best way through the edge over the best."""
+    """After `forward`. Leaves the edges' shares, and the choices' in place of what was heard.
+
+    With `best`, a share is the best way through the edge over the best.
+    """
     cdef double* share = <double*>scratch.shares.data
     cdef double* betas = <double*>reserved(&scratch.betas, 8 * state_count(t))
     cdef const double* alpha
     cdef const double* later
     cdef double* beta
+    cdef double* above
+    cdef double* own
+    cdef double[4] unheard = [0, 0, 0, 0]
     cdef Py_ssize_t k, e
+    cdef Py_ssize_t cell_above = cleared(&t.above, &scratch.above)
+    cdef Py_ssize_t own_cell = cleared(&t.own, &scratch.own)
     cdef Edge edge
-    cdef double value, scale
+    cdef double value, scale, part
     memset(betas, 0, 8 * state_count(t))
     betas[state_count(t) - 1] = 1 / (<double*>scratch.alphas.data)[state_count(t) - 1]
     # β[k](source) = Σ weight(edge) · β[k + 1](target), scaled so that Σ α[k] β[k] = 1.
     # share(edge) = α[k](source) · weight(edge) · β[k + 1](target)
+    # share(choice) = Σ share(edge), over the edges that make it; or max for each Σ.
     for k in range(t.size - 1, -1, -1):
         alpha = <double*>scratch.alphas.data + t.layers[k].first_state
         beta, later = betas + t.layers[k].first_state, betas + t.layers[k + 1].first_state
         scale = (<double*>scratch.scales.data)[k]
+        above = at_cell(
+            &t.above, t.steps[k].flags & OPEN_ABOVE, &cell_above, -1, scratch.above.data, unheard
+        )
+        own = at_cell(
+            &t.own, t.steps[k].flags & SHARED, &own_cell, -1, scratch.own.data, unheard + 2
+        )
         for e in range(t.layers[k].first_edge, t.layers[k + 1].first_edge):
             edge = t.edges[e]
             value = min(share[e] * scale * later[edge.target], 1e300)  # reached only where α is 0
-            share[e] = alpha[edge.source] * value
+            part = share[e] = alpha[edge.source] * value
             if best:
                 beta[edge.source] = max(beta[edge.source], value)
+                above[edge.above] = max(above[edge.above], part)
+                own[edge.own] = max(own[edge.own], part)
             else:
                 beta[edge.source] += value
+                above[edge.above] += part
+                own[edge.own] += part
     return 0
 
 
-cdef int tell(Trellis* t, Scratch* scratch, Manner manner) except -1 nogil:
-    """After `backward`: makes the beliefs at both ends agree with the edges' shares."""
-    cdef const double* share = <double*>scratch.shares.data
-    cdef Py_ssize_t k, e, cell_above = 0, own_cell = 0
-    cdef double[2] unheard = [0, 0]
-    cdef double* above
-    cdef double* own
-    cdef Edge edge
-    if t.above.contexts != NULL:
-        memset(scratch.above.data, 0, 8 * choice_count(t.above.contexts))
-    if t.own.contexts != NULL:
-        memset(scratch.own.data, 0, 8 * choice_count(t.own.contexts))
-    for k in range(t.size):
-        above = at_cell(
-            &t.above, t.steps[k].flags & OPEN_ABOVE, &cell_above, scratch.above.data, unheard
-        )
-        own = at_cell(&t.own, t.steps[k].flags & SHARED, &own_cell, scratch.own.data, unheard)
-        for e in range(t.layers[k].first_edge, t.layers[k + 1].first_edge):
-            edge = t.edges[e]
-            if manner == BEST:
-                above[edge.above] = max(above[edge.above], share[e])
-                own[edge.own] = max(own[edge.own], share[e])
-            else:
-                above[edge.above] += share[e]
-                own[edge.own] += share[e]
+cdef inline Py_ssize_t cleared(const End* end, Buffer* by_choice) noexcept nogil:
+    """Returns the last cell."""
+    if end.contexts == NULL:
+        return 0
+    memset(by_choice.data, 0, 8 * choice_count(end.contexts))
+    return end.contexts.cells - 1
+
+
+cdef void tell(Trellis* t, const Scratch* scratch, Manner manner) noexcept nogil:
+    """After `backward`: makes the beliefs at both ends agree with the choices' shares."""
     t.change_seen = believe(&t.above, <double*>scratch.above.data, manner)
     t.change_seen += believe(&t.own, <double*>scratch.own.data, manner)
-    return 0
 
 
 cdef double believe(End* end, const double* shares, Manner manner) noexcept nogil:
