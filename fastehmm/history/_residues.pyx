@@ -3,9 +3,14 @@
 The steps are those of `pruning/_recurrence.pxd`: up the tree, across the classes, and down again.
 Each class has a scale of its own. A node with many children, or tied to others by branches of
 length zero, adds logs instead: a symbol can fall far behind there and still win.
+
+A block reads every branch's table, which on a large tree takes longer than its arithmetic unless
+the block is wide. To make room for that, small clades take turns in one space: each is passed up a
+second time, just before it is passed down. The other nodes are *held* throughout the block.
 """
 
 cimport cython
+from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_Resize
 from libc.math cimport log
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memcpy
@@ -36,10 +41,12 @@ cdef extern from * nogil:
 
 cdef enum:
     FULL_COLUMNS = 24  # a block has as many cells as so many columns without gaps
-    WIDEST = 2048
+    MOST_FULL_COLUMNS = 128  # where clades take turns
+    CLADE = 31  # nodes, at the most
+    WIDEST = 4096
     CACHE_LINE = 64
     AHEAD = 4  # nodes
-    MOST_CACHED = 1 << 20  # bytes of tables
+    MOST_CACHED = 1 << 22  # bytes of tables
     MOST_FETCHED = 1 << 14
     MOST_SYMBOLS = 64
     MOST_MULTIPLIED = 4  # children
@@ -59,11 +66,13 @@ CELL = np.dtype("i4,i4,i4,i4,u1", align=True)
 cdef class Pruner:
     """Over the cells of `present`.
 
-    `profiles` has a row for each byte of their letters. Not for several threads at once.
+    `profiles` has a row for each byte of their letters. Whether clades take `turns` is by default
+    judged from the tables. Not for several threads at once.
     """
 
     cdef const Py_ssize_t[::1] parents, children
-    cdef Py_ssize_t[::1] last_child
+    cdef Py_ssize_t[::1] last_child, ends
+    cdef Py_ssize_t[::1] clade_of  # each node's clade's root, or -1 if the node is held
     cdef Cells present
     cdef const double[:, ::1] profiles
     cdef Py_ssize_t[::1] only_symbol  # of each letter, or -1
@@ -73,18 +82,21 @@ cdef class Pruner:
     cdef const double[::1] log_weights
     cdef const uint8_t[::1] tied, logged
     cdef Cell[::1] cells  # the block's, by node
-    cdef Py_ssize_t[::1] first  # of each node's cells
-    cdef Py_ssize_t[::1] passed  # each node's cells in the blocks before
-    cdef const Py_ssize_t[::1] leaf_cells_before, inner_cells_before  # by column
+    cdef Py_ssize_t[::1] first, stop  # of each node's cells
+    cdef Py_ssize_t[::1] passed, reached  # in each node's row, before the block and after it
+    cdef const Py_ssize_t[::1] cells_before, held_before  # by column: all, and the held inner ones
+    cdef Py_ssize_t most_cells, most_held
+    cdef Py_ssize_t cells_listed, inner_listed, inner_held
     cdef double[:, :, ::1] inside  # inner cell, class, symbol; then the posterior
-    cdef double[:, ::1] scales  # lane, class: logs; then the classes' posteriors
+    # Lane, class: logs; then the classes' posteriors. A second climb adds to lanes beyond those.
+    cdef double[:, ::1] scales
     cdef Py_ssize_t nodes, classes, symbols, start, lanes
     cdef Py_ssize_t fetched  # bytes of a node's tables, ahead of their use
     cdef double[::1] logs  # this and the rest are a sweep's
     cdef double[:, ::1] origins
     cdef double[:, :, :, ::1] by_table
-    cdef double[:, :, ::1] sent  # as `inside`: the messages, kept if `by_table` is wanted
-    cdef float[:, ::1] posteriors
+    cdef double[:, :, ::1] sent  # as `inside`: the messages, where they are kept for the way down
+    cdef float* posteriors
     cdef const Py_ssize_t[::1] starts
     cdef int32_t[::1] places
     cdef Py_ssize_t listed
@@ -93,7 +105,7 @@ cdef class Pruner:
     cdef uint64_t random
     cdef bint draws
 
-    def __cinit__(self, *, parents, Cells present not None, profiles, mixture):
+    def __cinit__(self, *, parents, Cells present not None, profiles, mixture, turns=None):
         self.nodes, tables = len(parents), mixture.tables
         self.classes, self.symbols = mixture.checked_shape(self.nodes)
         if (
@@ -109,16 +121,11 @@ cdef class Pruner:
         for letter in range(256):
             self.only_symbol[letter] = step.only_symbol(self.symbols, &self.profiles[letter, 0])
         self.children = children = np.bincount(parents[1:], minlength=self.nodes)
-        inner = np.flatnonzero(children)
-        self.last_child = np.zeros(self.nodes, np.intp)
-        np.maximum.at(self.last_child.base, parents[1:], np.arange(1, self.nodes))
         self.transposed, self.table = aligned(*tables.shape), aligned(self.symbols, self.symbols)
         self.transposed.base[:] = tables.mT
         self.fetched = min(tables[0].nbytes, MOST_FETCHED) if tables.nbytes > MOST_CACHED else 0
-        self.inner_cells_before, self.leaf_cells_before = [
-            np.append(0, present.occupancy(nodes.tolist()).cumsum())
-            for nodes in (inner, np.flatnonzero(children == 0))
-        ]
+        self._find_clades(self.fetched and self.symbols > 8 if turns is None else turns)
+        self._make_room()
         # Below this, a few changes in a row would leave the range of a product.
         extreme = tables.min(axis=(1, 2, 3)) < 1e-30
         extreme[0] = False
@@ -127,11 +134,40 @@ cdef class Pruner:
         logged = (children > MOST_MULTIPLIED) | extreme & (children > 0)
         logged[parents[extreme]] = True
         self.tied, self.logged = tied.view(np.uint8), logged.view(np.uint8)
-        self.cells = np.empty(FULL_COLUMNS * self.nodes, CELL)
-        self.first = np.zeros(self.nodes + 1, np.intp)
-        self.inside = aligned(FULL_COLUMNS * len(inner), self.classes, self.symbols)
-        self.scales = np.empty((WIDEST, self.classes))
-        self.by_table, self.origins, self.posteriors, self.spelling = None, None, None, None
+        self.by_table, self.origins, self.sent, self.spelling = None, None, None, None
+
+    cdef _find_clades(self, bint turns):
+        cdef Py_ssize_t n, parent
+        self.last_child, self.ends, self.clade_of = np.full((3, self.nodes), -1, np.intp)
+        for n in range(self.nodes - 1, -1, -1):
+            self.ends[n], parent = max(self.ends[n], n + 1), self.parents[n]
+            if n and self.last_child[parent] < 0:
+                self.last_child[parent], self.ends[parent] = n, self.ends[n]
+        for n in range(1, self.nodes if turns else 0):
+            self.clade_of[n] = self.clade_of[self.parents[n]]
+            if self.clade_of[n] < 0 and self.ends[n] - n <= CLADE:
+                self.clade_of[n] = n
+
+    cdef _make_room(self):
+        clades, is_inner = np.asarray(self.clade_of), np.asarray(self.children) > 0
+        is_held = clades < 0
+        held, others = np.flatnonzero(is_held & is_inner), np.flatnonzero(~is_held | ~is_inner)
+        before = np.zeros((2, self.present.width + 1), np.intp)
+        before[0, 1:] = self.present.occupancy(held.tolist())
+        before[1, 1:] = self.present.occupancy(others.tolist()) + before[0, 1:]
+        self.held_before, self.cells_before = before.cumsum(axis=1)
+        full, cells, inner = FULL_COLUMNS, 0, 0  # the last two are a clade's, at the most
+        if not is_held.all():
+            full = min(max(16 * np.count_nonzero(is_inner) // len(held), full), MOST_FULL_COLUMNS)
+            sizes = self.present.sizes.clip(max=WIDEST) * ~is_held
+            cells, inner = [
+                int(np.bincount(clades + 1, each).max()) for each in (sizes, sizes * is_inner)
+            ]
+        self.most_cells, self.most_held = full * self.nodes, full * len(held)
+        self.cells = np.empty(full * np.count_nonzero(is_held) + cells, CELL)
+        self.inside = aligned(self.most_held + inner, self.classes, self.symbols)
+        self.scales = np.empty((2 * min(WIDEST, self.present.width), self.classes))
+        self.first, self.stop, self.passed, self.reached = np.zeros((4, self.nodes), np.intp)
 
     def log_likelihoods(self):
         """Each column's."""
@@ -141,7 +177,7 @@ cdef class Pruner:
         """The log likelihoods, their sum's derivatives by the tables, and the frequencies' uses."""
         slopes, origins = aligned(*self.transposed.base.shape), np.zeros_like(self.frequencies.base)
         slopes.fill(0)
-        self.by_table, self.origins, self.sent = slopes, origins, aligned(*self.inside.base.shape)
+        self.by_table, self.origins = slopes, origins
         return self._sweep(), slopes.mT, origins
 
     def choose(self, bytes symbols not None, *, starts, places, double certainty, check_memory):
@@ -158,11 +194,11 @@ cdef class Pruner:
             TRIM_HEAP()
         self._spell_with(symbols)
         self.starts, self.places, self.certainty = starts, places, certainty
-        table = np.empty((self.symbols + len(places) * (certainty > 1), self.symbols), np.float32)
-        table[:self.symbols], self.listed = np.eye(self.symbols), self.symbols
+        table = bytearray(np.eye(self.symbols, dtype=np.float32))
+        self.listed = self.symbols
         logs = self._sweep(table, check_memory)
-        table.resize((self.listed, self.symbols), refcheck=False)
-        return logs, table
+        PyByteArray_Resize(table, self.listed * self.symbols * sizeof(float))
+        return logs, np.frombuffer(table, np.float32).reshape(-1, self.symbols)
 
     def draw(self, bytes symbols not None, uint64_t seed):
         """Spells as `choose` does, from one joint draw."""
@@ -175,91 +211,110 @@ cdef class Pruner:
             raise ValueError("the symbols do not fit the model")
         self.spelling = symbols
 
-    cdef _sweep(self, table=None, check_memory=None):
+    cdef _sweep(self, bytearray table=None, check_memory=None):
         cdef Py_ssize_t rows, columns = self.present.width
-        self.logs, self.passed = np.zeros(columns), np.zeros(self.nodes, np.intp)
-        self.start = 0
+        cdef bint is_downward = self.by_table is not None or self.spelling is not None
+        self.logs, self.start = np.zeros(columns), 0
+        self.reached[:] = 0
+        if is_downward and self.sent is None:
+            self.sent = aligned(*self.inside.base.shape)
         try:
             while self.start < columns:
+                self.passed[:] = self.reached
                 self.lanes = 1
                 while self.lanes < min(WIDEST, columns - self.start) and self._fits(self.lanes + 1):
                     self.lanes += 1
                 if table is not None:
-                    rows = self.listed + self._inner_cells(self.lanes)
-                    self.posteriors = None
-                    if rows > len(table):
-                        check_memory(rows)
-                        table.resize((rows, self.symbols), refcheck=False)
-                    self.posteriors = table
+                    check_memory(self.listed)
+                    rows = self.listed + self.cells_before[self.start + self.lanes]
+                    rows -= self.cells_before[self.start]
+                    rows = min(rows, self.symbols + self.places.shape[0])
+                    if rows * self.symbols * <Py_ssize_t>sizeof(float) > len(table):
+                        PyByteArray_Resize(table, rows * self.symbols * sizeof(float))
+                    self.posteriors = <float*>PyByteArray_AS_STRING(table)
                 with nogil:
-                    self._list_cells()
                     sweep_block(self)
                 self.start += self.lanes
                 heed_interrupt()
         finally:
-            self.by_table, self.origins, self.posteriors, self.spelling = None, None, None, None
-            self.draws = False
+            self.by_table, self.origins, self.spelling = None, None, None
+            self.posteriors, self.draws = NULL, False
         return self.logs.base
 
-    cdef inline Py_ssize_t _inner_cells(self, Py_ssize_t lanes) noexcept:
-        return self.inner_cells_before[self.start + lanes] - self.inner_cells_before[self.start]
+    cdef inline bint _fits(self, Py_ssize_t lanes) noexcept:
+        cdef Py_ssize_t start = self.start
+        return (
+            self.cells_before[start + lanes] - self.cells_before[start] <= self.most_cells
+            and self.held_before[start + lanes] - self.held_before[start] <= self.most_held
+        )
 
-    cdef bint _fits(self, Py_ssize_t lanes) noexcept:
-        cdef Py_ssize_t inner = self._inner_cells(lanes), start = self.start
-        cdef Py_ssize_t tips = self.leaf_cells_before[start + lanes] - self.leaf_cells_before[start]
-        return inner + tips <= self.cells.shape[0] and inner <= self.inside.shape[0]
-
-    cdef void _list_cells(self) noexcept nogil:
-        cdef Py_ssize_t n, i, cursor, stop, size = 0, inner = 0
+    cdef void _list_cells(self, Py_ssize_t n) noexcept nogil:
+        """After its parent's."""
+        cdef Py_ssize_t i, cursor = 0, stop = 0, size = self.cells_listed, inner = self.inner_listed
         cdef Row row
         cdef Cell* cell
-        for n in range(self.nodes):
-            if n + AHEAD < self.nodes:
-                row, i = self.present.row_of(n + AHEAD), self.passed[n + AHEAD]
-                fetch(row.columns + i, 3 * CACHE_LINE)
-                fetch(row.letters + i, CACHE_LINE)
-            row, i = self.present.row_of(n), self.passed[n]
-            cursor, stop = self.first[max(self.parents[n], 0)], self.first[self.parents[n] + 1]
-            while i < row.size and row.columns[i] < self.start + self.lanes:
-                cell = &self.cells[size]
-                cell[0] = Cell(row.columns[i] - self.start, -1, -1, i, row.letters[i])
-                if self.children[n]:
-                    cell.own, inner = inner, inner + 1
-                while cursor < stop and self.cells[cursor].lane < cell.lane:
-                    cursor += 1
-                if cursor < stop and self.cells[cursor].lane == cell.lane:
-                    cell.above = self.cells[cursor].own
-                i, size = i + 1, size + 1
-            self.first[n + 1], self.passed[n] = size, i
+        if n + AHEAD < self.nodes:
+            row, i = self.present.row_of(n + AHEAD), self.passed[n + AHEAD]
+            fetch(row.columns + i, 3 * CACHE_LINE)
+            fetch(row.letters + i, CACHE_LINE)
+        if n:
+            cursor, stop = self.first[self.parents[n]], self.stop[self.parents[n]]
+        row, i, self.first[n] = self.present.row_of(n), self.passed[n], size
+        while i < row.size and row.columns[i] < self.start + self.lanes:
+            cell = &self.cells[size]
+            cell[0] = Cell(row.columns[i] - self.start, -1, -1, i, row.letters[i])
+            if self.children[n]:
+                cell.own, inner = inner, inner + 1
+            while cursor < stop and self.cells[cursor].lane < cell.lane:
+                cursor += 1
+            if cursor < stop and self.cells[cursor].lane == cell.lane:
+                cell.above = self.cells[cursor].own
+            i, size = i + 1, size + 1
+        self.stop[n], self.reached[n], self.cells_listed, self.inner_listed = size, i, size, inner
 
     cdef inline void _block(self, Py_ssize_t size) noexcept nogil:
-        cdef Py_ssize_t n, i, k
-        cdef bint reports = self.spelling is not None
+        cdef Py_ssize_t n, i, k, cells_held
         for i in range(self.lanes):
             for k in range(self.classes):
-                self.scales[i, k] = self.log_weights[k]
-        for n in range(self.nodes - 1, -1, -1):
-            if n > 1:
-                fetch(&self.transposed[n - 2, 0, 0, 0], self.fetched)
-            if n and self.last_child[self.parents[n]] == n:
-                self._begin(self.parents[n], size)
-            self._up(n, size)
+                self.scales[i, k], self.scales[self.lanes + i, k] = self.log_weights[k], 0
+        self.cells_listed = self.inner_listed = 0
+        for n in range(self.nodes):
+            if self.clade_of[n] < 0:
+                self._list_cells(n)
+        cells_held, self.inner_held, n = self.cells_listed, self.inner_listed, self.nodes
+        while n:
+            n = self.clade_of[n - 1] if self.clade_of[n - 1] >= 0 else n - 1
+            self._climb(n, cells_held, False, size)
         self._weigh()
-        if self.by_table is None and not reports:
+        if self.by_table is None and self.spelling is None:
             return
         for n in range(self.nodes):
-            if n + 2 < self.nodes and self.fetched:
-                self._fetch_for_down(n + 2)
-            if self.by_table is not None or self.children[n]:
-                self._down(n, size)
-            if reports and self.children[n]:
+            if self.by_table is None and not self.children[n]:
+                continue
+            if self.clade_of[n] == n:
+                self._climb(n, cells_held, True, size)
+            if self.by_table is not None and n + 2 < self.nodes:
+                fetch(&self.by_table[n + 2, 0, 0, 0], self.fetched)
+            self._down(n, size)
+            if self.spelling is not None:
                 self._report(n, size)
 
-    cdef inline void _fetch_for_down(self, Py_ssize_t n) noexcept nogil:
-        if self.by_table is not None:
-            fetch(&self.by_table[n, 0, 0, 0], self.fetched)
-        if self.children[n] or self.by_table is not None:
-            fetch(&self.transposed[n, 0, 0, 0], self.fetched)
+    cdef inline void _climb(
+        self, Py_ssize_t root, Py_ssize_t cells_held, bint again, Py_ssize_t size
+    ) noexcept nogil:
+        """Up a clade, or a held node's branch. `again`, it changes nothing outside the clade."""
+        cdef Py_ssize_t n, stop = root + 1
+        if self.clade_of[root] == root:
+            self.cells_listed, self.inner_listed = cells_held, self.inner_held
+            stop = self.ends[root]
+            for n in range(root, stop):
+                self._list_cells(n)
+        for n in range(stop - 1, root - 1, -1):
+            if n > 1:
+                fetch(&self.transposed[n - 2, 0, 0, 0], self.fetched)
+            if n and self.last_child[self.parents[n]] == n and not (again and n == root):
+                self._begin(self.parents[n], size)
+            self._up(n, again * self.lanes, not (again and n == root), size)
 
     cdef inline double* _vector(self, Cell cell, Py_ssize_t k) noexcept nogil:
         if cell.own >= 0:
@@ -277,14 +332,18 @@ cdef class Pruner:
 
     cdef inline double* _kept(self, Cell cell, Py_ssize_t k) noexcept nogil:
         """Where the cell's message is kept for the way down, if it is."""
-        return &self.sent[cell.own, k, 0] if cell.own >= 0 and self.by_table is not None else NULL
+        if self.by_table is not None and cell.own >= 0:
+            return &self.sent[cell.own, k, 0]
+        if self.spelling is not None and cell.own >= self.inner_held:
+            return &self.sent[cell.own, k, 0]
+        return NULL
 
     cdef inline void _begin(self, Py_ssize_t n, Py_ssize_t size) noexcept nogil:
         """inside = seen."""
         cdef Py_ssize_t i, k, a
         cdef const double* seen
         cdef double* own
-        for i in range(self.first[n], self.first[n + 1]):
+        for i in range(self.first[n], self.stop[n]):
             seen = &self.profiles[self.cells[i].letter, 0]
             for k in range(self.classes):
                 own = &self.inside[self.cells[i].own, k, 0]
@@ -293,35 +352,42 @@ cdef class Pruner:
                     for a in range(size):
                         own[a] = 0 if seen[a] == 1 else log(seen[a])
 
-    cdef inline void _up(self, Py_ssize_t n, Py_ssize_t size) noexcept nogil:
+    cdef inline void _up(
+        self, Py_ssize_t n, Py_ssize_t first_lane, bint combines, Py_ssize_t size
+    ) noexcept nogil:
         """The parent's inside *= message or, at a column's top, scale[k] += log total[k]."""
         cdef Py_ssize_t i, k, a
         cdef double[MOST_SYMBOLS] room
         cdef const double* message
         cdef const double* frequencies
         cdef double* kept
+        cdef double* scale
         cdef double* own
         cdef double* above
         cdef Cell cell
         for k in range(self.classes):
             frequencies = &self.frequencies[k, 0]
-            for i in range(self.first[n], self.first[n + 1]):
+            for i in range(self.first[n], self.stop[n]):
                 cell = self.cells[i]
                 own = self._vector(cell, k)
                 above = &self.inside[cell.above, k, 0] if cell.above >= 0 else NULL
+                scale = &self.scales[first_lane + cell.lane, k]
                 if cell.own >= 0 and above != NULL and self.tied[n]:
-                    for a in range(size):  # both are logs, and the table is the identity
-                        above[a] += own[a]
+                    if combines:
+                        for a in range(size):  # both are logs, and the table is the identity
+                            above[a] += own[a]
                     continue
                 if cell.own >= 0 and self.logged[n]:
-                    self.scales[cell.lane, k] += step.from_logs(size, own, 0, own)
+                    scale[0] += step.from_logs(size, own, 0, own)
                 elif cell.own >= 0:
-                    self.scales[cell.lane, k] += step.rescale(size, own, frequencies)
+                    scale[0] += step.rescale(size, own, frequencies)
                 if above == NULL:
-                    self.scales[cell.lane, k] += log(step.total_at_top(size, own, frequencies))
+                    scale[0] += log(step.total_at_top(size, own, frequencies))
                     continue
                 kept = self._kept(cell, k)
                 message = self._message(n, cell, k, size, kept if kept != NULL else &room[0])
+                if not combines:
+                    continue
                 if self.logged[self.parents[n]]:
                     step.combine_logs(size, above, message, 0)
                 else:
@@ -353,9 +419,9 @@ cdef class Pruner:
         cdef Cell cell
         for k in range(self.classes):
             held, slopes = 0, &self.by_table[n, k, 0, 0] if self.by_table is not None else NULL
-            if self.children[n] and self.first[n] < self.first[n + 1]:
+            if self.children[n] and self.first[n] < self.stop[n]:
                 transpose(size, &self.transposed[n, k, 0, 0], &self.table[0, 0])
-            for i in range(self.first[n], self.first[n + 1]):
+            for i in range(self.first[n], self.stop[n]):
                 cell = self.cells[i]
                 own = self._vector(cell, k)
                 above = &self.inside[cell.above, k, 0] if cell.above >= 0 else NULL
@@ -402,7 +468,7 @@ cdef class Pruner:
         cdef float* row
         cdef int32_t* place
         cdef uint8_t* letters = self.present.row_of(n).letters
-        for i in range(self.first[n], self.first[n + 1]):
+        for i in range(self.first[n], self.stop[n]):
             own, best = &self.inside[self.cells[i].own, 0, 0], 0
             for a in range(size):
                 total[a] = own[a]
@@ -419,13 +485,13 @@ cdef class Pruner:
             top = total[best]
             if self.cells[i].letter == MISSING:
                 letters[self.cells[i].place] = self.spelling[best]
-            if self.posteriors is None:
+            if self.posteriors == NULL:
                 continue
             place = &self.places[self.starts[n] + self.cells[i].place]
             if top > self.certainty and not place[0]:
                 place[0] = best
                 continue
-            row, place[0] = &self.posteriors[self.listed, 0], self.listed
+            row, place[0] = self.posteriors + self.listed * size, self.listed
             for a in range(size):
                 row[a] = total[a]
             self.listed += 1

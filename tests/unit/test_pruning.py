@@ -1,16 +1,20 @@
 """The shared steps of pruning, against a sum over every class and ancestral symbol."""
 
 from functools import partial
+from random import Random
 
 import numpy as np
 import pytest
 from scipy.special import logsumexp
 
+from fastehmm import DNA, Parameters, jc69, simulate
 from fastehmm.ehmm.arrays import log_of
 from fastehmm.history._residues import Pruner
+from fastehmm.history.observed import Observed, profile_table
 from fastehmm.pruning import _batches as batches
 from fastehmm.pruning.mixture import Mixture
-from support.alignments import cells_of
+from fastehmm.testing.cases import random_parents
+from support.alignments import cells_of, named_tree, random_tree
 
 CLOSE = {"rtol": 1e-11, "atol": 1e-300}
 PARENTS = np.array([-1, 0, 1, 1, 0])  # ((2, 3)1, 4)0
@@ -99,6 +103,36 @@ def test_a_whole_family_may_have_any_mixture(symbols):
     _, table = choose(places=places, certainty=expected[order[-3]].max() + 1e-9)
     expected[order[-2]] = np.eye(symbols)[expected[order[-2]].argmax()]
     np.testing.assert_allclose(table[places[COLUMNS:]], expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_clades_that_take_turns_give_the_same(seed):
+    """With polytomies, branches of length zero, and more columns than a block has."""
+    rng = Random(seed)
+    lengths = rng.choices([0, 1e-40, 0.05, 0.3, 0.3], k=119)
+    tree = named_tree(random_parents(rng, 120), lengths) if seed % 2 else random_tree(60, seed)
+    model = Parameters(indel="h20", ins_rate=0.1, del_rate=0.1, extension=0.5, gamma=0.6)
+    truth = simulate(tree, model, length=300, seed=seed)
+    rows = {n: truth.history[tree.names[n]] for n in tree.leaves}
+    mixture, found = Mixture.of(jc69().with_gamma(0.6), np.array([0, *tree.labels[1:]])), []
+    for turns in False, True:
+        seen = Observed.from_rows(tree, DNA, rows)
+        starts = np.append(0, np.cumsum(seen.known.sizes * ~seen.is_leaf))
+        places, profiles = np.zeros(starts[-1], np.int32), profile_table(DNA)
+        pruner = Pruner(
+            parents=seen.parents,
+            present=seen.known,
+            profiles=profiles,
+            mixture=mixture,
+            turns=turns,
+        )
+        slopes = pruner.slopes()
+        logs, table = pruner.choose(
+            b"ACGT", starts=starts, places=places, certainty=0.99, check_memory=lambda rows: None
+        )
+        found.append([*slopes, logs, table[places], seen.known.letters])
+    for held, in_turns in zip(*found, strict=True):
+        np.testing.assert_allclose(in_turns, held, **CLOSE)
 
 
 def test_a_symbol_far_behind_is_passed_on_exactly():
