@@ -94,12 +94,17 @@ cdef class Cells:
         if nodes.shape[0] != columns.shape[0]:
             raise ValueError("each cell has a node and a column")
         cdef Py_ssize_t[::1] found = np.empty(nodes.shape[0], np.intp)
-        cdef Py_ssize_t i
-        cdef Row cell
+        cdef Py_ssize_t i, k = 0
+        cdef Row row
         for i in range(nodes.shape[0]):
             check_node(self, nodes[i])
-            cell = within(self.row_of(nodes[i]), columns[i], columns[i] + 1)
-            found[i] = cell.columns - self.whole.columns if cell.size else -1
+            row = self.row_of(nodes[i])
+            if k >= row.size or row.columns[k] != columns[i]:  # it is often the next one
+                k = rank(row.columns, row.size, columns[i])
+            if k < row.size and row.columns[k] == columns[i]:
+                found[i], k = self.first[nodes[i]] + k, k + 1
+            else:
+                found[i] = -1
         return found.base
 
     def identities(self, Py_ssize_t first, Py_ssize_t second):

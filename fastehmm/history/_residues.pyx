@@ -41,7 +41,8 @@ cdef extern from * nogil:
 
 cdef enum:
     FULL_COLUMNS = 24  # a block has as many cells as so many columns without gaps
-    MOST_FULL_COLUMNS = 128  # where clades take turns
+    MOST_FULL_COLUMNS = 128  # on a small tree, or where clades take turns
+    MOST_NEAR = 1 << 18  # bytes of vectors that stay in a near cache
     CLADE = 31  # nodes, at the most
     WIDEST = 4096
     CACHE_LINE = 64
@@ -156,13 +157,15 @@ cdef class Pruner:
         before[0, 1:] = self.present.occupancy(held.tolist())
         before[1, 1:] = self.present.occupancy(others.tolist()) + before[0, 1:]
         self.held_before, self.cells_before = before.cumsum(axis=1)
-        full, cells, inner = FULL_COLUMNS, 0, 0  # the last two are a clade's, at the most
+        full = MOST_NEAR // (8 * self.classes * self.symbols * self.nodes)
+        cells = inner = 0  # of a clade, at the most
         if not is_held.all():
-            full = min(max(16 * np.count_nonzero(is_inner) // len(held), full), MOST_FULL_COLUMNS)
+            full = 16 * np.count_nonzero(is_inner) // len(held)
             sizes = self.present.sizes.clip(max=WIDEST) * ~is_held
             cells, inner = [
                 int(np.bincount(clades + 1, each).max()) for each in (sizes, sizes * is_inner)
             ]
+        full = min(max(full, FULL_COLUMNS), MOST_FULL_COLUMNS)
         self.most_cells, self.most_held = full * self.nodes, full * len(held)
         self.cells = np.empty(full * np.count_nonzero(is_held) + cells, CELL)
         self.inside = aligned(self.most_held + inner, self.classes, self.symbols)
@@ -334,7 +337,7 @@ cdef class Pruner:
         """Where the cell's message is kept for the way down, if it is."""
         if self.by_table is not None and cell.own >= 0:
             return &self.sent[cell.own, k, 0]
-        if self.spelling is not None and cell.own >= self.inner_held:
+        if self.spelling is not None and cell.own >= (self.inner_held if self.fetched else 0):
             return &self.sent[cell.own, k, 0]
         return NULL
 

@@ -113,7 +113,12 @@ class Observed:
 
         A known cell, or one in a column with no residue, is not open even there.
         """
-        is_unknown, room = self.marks.letters == MISSING, self.width + 1
+        room, core = self.width + 1, self.core
+        if not (len(self.marks.letters) or self.missing.any()):  # as is usual, and quicker
+            starts = np.append(0, 2 * np.cumsum(~self.has_row & (core.start < core.stop)))
+            bounds = np.resize([core.start, core.stop], starts[-1])
+            return Cells(starts, bounds, np.zeros(len(bounds), np.uint8), room)
+        is_unknown = self.marks.letters == MISSING
         unknown, nodes = self.marks.columns[is_unknown], np.arange(len(self.tree))
         before = np.where(self.has_row, self.missing[0], self.width)
         owners = np.concatenate([self.marks.owners[is_unknown], nodes, nodes])
@@ -125,7 +130,7 @@ class Observed:
             ],
             axis=1,
         )
-        runs = runs.clip(self.core.start, self.core.stop) + owners * room
+        runs = runs.clip(core.start, core.stop) + owners * room
         runs = runs[:, runs[0] < runs[1]]
         starts, stops = np.sort(runs)
         # Sorted apart, they still show where no run is under way.
