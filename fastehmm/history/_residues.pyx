@@ -176,12 +176,17 @@ cdef class Pruner:
         """Each column's."""
         return self._sweep()
 
-    def slopes(self):
-        """The log likelihoods, their sum's derivatives by the tables, and the frequencies' uses."""
+    def slopes(self, *, bint by_logs=False):
+        """The log likelihoods, their sum's derivatives by the tables or by the tables' logs, and
+        the frequencies' uses.
+        """
         slopes, origins = aligned(*self.transposed.base.shape), np.zeros_like(self.frequencies.base)
         slopes.fill(0)
         self.by_table, self.origins = slopes, origins
-        return self._sweep(), slopes.mT, origins
+        logs = self._sweep()
+        if by_logs:
+            slopes *= self.transposed.base
+        return logs, slopes.mT, origins
 
     def choose(self, bytes symbols not None, *, starts, places, double certainty, check_memory):
         """Spells each `?` of an ancestor as its likeliest symbol, in `present` itself.

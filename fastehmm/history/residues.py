@@ -89,9 +89,9 @@ class Residues:
     def counts(self, logs: Floats) -> tuple[float, Floats]:
         """The log likelihood under `substitution_logs`, and its derivative by each of those."""
         tables = np.exp(logs)
-        mixture = Mixture.of_rates(tables, tables[0, 0, 0])
-        column_logs, slopes, origins = self.pruner_of(mixture).slopes()
-        counts = np.multiply(tables, slopes, out=tables)
+        pruner = self.pruner_of(Mixture.of_rates(tables, tables[0, 0, 0]))
+        del tables  # the pruner has its own copy, and on a large tree they outweigh all else
+        column_logs, counts, origins = pruner.slopes(by_logs=True)
         counts[0, 0, 0] = origins.sum(axis=0)
         return float(column_logs.sum()), counts
 
