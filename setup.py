@@ -70,7 +70,7 @@ if __name__ == "__main__":  # Cython's worker processes may import this file
     setup(
         packages=[*find_packages(include=["fastehmm*"]), "fastehmm.reference"],
         package_dir={"fastehmm.reference": "reference"},
-        package_data={"": ["py.typed", "*.pyi", "*.pxd", "*.html", "*.css", "*.js"]},
+        package_data={"": ["py.typed", "*.pyi", "*.pxd", "*.html", "*.css", "*.js", "*.json"]},
         include_package_data=False,
         ext_modules=cythonize(  # type: ignore[no-untyped-call]
             list(extensions()),

@@ -11,8 +11,8 @@ from ..ehmm.arrays import Floats
 from ..errors import EHMMError, InputError, ModelError, brief
 from ..inference.distances import likeliest_lengths
 from ..inference.observations import Observed
-from ..inference.pairs import PairBatch, PairCounts, PairPosteriors
-from ..inference.posteriors import checked_threshold
+from ..inference.pairs import PairBatch, PairCounts
+from ..inference.posteriors import PairPosteriors, checked_threshold
 from ..models.alphabets import DNA, PROTEIN, Alphabet, guess_alphabet
 from ..models.lengths import SHORTEST_BRANCH
 from ..models.parameters import Parameters

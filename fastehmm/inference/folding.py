@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ..ehmm import EHMM, Transducer, Tree
+from ..ehmm import EHMM, Tree
 from ..ehmm.arrays import Floats, Integers, log_of
 from ..errors import InputError
 from ..models.alphabets import Alphabet
 from ..models.emissions import Emissions, Tables
+from ..models.indels import ANY_SEQUENCE
 from ..pruning._batches import from_logs
 from .observations import INPUT, Observation, node_name
 from .pairwise import FixedPath, PairwisePath
 from .pruning import Pruning, evidence_of
 
-_ANY_SEQUENCE = Transducer("SEWI", [[0, 0, 1, 1], [0] * 4, [0, 1, 0, 0], [0, 0, 1, 1]])
 
 
 class Folding:
@@ -84,7 +84,7 @@ class Folding:
         transducers = [whole.transducers[node] for node in self.nodes]
         tables: list[Mapping[Any, Floats]] = [dict(self._paired(node)) for node in self.nodes]
         if self.nodes[0] in self.paths:
-            transducers[0], tables[0] = _ANY_SEQUENCE, {"I": np.ones(categories * symbols)}
+            transducers[0], tables[0] = ANY_SEQUENCE, {"I": np.ones(categories * symbols)}
         alphabet = self._tables.alphabet
         if categories > 1:
             alphabet = Alphabet([f"{s}/{c}" for c in range(categories) for s in alphabet.symbols])

@@ -15,6 +15,9 @@ from ..ehmm.arrays import Floats, Integers
 from ..errors import ModelError, brief
 from .values import Bounds, Free
 
+ANY_SEQUENCE = Transducer("SEWI", [[0, 0, 1, 1], [0] * 4, [0, 1, 0, 0], [0, 0, 1, 1]])
+"""A root that gives every sequence a weight of 1."""
+
 
 class Stack(NamedTuple):
     """Transducers with the same states. `weights[k]` is for the length at `places[k]`."""

@@ -1,0 +1,1 @@
+"""An alignment from the posteriors of pairs. docs/whole-family-method.md has the method."""

@@ -1,0 +1,78 @@
+"""A residue's profile for the pair model, from its symbols and from those of its neighbours."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from ...ehmm.arrays import Floats
+from ...models.alphabets import PROTEIN
+from ...models.substitution import SubstitutionModel
+from .relatives import Sites
+
+# By amino acid, in the alphabet's order.
+# fmt: off
+_HYDROPATHY = (  # Kyte and Doolittle (1982), J Mol Biol 157:105-132
+    1.8, -4.5, -3.5, -3.5, 2.5, -3.5, -3.5, -0.4, -3.2, 4.5,
+    3.8, -3.9, 1.9, 2.8, -1.6, -0.8, -0.7, -0.9, -1.3, 4.2,
+)
+_PARTITION = (  # Fauchère and Pliska (1983), Eur J Med Chem 18:369-375
+    0.31, -1.01, -0.60, -0.77, 1.54, -0.22, -0.64, 0.0, 0.13, 1.80,
+    1.70, -0.99, 1.23, 1.79, 0.72, -0.04, 0.26, 2.25, 0.96, 1.22,
+)
+_HELIX = (  # this and the next: Chou and Fasman (1978), Adv Enzymol 47:45-148
+    1.42, 0.98, 0.67, 1.01, 0.70, 1.11, 1.51, 0.57, 1.00, 1.08,
+    1.21, 1.16, 1.45, 1.13, 0.57, 0.77, 0.83, 1.08, 0.69, 1.06,
+)
+_TURN = (
+    0.66, 0.95, 1.56, 1.46, 1.19, 0.98, 0.74, 1.56, 0.95, 0.47,
+    0.59, 1.01, 0.60, 0.60, 1.52, 1.43, 0.96, 0.96, 1.14, 0.50,
+)
+# fmt: on
+
+_NEAR = np.array([1, 2, 3, 4, 3, 2, 1]) / 16
+_AROUND = np.array([1, 2, 3, 4, 4, 0, 4, 4, 3, 2, 1]) / 28
+_SAME_FACE = np.array([1.0, 1, 0, 0, 0, 0, 0, 1, 1])  # of a helix
+_NEAR_AN_END = 8  # residues
+
+
+class Features:
+    """Feature k is the odds that the ancestor of two residues, halfway between them, was k."""
+
+    def __init__(self, constants: Mapping[str, float], substitution: SubstitutionModel) -> None:
+        self._constants, self._frequencies = constants, substitution.frequencies
+        changes = substitution.transition_probabilities(math.exp(constants["distance"]) / 2)
+        odds = changes.mean(axis=0).T / self._frequencies[:, None]
+        self._odds = odds * np.exp(constants["same"] * np.eye(len(odds)))
+        self._odds /= self._frequencies @ self._odds
+        self._scales = np.zeros((3, len(odds)))
+        if substitution.alphabet == PROTEIN:
+            water = self._standard(self._standard(_HYDROPATHY) + self._standard(_PARTITION))
+            self._scales[:] = water, self._standard(_HELIX), self._standard(_TURN)
+
+    def _standard(self, scale: tuple[float, ...] | Floats) -> Floats:
+        centred: Floats = np.subtract(scale, self._frequencies @ scale)
+        return centred / math.sqrt(self._frequencies @ centred**2)
+
+    def profile(self, sites: Sites) -> Floats:
+        if not len(sites.shares):
+            return np.empty((0, len(self._odds) + 2))
+        c, (shares, gaps, breaks) = self._constants, sites
+        oily, helical, turning = self._scales @ shares.T
+        context = np.outer(c["face"] * _window(oily, _SAME_FACE), self._scales[0])
+        context += np.outer(c["helix"] * _window(helical, _AROUND), self._scales[1])
+        # Averaging over relatives flattens the odds, the more so the more they vary.
+        variety = -(shares * np.log(shares + 1e-9)).sum(axis=1).mean()
+        odds = (shares @ self._odds) ** (1 + c["sharpen"] * variety) * np.exp(context)
+        from_start = np.exp(-np.arange(len(shares)) / _NEAR_AN_END)
+        in_match = c["match"] + c["match_oily"] * oily + c["match_turn"] * turning
+        in_match += c["match_gaps"] * gaps + c["match_end"] * (from_start + from_start[::-1])
+        odds *= (np.exp(in_match) / (odds @ self._frequencies))[:, None]
+        in_short = _window(c["short_oily"] * oily + c["short_turn"] * turning, _NEAR)
+        in_short += c["short_breaks"] * np.sqrt(_window(breaks, _NEAR))
+        features = odds * np.sqrt(self._frequencies)
+        return np.column_stack([features, np.exp(in_short), np.ones(len(shares))])
+
+
+def _window(values: Floats, weights: Floats) -> Floats:
+    return np.convolve(values, weights)[len(weights) // 2 :][: len(values)]
