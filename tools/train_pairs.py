@@ -93,9 +93,11 @@ def distant_pairs(rows: np.typing.NDArray[np.str_], core: Integers, sizes: Integ
 
 
 def accuracies(constants: Constants, every: list[Case], sites: list[list[Sites]]) -> Floats:
-    """In training, and held out: mostly the share of core pairs found, and partly their posteriors."""
+    """In training, and held out: mostly the share of core pairs found, partly their posteriors."""
     features = Features(constants, every[0].rounds.substitution)
-    chosen = [(case, own, pair) for case, own in zip(every, sites, strict=True) for pair in case.pairs]
+    chosen = [
+        (case, own, pair) for case, own in zip(every, sites, strict=True) for pair in case.pairs
+    ]
     families = [dict(enumerate(features.profile(own[n]) for n in pair)) for _, own, pair in chosen]
     found = pair_model(constants, len(fastehmm.PROTEIN)).pair_posteriors(families)
     sums = np.zeros((2, 2))
@@ -133,7 +135,7 @@ def main(archive: Path, table: Path) -> None:
     steps = {name: step for name, (_, step) in SEARCHED.items()}
     alone = [list(map(Sites.alone, case.rounds.shares)) for case in every]
     first = searched(start, steps, every, alone)
-    aligned = ((case.rounds, case.rounds.first(first)) for case in every)
+    aligned = ((case.rounds, case.rounds.first_under(first)) for case in every)
     sites = [rounds.sites(own, Guide(own.differences), first) for rounds, own in aligned]
     steps = {name: step for name, (_, step) in WITH_RELATIVES.items()} | steps
     found = {"protein 1": first, "protein 2": searched(first, steps, every, sites)}

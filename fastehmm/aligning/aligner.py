@@ -1,52 +1,85 @@
 """`align`, as a sequence of stages."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from ..errors import TooLargeError
 from ..fitting.ancestors import fit_and_reconstruct
-from ..fitting.start import with_gamma_if_plain
+from ..fitting.start import starting_model
 from ..history.ends import read_ends
 from ..history.kinship import kinship_notes
 from ..history.observed import check_alphabet
 from ..history.options import Options
-from ..history.results import Reconstruction
+from ..history.results import Confidence, Reconstruction
 from ..models.parameters import Parameters
 from ..system.limits import require_memory
-from .consensus import Consensus
-from .leaves import Leaves
+from .chain_stage import Drawn, chain_model, run_chain
+from .evenness import chance_of_evenness
+from .leaves import Columns, Leaves
+from .pairwise.rounds import Aligned, Rounds, is_affordable
 from .sampled import confidence_of, rows_of
-from .schedule import CHAINS, DRAWS, Schedule, draws_by_chain
-from .start import first_alignment
+from .schedule import CHAINS, DRAWS, Schedule
+from .start import Start, on_a_tree, progressive_start
 
 LONGEST_SEQUENCE = 200_000
+_NEGLIGIBLE = 0.15  # a share of the blend that is not worth its stage
 
 
-def align(user: Leaves, given: Parameters, options: Options) -> Reconstruction:
+class Found(NamedTuple):
+    start: Start
+    """With the tree to reconstruct on."""
+    columns: Columns
+    confidence: Confidence
+    drawn: Drawn | None
+
+
+def align(user: Leaves, given: Parameters, options: Options, estimate: bool) -> Reconstruction:
+    """With `estimate`, the leaves' tree is a star, and is replaced."""
     check_size(user, options.samples)
+    chain_model(given, options.samples)  # which may refuse
     # In tours, the first alignment takes about 20 and the reconstruction 10.
-    starting, sampling, ending = _stages(options, 20, Schedule.of(user, options.samples).tours, 10)
+    *stages, ending = _stages(options, 20, Schedule.of(user, options.samples).tours, 10)
+    start, columns, confidence, drawn = _found(user, given, estimate, *stages)
 
-    start = first_alignment(user, given, starting)
-    user = user._replace(tree=start.family.observed.tree)
-
-    working, places = user.on_working_tree()
-    first = working.observed({places[n]: own for n, own in start.columns.items()}, start.width)
-    given = with_gamma_if_plain([first], given)
-    chains = draws_by_chain(working, first, given, sampling)
-
-    draws = [draw for chain in chains for draw in chain]
-    consensus = Consensus(working.tree, draws)
-    columns = {n: consensus.columns[places[n]] for n in user.letters}
-
-    observed = user.observed(columns, consensus.width)
+    observed = start.leaves.aligned(columns)
     notes = read_ends(observed, options.missing_ends) + kinship_notes(observed, aligned=True)
     family = start.family._replace(observed=observed)
     result = fit_and_reconstruct(family, given, replace(ending, samples=0))
-    result = replace(result, notes=[*notes, *result.notes])
-    if not options.samples:
-        return result
-    rows = rows_of(draws, user, places, result)
-    return replace(result, samples=rows, confidence=confidence_of(consensus, chains))
+    result = replace(result, notes=[*notes, *result.notes], confidence=confidence)
+    if drawn and options.samples:
+        return replace(result, samples=rows_of(drawn, start.leaves, result))
+    return result
+
+
+def _found(
+    user: Leaves, given: Parameters, estimate: bool, starting: Options, sampling: Options
+) -> Found:
+    """The chain counts as far as the family is likely to be as even as its model says."""
+    order, alphabet = user.in_order(), user.alphabet
+    codes = [alphabet.encode(user.letters[n].tobytes().decode()) for n in order]
+    substitution = starting_model(given, alphabet, user.mean_length).substitution_model(alphabet)
+    share, rounds = 1.0, Rounds(codes, substitution, starting.threads)
+    if is_affordable(list(map(len, codes)), alphabet):
+        share = chance_of_evenness(rounds.glance())
+    if share > 1 - _NEGLIGIBLE:
+        start = progressive_start(user, given, starting, estimate)
+        chain = run_chain(start, given, sampling)
+        return Found(start, columns := chain.consensus(), confidence_of(columns, chain), chain)
+
+    def by_key(aligned: Aligned) -> Columns:
+        return dict(zip(map(user.key, order), aligned.columns, strict=True))
+
+    first = rounds.first(starting.report)
+    if share < _NEGLIGIBLE and not sampling.samples:
+        columns = by_key(second := rounds.second(first, [], 0, sampling.report))
+        start = on_a_tree(user, columns, given, starting, estimate)
+        return Found(start, columns, second.confidence(), None)
+    start = on_a_tree(user, by_key(first), given, starting, estimate)
+    chain = run_chain(start, given, sampling)
+    draws = [[each[user.key(n)] for n in order] for each in chain.alignments()[-DRAWS:]]
+    columns = by_key(second := rounds.second(first, draws, share))
+    confidence = confidence_of(columns, chain) if sampling.samples else second.confidence()
+    return Found(start, columns, confidence, chain)
 
 
 def _stages(options: Options, *sizes: float) -> list[Options]:

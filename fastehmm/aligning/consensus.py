@@ -13,6 +13,7 @@ from ..ehmm import Tree
 from ..ehmm.arrays import Floats, Integers, summed_by
 from ..inference.accuracy import Pairs
 from ._tallies import added, shared_pairs
+from .leaves import Columns, width_of
 from .merging import interleave, merge_upwards
 from .sampler import Draw
 
@@ -39,23 +40,20 @@ def _run_positions(clade: Clade, paired: Integers) -> Floats:
     return np.take(totals / sizes.clip(1), runs)
 
 
-class Consensus:
-    """`columns[leaf]` is the column of each of its residues, of `width`."""
+def consensus(tree: Tree, draws: Sequence[Draw]) -> dict[int, Integers]:
+    """By leaf, the column of each of its residues."""
+    stride = max(draw.width for draw in draws)
 
-    def __init__(self, tree: Tree, draws: Sequence[Draw]) -> None:
-        self._draws, self._stride = draws, max(draw.width for draw in draws)
-        self._root, self.columns, self.width = merge_upwards(tree, self._leaf, self._merged)
-
-    def _leaf(self, n: int) -> tuple[Clade, int]:
-        columns = np.array([draw.columns([n])[n] for draw in self._draws])
+    def leaf(n: int) -> tuple[Clade, int]:
+        columns = np.array([draw.columns([n])[n] for draw in draws])
         tally = np.ones((*columns.shape, 3), np.int64)
-        tally[..., 0] = columns + self._stride * np.arange(len(columns))[:, None]
+        tally[..., 0] = columns + stride * np.arange(len(columns))[:, None]
         tally[..., 1] = np.arange(width := columns.shape[1])
         return Clade(tally.reshape(-1, 3), np.ones(width), columns.mean(axis=0)), width
 
-    def _merged(self, first: Clade, second: Clade) -> tuple[Clade, Integers, Integers, int]:
+    def merged(first: Clade, second: Clade) -> tuple[Clade, Integers, Integers, int]:
         i, j, shared = shared_pairs(first.tally, second.tally).T
-        gains = shared / len(self._draws) - _WORTH_PAIRING * first.sizes[i] * second.sizes[j]
+        gains = shared / len(draws) - _WORTH_PAIRING * first.sizes[i] * second.sizes[j]
         i, j = Pairs(i, j, gains).best()
         own, other = _run_positions(first, i), _run_positions(second, j)
         left, right, width = interleave((i, j), (own, other))
@@ -66,13 +64,19 @@ class Consensus:
             positions[places] += side.positions
         return Clade(added(first.tally, second.tally), sizes, positions), left, right, width
 
-    def agreement(self) -> tuple[Floats, Floats]:
-        """Samples x columns: whether the sample has the column, and the share of its pairs."""
-        keys, columns, counts = self._root.tally.T
-        shape = len(self._draws), self.width
-        own = self._root.sizes[columns]
-        same = (counts == own) & (counts == summed_by(keys, counts * 1.0, 0)[keys])
-        pairs = np.where(own > 1, counts * (counts - 1) / (own * (own - 1)).clip(1), same)
-        places, size = keys // self._stride * self.width + columns, shape[0] * shape[1]
-        whole, partly = (summed_by(places, each * 1.0, size) for each in (same, pairs))
-        return whole.reshape(shape), partly.reshape(shape)
+    return merge_upwards(tree, leaf, merged)[1]
+
+
+def agreement(columns: Columns, others: Sequence[Columns]) -> tuple[Floats, Floats]:
+    """Others x columns: whether that alignment has the column, and the share of its pairs."""
+    own, width = np.concatenate(list(columns.values())), width_of(columns)
+    sizes, (whole, partly) = np.bincount(own), np.empty((2, len(others), width))
+    for k, other in enumerate(others):
+        theirs = np.concatenate([other[key] for key in columns]).astype(np.int64)
+        keys, counts = np.unique_counts(theirs * width + own)
+        there, here = np.divmod(keys, width)
+        size = sizes[here]
+        same = (counts == size) & (counts == np.bincount(theirs)[there])
+        pairs = np.where(size > 1, counts * (counts - 1) / (size * (size - 1)).clip(1), same)
+        whole[k], partly[k] = (summed_by(here, each * 1.0, width) for each in (same, pairs))
+    return whole, partly

@@ -15,6 +15,13 @@ from ..models.alphabets import Alphabet
 from ..models.lengths import least_resolved
 from .working_tree import working_tree
 
+type Columns = Mapping[str, Integers]
+"""An alignment: by a leaf's key, the column of each of its residues."""
+
+
+def width_of(columns: Columns) -> int:
+    return max(int(own.max(initial=-1)) for own in columns.values()) + 1
+
 
 class Leaves(NamedTuple):
     tree: Tree
@@ -43,6 +50,21 @@ class Leaves(NamedTuple):
     @property
     def mean_length(self) -> float:
         return self.residues / len(self.letters)
+
+    def key(self, n: int) -> str:
+        """What a leaf is known by on any tree."""
+        return str(self.tree.names[n])
+
+    def in_order(self) -> list[int]:
+        """Ties are broken by order, which must not be the records'."""
+        return sorted(self.letters, key=lambda n: (self.letters[n].tobytes().upper(), self.key(n)))
+
+    def on(self, tree: Tree) -> Leaves:
+        by_key = {self.key(n): own for n, own in self.letters.items()}
+        return Leaves(tree, self.alphabet, {n: by_key[str(tree.names[n])] for n in tree.leaves})
+
+    def aligned(self, columns: Columns) -> Observed:
+        return self.observed({n: columns[self.key(n)] for n in self.letters}, width_of(columns))
 
     def on_working_tree(self) -> tuple[Leaves, dict[int, int]]:
         """And where each of this tree's nodes is in that one."""

@@ -70,7 +70,7 @@ def shape_of(transducers: list[Transducer], is_root: bool) -> Shape:
     )
     if is_large or len(np.unique(ways)) < len(ways):
         raise ModelError(
-            "align needs small transducers in which a branch's M, D and I steps determine its "
+            "the chain needs small transducers in which a branch's M, D and I steps determine its "
             "states, wait states included"
         )
     return shape

@@ -1,7 +1,7 @@
 """What the samples say: their rows, each column's confidence, and whether the chains agree."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,15 +9,14 @@ from ..history.reconstruction import draw_letters
 from ..history.results import Confidence, Reconstruction
 from ..history.rows import Rows
 from ..models.lengths import SHORTEST_BRANCH
-from .consensus import Consensus
-from .leaves import Leaves
-from .sampler import Draw
+from .chain_stage import Drawn
+from .consensus import agreement
+from .leaves import Columns, Leaves
 
 
-def rows_of(
-    draws: Sequence[Draw], user: Leaves, places: Mapping[int, int], result: Reconstruction
-) -> list[Rows]:
-    """On the user's tree, whose nodes are at `places` in the chain's."""
+def rows_of(drawn: Drawn, user: Leaves, result: Reconstruction) -> list[Rows]:
+    """On the user's tree."""
+    draws, places = drawn.draws, drawn.places
     substitution = result.model.substitution_model(user.alphabet)
     seeds = np.random.SeedSequence([result.seed, 1]).generate_state(len(draws), "u8").tolist()
     samples = []
@@ -34,8 +33,8 @@ def rows_of(
     return samples
 
 
-def confidence_of(consensus: Consensus, chains: Sequence[Sequence[Draw]]) -> Confidence:
-    same, pairs = consensus.agreement()
+def confidence_of(columns: Columns, drawn: Drawn) -> Confidence:
+    (same, pairs), chains = agreement(columns, drawn.alignments()), drawn.chains
     parts = np.split(pairs, np.cumsum([len(chain) for chain in chains])[:-1])
     means = np.array([part.mean(axis=0) for part in parts])
     spread = float(means.std(axis=0, ddof=1).mean()) if len(chains) > 1 else math.nan

@@ -1,24 +1,23 @@
-"""The first stages of `align`: a tree, lengths that fit the sequences, and a first alignment."""
+"""The first stages of `align`: a first alignment, a tree, and lengths that fit the sequences."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..ehmm import Tree
-from ..ehmm.arrays import Floats, Integers
+from ..ehmm.arrays import Floats
 from ..fitting.fitter import WEAK_PRIOR, Fitter
 from ..fitting.start import starting_model, with_gamma_if_plain
 from ..fitting.tree_check import Checked, checked_lengths
 from ..history.observed import FIRST_GUESS
 from ..history.options import Options
 from ..history.rows import Rows
-from ..models.alphabets import DNA, Alphabet
+from ..models.alphabets import DNA
 from ..models.geometric import Affine
 from ..models.lengths import branch_lengths, with_lengths
 from ..models.parameters import Parameters
-from .leaves import Leaves
+from .leaves import Columns, Leaves
 from .progressive import Progressive
 
 # On far longer branches nothing is aligned, and on far shorter ones only equal residues are. Either
@@ -28,54 +27,71 @@ _MOST_ROUNDS, _CLOSE_ENOUGH = 3, 0.3
 
 
 class Start(NamedTuple):
+    """An alignment of the leaves, on a tree whose lengths fit it."""
+
+    leaves: Leaves
+    columns: Columns
     family: Checked
-    columns: dict[int, Integers]
-    """Of each leaf's residues."""
-    width: int
 
 
-def first_alignment(user: Leaves, given: Parameters, options: Options) -> Start:
+def on_a_tree(
+    user: Leaves, columns: Columns, given: Parameters, options: Options, estimate: bool
+) -> Start:
+    """With `estimate`, the leaves' own tree is a star, and the alignment gives them another."""
+    if estimate:
+        user, options = (
+            user.on(_estimated_tree(user, columns, given)),
+            replace(options, keep_lengths=True),
+        )
+    family = checked_lengths(user.aligned(columns), given, options.keep_lengths)
+    return Start(user._replace(tree=family.observed.tree), columns, family)
+
+
+def progressive_start(user: Leaves, given: Parameters, options: Options, estimate: bool) -> Start:
     """Lengths are judged by an alignment, which is made again until it had about those lengths."""
+    if estimate:
+        from ..trees.joining import tree_from_sequences
+
+        texts = {user.key(n): user.letters[n].tobytes().decode() for n in user.in_order()}
+        rough = user.on(tree_from_sequences(texts, user.alphabet))
+        columns = progressive_start(rough, given, Options(keep_lengths=True), False).columns
+        user = user.on(_estimated_tree(user, columns, given))
+        options = replace(options, keep_lengths=True)
     lengths = np.array(branch_lengths(user.tree, missing=FIRST_GUESS))
     if not options.keep_lengths and len(lengths) > 1:
         usual = max(float(np.median(lengths[1:])) / _LONGEST_USUAL, 1)
         lengths = (lengths / usual).clip(_SHORTEST_TRIED, _LONGEST_TRIED)
     for _ in range(_MOST_ROUNDS):
-        columns, width = _progressive(user, lengths, given, options)
-        observed = user.observed(columns, width)
-        family = checked_lengths(observed, given, options.keep_lengths)
-        tried, lengths = lengths, family.observed.lengths.clip(_SHORTEST_TRIED)
+        start = on_a_tree(user, _progressive(user, lengths, given, options), given, options, False)
+        tried, lengths = lengths, start.family.observed.lengths.clip(_SHORTEST_TRIED)
         allowed = _CLOSE_ENOUGH * min(tried[1:].sum(), lengths[1:].sum())
         if options.keep_lengths or abs(lengths - tried)[1:].sum() <= allowed:
             break
         options = replace(options, progress=None)
-    return Start(family, columns, width)
+    return start
 
 
-def estimated_tree(sequences: Mapping[str, str], alphabet: Alphabet, given: Parameters) -> Tree:
-    """From shared words, and then from an alignment on that tree."""
-    from ..trees.joining import tree_from_alignment, tree_from_sequences
+def _estimated_tree(user: Leaves, columns: Columns, given: Parameters) -> Tree:
+    """By neighbour joining: under the first model, and again under one fitted on that tree."""
+    from ..trees.joining import tree_from_alignment
 
-    # Joining breaks ties by order, which must not be the records'.
-    ordered = dict(sorted(sequences.items(), key=lambda item: (item[1].upper(), item[0])))
-    rough = tree_from_sequences(ordered, alphabet)
-    user = Leaves.of(rough, alphabet, {n: ordered[str(rough.names[n])] for n in rough.leaves})
-    observed = first_alignment(user, given, Options(keep_lengths=True)).family.observed
-    given = with_gamma_if_plain([observed], given)
-    fitter = Fitter([observed], given, spread=WEAK_PRIOR, tolerance=0.1)
+    rows = Rows(user.tree, user.aligned(columns).known).leaves()
+    aligned = {key: rows[key].replace("?", "-") for key in map(user.key, user.in_order())}
+    model = starting_model(given, user.alphabet, user.mean_length)
+    rough = tree_from_alignment(aligned, model.substitution_model(user.alphabet))
+    observed = user.on(rough).aligned(columns)
+    fitter = Fitter(
+        [observed], with_gamma_if_plain([observed], given), spread=WEAK_PRIOR, tolerance=0.1
+    )
     fitter.fit_substitutions()
-    rows = Rows(rough, observed.known).leaves()
-    aligned = {name: rows[name].replace("?", "-") for name in ordered}
-    return tree_from_alignment(aligned, fitter.model.substitution_model(alphabet))
+    return tree_from_alignment(aligned, fitter.model.substitution_model(user.alphabet))
 
 
-def _progressive(
-    user: Leaves, lengths: Floats, given: Parameters, options: Options
-) -> tuple[dict[int, Integers], int]:
+def _progressive(user: Leaves, lengths: Floats, given: Parameters, options: Options) -> Columns:
     working, places = user._replace(tree=with_lengths(user.tree, lengths)).on_working_tree()
     model = starting_model(given, user.alphabet, user.mean_length)
     rate = 0.04 if user.alphabet == DNA else 0.02
     gaps = Affine(rate, rate, 0.7, 0.7, max(user.mean_length, 1))
     progressive = Progressive(model.substitution_model(user.alphabet), gaps)
-    columns, width = progressive.columns(working, options.report)
-    return {n: columns[places[n]] for n in user.letters}, width
+    columns, _ = progressive.columns(working, options.report)
+    return {user.key(n): columns[places[n]] for n in user.letters}

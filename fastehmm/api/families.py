@@ -15,14 +15,13 @@ from ..history.observed import Observed
 from ..history.options import Options
 from ..history.results import Fit, Reconstruction, Score, Simulation
 from ..inference.problem import Progress
-from ..io.family import Family, family_of, own_tree, star_tree
+from ..io.family import Family, family_of, listed, own_tree, star_tree
 from ..io.sequences import SequenceFile, as_sequences
 from ..io.text import FilePath, describe_path
-from ..models.alphabets import DNA
-from ..models.catalogue import FITTED_INDEL_MODEL, USUAL_INDEL_MODEL
-from ..models.indels import IndelModel, checked_transducer
+from ..models.alphabets import DNA, PROTEIN
+from ..models.catalogue import USUAL_INDEL_MODEL
+from ..models.indels import IndelModel
 from ..models.lengths import (
-    SHORTEST_BRANCH,
     branch_lengths,
     saturation_notes,
     scale_between,
@@ -196,9 +195,10 @@ def align(
     """An alignment of unaligned sequences, reconstructed. Without a tree, one is estimated."""
     from ..aligning import aligner
     from ..aligning.leaves import Leaves
-    from ..aligning.start import estimated_tree
+    from ..aligning.strands import on_one_strand, refuse_nucleotides
+    from ..trees.joining import check_tree_size
 
-    model, (contents, source) = alignable_model(model), as_sequences(sequences)
+    model, (contents, source) = checked_model(model), as_sequences(sequences)
     options = Options(
         samples=samples,
         seed=seed,
@@ -212,17 +212,20 @@ def align(
     )
     is_estimated = tree is None and contents.tree_text is None
     if is_estimated:
-        star = _family(contents, source, star_tree(contents), model, Options(), aligned=False)
-        aligner.check_size(Leaves.of(star.tree, star.alphabet, star.sequences), samples)
-        named = {str(star.tree.names[n]): text for n, text in star.sequences.items()}
-        tree = estimated_tree(named, star.alphabet, model)
-        options = replace(options, keep_lengths=True)
-    family = _family(contents, source, tree, model, options, aligned=False)
-    result = aligner.align(
-        Leaves.of(family.tree, family.alphabet, family.sequences), model, options
-    )
-    notes = family.notes + ["estimated the tree by neighbour joining"] * is_estimated
-    result = replace(result, facts={"tree_estimated": is_estimated})
+        check_tree_size(len(contents.records), sum(len(r.gapped.text) for r in contents.records))
+        family = _family(contents, source, star_tree(contents), model, Options(), aligned=False)
+    else:
+        family = _family(contents, source, tree, model, options, aligned=False)
+    texts = {str(family.tree.names[n]): text for n, text in family.sequences.items()}
+    texts, turned = on_one_strand(texts) if family.alphabet == DNA else (texts, [])
+    if model.stated_alphabet() is None and family.alphabet == PROTEIN:
+        refuse_nucleotides(texts, source)
+    by_node = {n: texts[str(family.tree.names[n])] for n in family.sequences}
+    leaves = Leaves.of(family.tree, family.alphabet, by_node)
+    result = aligner.align(leaves, model, options, is_estimated)
+    notes = family.notes + [f"reverse-complemented {listed(turned)}"] * bool(turned)
+    notes += ["estimated the tree by neighbour joining"] * is_estimated
+    result = replace(result, facts={"tree_estimated": is_estimated, "reversed": turned})
     return _with_notes(result, notes + _model_notes(model))
 
 
@@ -248,26 +251,6 @@ def checked_model(model: object) -> Parameters:
     if model is not None and not isinstance(model, Parameters):
         raise ModelError(f"a model is Parameters(indel=..., subst=...), not {type(model).__name__}")
     return model or Parameters()
-
-
-def alignable_model(given: object) -> Parameters:
-    """Refuses at once what the chain would refuse after the tree and the first alignment."""
-    from ..aligning.neighbourhood import shape_of
-    from ..fitting.start import starting_model
-
-    model = checked_model(given)
-    if model.indel is not None:
-        gaps_only = Parameters(indel=model.indel, **model.indel_values())
-        indel = starting_model(gaps_only, DNA, 300).indel_model(DNA)
-        pair = list(map(checked_transducer, (indel.root(), indel.branch(SHORTEST_BRANCH))))
-        try:
-            shape_of(pair, is_root=True)
-        except ModelError as error:
-            raise ModelError(
-                f"align cannot use the indel model {model.as_dict()['indel']}: {error}. Align "
-                f"with --indel {FITTED_INDEL_MODEL}, and then reconstruct with this model"
-            ) from None
-    return model
 
 
 def _family(

@@ -18,7 +18,7 @@ from ..io.text import FilePath, read_text
 from ..models.parameters import Parameters
 from ..system.threads import processors
 from .composites import TreeLike
-from .families import alignable_model, tree_of
+from .families import checked_model, tree_of
 from .job import Files, Job, fingerprint_of_family, fingerprint_of_settings, one_line, write_files
 
 type FamilyLike = FilePath | tuple[FilePath, TreeLike | None]
@@ -71,7 +71,9 @@ def align_many(
     such as "{dir}/{stem}.nwk". `workers` is the number of processes to start, or the number
     that `executor` has. Only the caller reads the inputs and writes the results.
     """
-    model = alignable_model(model)
+    from ..aligning.chain_stage import chain_model
+
+    chain_model(model := checked_model(model), samples)  # which may refuse
     check_counts(samples=samples, seed=seed, beam=beam, workers=workers or 0)
     if workers == 0:
         raise EHMMError("workers must be a whole number from 1 up, not 0")

@@ -18,7 +18,6 @@ from .pairwise import FixedPath, PairwisePath
 from .pruning import Pruning, evidence_of
 
 
-
 class Folding:
     """The smaller problem: `ehmm`, `emissions` and `profiles`, times exp(`log_weight`).
 

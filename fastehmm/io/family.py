@@ -93,7 +93,7 @@ def family_of(
         texts = {n: _row(records[n], tree, n, alphabet, aligned) for n in records}
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
-    notes = [f"pruned the leaves without a sequence: {_listed(absent)}"] if absent else []
+    notes = [f"pruned the leaves without a sequence: {listed(absent)}"] if absent else []
     if not aligned:
         notes += _gap_notes(records, alphabet)
     notes += _sequence_notes(tree, texts)
@@ -146,7 +146,7 @@ def _match(records: Iterable[Record], tree: Tree) -> dict[int, Record]:
         if not nodes:
             strays.append(record.header)
         elif len(nodes) > 1:
-            names = _listed([tree.names[n] for n in nodes])
+            names = listed([tree.names[n] for n in nodes])
             raise InputError(f"the record {brief(record.header)} matches several nodes: {names}")
         elif (earlier := matched.setdefault(nodes[0], record)) is not record:
             raise InputError(
@@ -155,8 +155,8 @@ def _match(records: Iterable[Record], tree: Tree) -> dict[int, Record]:
             )
     if strays:
         absent = _leaves_without_records(tree, matched, allowed=True)
-        hint = f" (leaves without a record: {_listed(absent)})" if absent else ""
-        raise InputError(f"no node of the tree is named {_listed(strays)}{hint}")
+        hint = f" (leaves without a record: {listed(absent)})" if absent else ""
+        raise InputError(f"no node of the tree is named {listed(strays)}{hint}")
     return matched
 
 
@@ -167,7 +167,7 @@ def _leaves_without_records(
     if absent and not allowed:
         raise InputError(
             f"no sequence for the tree's {'leaf' if len(absent) == 1 else 'leaves'} "
-            f"{_listed(absent)}; --prune drops such leaves"
+            f"{listed(absent)}; --prune drops such leaves"
         )
     return absent
 
@@ -215,14 +215,14 @@ def _gap_notes(records: dict[int, Record], alphabet: Alphabet) -> Iterator[str]:
 def _sequence_notes(tree: Tree, sequences: dict[int, str]) -> Iterator[str]:
     if empty := [tree.names[n] for n, residues in sequences.items() if not residues.strip("-")]:
         yield (
-            f"{_listed(empty)}: an empty sequence is read as having no residues; "
+            f"{listed(empty)}: an empty sequence is read as having no residues; "
             "if it is missing data, remove the record and pass --prune"
         )
     if ancestors := [tree.names[n] for n in sequences if tree.children[n]]:
-        yield f"read as observed ancestors, being named after inner nodes: {_listed(ancestors)}"
+        yield f"read as observed ancestors, being named after inner nodes: {listed(ancestors)}"
 
 
-def _listed(names: Sequence[str | None]) -> str:
+def listed(names: Sequence[str | None]) -> str:
     shown = ", ".join("(unnamed)" if name is None else repr(name) for name in names[:_NAMES_LISTED])
     rest = len(names) - _NAMES_LISTED
     return f"{shown} and {rest} more" if rest > 0 else shown

@@ -49,8 +49,9 @@ def _findings(result: Reconstruction) -> dict[str, Any]:
     if result.core is not None:
         values["core"] = [result.core.start + 1, result.core.stop]
     if (confidence := result.confidence) is not None:
+        values["confidence_samples"] = confidence.samples
+    if confidence is not None and result.samples:
         values |= {
-            "confidence_samples": confidence.samples,
             "chains": confidence.chains,
             "disagreement": confidence.disagreement,
             "r_hat": confidence.r_hat,

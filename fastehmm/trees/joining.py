@@ -24,7 +24,7 @@ _WAY_OUT = "Give a tree with --tree"
 def tree_from_sequences(sequences: Mapping[str, str], alphabet: Alphabet) -> Tree:
     """A rough tree for unaligned sequences, from the words that they share."""
     residues = sum(map(len, sequences.values()))
-    _check_size(len(sequences), residues, 96 * residues)
+    check_tree_size(len(sequences), residues, 96 * residues)
     symbols = [_plain(alphabet, sequence, name) for name, sequence in sequences.items()]
     return _joined(
         list(sequences), word_distances(symbols, len(alphabet)), residues / len(sequences)
@@ -41,7 +41,7 @@ def tree_from_alignment(rows: Mapping[str, str], substitution: SubstitutionModel
     """
     alphabet, width = substitution.alphabet, max(map(len, rows.values()), default=0)
     residues = sum(len(row) - row.count("-") for row in rows.values())
-    _check_size(len(rows), residues, 3 * len(rows) * width)
+    check_tree_size(len(rows), residues, 3 * len(rows) * width)
     symbols = np.full((len(rows), width), len(alphabet), np.min_scalar_type(len(alphabet)))
     for n, (name, row) in enumerate(rows.items()):
         if len(row) != width:
@@ -58,7 +58,7 @@ def _plain(alphabet: Alphabet, sequence: str, name: str) -> Integers:
     return np.minimum(alphabet.encode(sequence, name), len(alphabet))
 
 
-def _check_size(leaves: int, residues: int, text_bytes: int) -> None:
+def check_tree_size(leaves: int, residues: int, text_bytes: int = 0) -> None:
     if not leaves:
         raise InputError("a tree needs at least one sequence")
     work = f"Estimating a tree for {leaves:,} sequences"

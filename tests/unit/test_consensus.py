@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fastehmm import Tree
-from fastehmm.aligning.consensus import Consensus
+from fastehmm.aligning.consensus import agreement, consensus
 from fastehmm.aligning.sampled import split_r_hat
 from fastehmm.aligning.sampler import Draw
 
@@ -19,9 +19,9 @@ def draw_of(*rows):
 
 def test_the_consensus_follows_the_majority_and_says_how_large_it_was():
     draws = [draw_of("xxx", "xxx", "x-x")] * 3 + [draw_of("xxx", "xxx", "xx-")]
-    consensus = Consensus(Tree([-1, 0, 0, 0]), draws)
-    assert [consensus.columns[n].tolist() for n in (1, 2, 3)] == [[0, 1, 2], [0, 1, 2], [0, 2]]
-    same, pairs = consensus.agreement()
+    columns = consensus(Tree([-1, 0, 0, 0]), draws)
+    assert [columns[n].tolist() for n in (1, 2, 3)] == [[0, 1, 2], [0, 1, 2], [0, 2]]
+    same, pairs = agreement(columns, [draw.columns((1, 2, 3)) for draw in draws])
     assert same.mean(axis=0) == pytest.approx([1, 3 / 4, 3 / 4])
     assert pairs.mean(axis=0) == pytest.approx([1, 1, 3 / 4 + 1 / 12])
 

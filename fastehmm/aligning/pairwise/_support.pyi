@@ -21,6 +21,9 @@ class Support:
         floors: Singles,
         weights: Singles,
     ) -> tuple[Integers, NDArray[np.void]]: ...
+    def reliabilities(
+        self, columns: Integers, owners: Integers, trust: Singles, power: float
+    ) -> Floats: ...
     def between(
         self, residues: Integers, own: Integers, columns: Integers, width: int
     ) -> tuple[Integers, Integers, Floats]: ...

@@ -1,6 +1,7 @@
 """Loops over the evidence: for each residue, the others that it may share a column with."""
 
 cimport cython
+from libc.math cimport powf
 from libc.stdint cimport int32_t
 from libc.stdlib cimport free
 
@@ -98,6 +99,29 @@ cdef class Support:
             return sizes.base, np.frombuffer((<char*>found)[:size * sizeof(Entry)], ENTRY)
         finally:
             free(buffer.data)
+
+    def reliabilities(
+        self, const Py_ssize_t[::1] columns, const int32_t[::1] owners, const float[:, ::1] trust,
+        float power,
+    ):
+        """See `Evidence`. An entry is its pair's `trust`, times its posterior to 1 / `power`."""
+        cdef const Py_ssize_t[::1] members = np.argsort(columns, kind="stable")
+        cdef const Py_ssize_t[::1] firsts = np.append(0, np.bincount(columns).cumsum())
+        cdef const Py_ssize_t[::1] partners = np.count_nonzero(trust, axis=1)
+        cdef double[::1] found = np.empty(columns.shape[0])
+        cdef Py_ssize_t u, e, paired
+        cdef double here
+        cdef Entry entry
+        for u in range(columns.shape[0]):
+            paired, here = 0, 0
+            for e in range(firsts[columns[u]], firsts[columns[u] + 1]):
+                paired += trust[owners[u], owners[members[e]]] > 0
+            for e in range(self.starts[u], self.starts[u + 1]):
+                entry = self.entries[e]
+                if not paired or columns[entry.other] == columns[u]:
+                    here += powf(entry.gain / trust[owners[u], owners[entry.other]], power)
+            found[u] = here / paired if paired else 1 - here / partners[owners[u]]
+        return found.base.clip(0, 1)
 
     def between(
         self, const Py_ssize_t[::1] residues, const int32_t[::1] own,

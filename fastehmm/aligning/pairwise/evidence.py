@@ -5,8 +5,10 @@ from itertools import batched
 
 import numpy as np
 
-from ...ehmm.arrays import Floats, Integers
+from ...ehmm.arrays import Floats, Integers, summed_by
+from ...inference.accuracy import Pairs
 from ...inference.model import Model
+from ...inference.problem import Progress
 from ...system.threads import ordered_map
 from ._support import Support
 
@@ -17,13 +19,43 @@ _LEAST_TRUST = 0.01
 _PAIRS_A_CALL = 1024
 
 
+type Draws = Sequence[Sequence[Integers]]
+"""Alignments: each sequence's columns in each."""
+
+
+class Blend:
+    def __init__(self, draws: Draws, share: float) -> None:
+        # The draws end to end, as one alignment of each sequence's repeats.
+        widths = [max(own.max(initial=0) for own in draw) + 1 for draw in draws]
+        offsets = np.cumsum([0, *widths[:-1]])[:, None]
+        self._columns = [(np.array(own) + offsets).ravel() for own in zip(*draws, strict=True)]
+        self._draws, self._share = len(draws), share
+
+    def into(self, entries: Pairs, a: int, b: int) -> Pairs:
+        """The posteriors of two sequences, mixed with how often the draws pair their residues."""
+        first, second = self._columns[a], self._columns[b]
+        _, i, j = np.intersect1d(first, second, assume_unique=True, return_indices=True)
+        rows, size = max(len(first) // self._draws, 1), max(len(second) // self._draws, 1)
+        keys = np.concatenate([entries.first * size + entries.second, i % rows * size + j % size])
+        gains = np.append(entries.gains * (1 - self._share), [self._share / self._draws] * len(i))
+        distinct, which = np.unique(keys, return_inverse=True)
+        return Pairs(distinct // size, distinct % size, summed_by(which, gains, 0))
+
+
 class Evidence:
     """`direct` has each pair's posteriors, times its trust: how much of it is aligned for sure."""
 
     def __init__(
-        self, model: Model, profiles: Sequence[Floats], pairs: Integers, threads: int
+        self,
+        model: Model,
+        profiles: Sequence[Floats],
+        pairs: Integers,
+        blend: Blend | None,
+        threads: int,
+        progress: Progress | None,
     ) -> None:
         self.sizes, self._threads = np.array(list(map(len, profiles))), threads
+        self._owners = np.arange(len(profiles), dtype=np.int32).repeat(self.sizes)
         self._starts = self.sizes.cumsum() - self.sizes
         # The longer goes first, and like pairs together, so that the lanes' blocks are full.
         pairs = np.take_along_axis(pairs, (-self.sizes[pairs]).argsort(axis=1, kind="stable"), 1)
@@ -32,26 +64,41 @@ class Evidence:
         for some in batched(pairs.tolist(), _PAIRS_A_CALL, strict=False):
             families = [{0: profiles[a], 1: profiles[b]} for a, b in some]
             found = model.pair_posteriors(families, threshold=_LEAST_POSTERIOR, threads=threads)
-            for (a, b), (i, j, posteriors) in zip(some, found.entries, strict=True):
+            for (a, b), entries in zip(some, found.entries, strict=True):
+                i, j, posteriors = blend.into(entries, a, b) if blend else entries
                 trust = np.square(posteriors).sum() / max(len(profiles[b]), 1) + _LEAST_TRUST
                 self.trust[a, b] = self.trust[b, a] = trust
                 gains = (trust * posteriors**_SOFTENING).astype(np.float32)
                 matches.append((i.astype(np.int32), j.astype(np.int32), gains))
+            if progress:
+                progress(len(matches) / len(pairs))
         self.direct = Support.of_pairs(matches, self._starts[pairs], int(self.sizes.sum()))
 
     def consistent(self, weights: Floats) -> Support:
         """Summed over the routes of one and two steps, and weighted by both sequences."""
-        owners = np.arange(len(self.sizes), dtype=np.int32).repeat(self.sizes)
 
         def rows(a: int) -> tuple[Integers, np.typing.NDArray[np.void]]:
             trust = self.trust[a]
             partners = np.flatnonzero(trust)
-            routes = _DIRECTNESS * trust + (trust[partners, None] * self.trust[partners]).sum(axis=0)
+            routes = _DIRECTNESS * trust + (trust[partners, None] * self.trust[partners]).sum(
+                axis=0
+            )
             floors = np.where(trust > 0, _LEAST_KEPT * routes, np.inf)
             shares = (weights[a] * weights * len(weights) ** 2).astype(np.float32)
             first, faintest = int(self._starts[a]), trust * _LEAST_RELAYED**_SOFTENING
             stop = first + int(self.sizes[a])
-            return self.direct.relayed(first, stop, owners, _DIRECTNESS, faintest, floors, shares)
+            return self.direct.relayed(
+                first, stop, self._owners, _DIRECTNESS, faintest, floors, shares
+            )
 
         sizes, entries = zip(*ordered_map(rows, range(len(weights)), self._threads), strict=True)
         return Support(np.concatenate(sizes), np.concatenate(entries))
+
+    def reliabilities(self, columns: Sequence[Integers]) -> Floats:
+        """For each residue, the mean posterior of its pairs in this alignment.
+
+        Where no partner has a residue in its column, it is that of their having none.
+        """
+        return self.direct.reliabilities(
+            np.concatenate(columns), self._owners, self.trust, 1 / _SOFTENING
+        )

@@ -12,7 +12,7 @@ from .relatives import Sites
 
 # By amino acid, in the alphabet's order.
 # fmt: off
-_HYDROPATHY = (  # Kyte and Doolittle (1982), J Mol Biol 157:105-132
+HYDROPATHY = (  # Kyte and Doolittle (1982), J Mol Biol 157:105-132
     1.8, -4.5, -3.5, -3.5, 2.5, -3.5, -3.5, -0.4, -3.2, 4.5,
     3.8, -3.9, 1.9, 2.8, -1.6, -0.8, -0.7, -0.9, -1.3, 4.2,
 )
@@ -20,7 +20,7 @@ _PARTITION = (  # Fauchère and Pliska (1983), Eur J Med Chem 18:369-375
     0.31, -1.01, -0.60, -0.77, 1.54, -0.22, -0.64, 0.0, 0.13, 1.80,
     1.70, -0.99, 1.23, 1.79, 0.72, -0.04, 0.26, 2.25, 0.96, 1.22,
 )
-_HELIX = (  # this and the next: Chou and Fasman (1978), Adv Enzymol 47:45-148
+HELIX = (  # this and the next: Chou and Fasman (1978), Adv Enzymol 47:45-148
     1.42, 0.98, 0.67, 1.01, 0.70, 1.11, 1.51, 0.57, 1.00, 1.08,
     1.21, 1.16, 1.45, 1.13, 0.57, 0.77, 0.83, 1.08, 0.69, 1.06,
 )
@@ -47,8 +47,8 @@ class Features:
         self._odds /= self._frequencies @ self._odds
         self._scales = np.zeros((3, len(odds)))
         if substitution.alphabet == PROTEIN:
-            water = self._standard(self._standard(_HYDROPATHY) + self._standard(_PARTITION))
-            self._scales[:] = water, self._standard(_HELIX), self._standard(_TURN)
+            water = self._standard(self._standard(HYDROPATHY) + self._standard(_PARTITION))
+            self._scales[:] = water, self._standard(HELIX), self._standard(_TURN)
 
     def _standard(self, scale: tuple[float, ...] | Floats) -> Floats:
         centred: Floats = np.subtract(scale, self._frequencies @ scale)

@@ -1,20 +1,23 @@
 """The two rounds: pairs of sequences, and then pairs of their profiles among close relatives."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
 
-from ...ehmm.arrays import Floats, Integers
+from ...ehmm.arrays import Floats, Integers, summed_by
+from ...history.results import Confidence
+from ...inference.problem import Progress
 from ...models.alphabets import PROTEIN, Alphabet
 from ...models.matrices import lg
 from ...models.substitution import SubstitutionModel
 from ...trees.distances import word_distances
 from .decoding import Layout
-from .evidence import Evidence
+from .evidence import Blend, Draws, Evidence
 from .features import Features
 from .guide import Guide
 from .pair_model import pair_model
@@ -23,6 +26,9 @@ from .relatives import Sites, among_relatives, closeness, differences
 type Constants = Mapping[str, float]
 
 FIRST_PARTNERS, SECOND_PARTNERS = 5, 12  # for each sequence
+_A_FEW = 2 * FIRST_PARTNERS + 1
+_MOST_CELLS = {True: 5e9, False: 4e8}  # for proteins, and for the rest, which gain less
+_MOST_SEQUENCES, _LONGEST = 3000, 12_000
 
 
 @cache
@@ -32,10 +38,34 @@ def trained() -> dict[str, Constants]:
     return constants
 
 
+@cache
+def _protein_model() -> SubstitutionModel:
+    return lg().with_gamma(1)
+
+
+def is_affordable(sizes: Sequence[int], alphabet: Alphabet) -> bool:
+    """Whether a family of these lengths is one for the pairs' evidence."""
+    pairs = len(sizes) * min(len(sizes) - 1, 2 * SECOND_PARTNERS) / 2
+    cells = pairs * (sum(sizes) / len(sizes)) ** 2
+    is_small = cells <= _MOST_CELLS[alphabet == PROTEIN] and max(sizes) <= _LONGEST
+    return 2 <= len(sizes) <= _MOST_SEQUENCES and is_small
+
+
 class Aligned(NamedTuple):
     columns: list[Integers]
     """Of each sequence's residues."""
     differences: Floats
+    reliabilities: Floats
+    """For each residue, how sure the evidence is of its place."""
+
+    def confidence(self) -> Confidence:
+        """A column is as sure as its least sure residue, and its pairs as its average one."""
+        columns = np.concatenate(self.columns)
+        sizes = np.bincount(columns)
+        whole = np.ones(len(sizes))
+        np.minimum.at(whole, columns, self.reliabilities)
+        pairs = summed_by(columns, self.reliabilities, len(sizes)) / sizes
+        return Confidence(whole, pairs, 0, 0, math.nan, math.nan)
 
 
 class Rounds:
@@ -44,27 +74,51 @@ class Rounds:
     def __init__(
         self, codes: Sequence[Integers], substitution: SubstitutionModel, threads: int
     ) -> None:
-        self._alphabet: Alphabet = substitution.alphabet
-        self._codes, self._threads = codes, threads
-        self.kind = "protein" if self._alphabet == PROTEIN else "other"
-        self.substitution = lg().with_gamma(1) if self.kind == "protein" else substitution
-        shares = self._alphabet.profiles * (self.substitution.frequencies + 1e-9)
+        self.alphabet, self.codes, self._threads = substitution.alphabet, codes, threads
+        self._given = substitution
+        self._first: Aligned | None = None
+        self.kind = "protein" if self.alphabet == PROTEIN else "other"
+
+    @cached_property
+    def substitution(self) -> SubstitutionModel:
+        return _protein_model() if self.kind == "protein" else self._given
+
+    @cached_property
+    def shares(self) -> list[Floats]:
+        """For each sequence, residues x symbols."""
+        shares = self.alphabet.profiles * (self.substitution.frequencies + 1e-9)
         shares /= shares.sum(axis=1, keepdims=True)
-        self.shares = [shares[own] for own in codes]
+        return [shares[own] for own in self.codes]
 
-    def first(self, constants: Constants | None = None) -> Aligned:
-        size = len(self._alphabet)
-        guide = Guide(word_distances([own.clip(max=size) for own in self._codes], size))
-        sites = list(map(Sites.alone, self.shares))
-        constants = constants or trained()[f"{self.kind} 1"]
-        evidence = self._evidence(constants, sites, guide.partners(FIRST_PARTNERS))
+    def glance(self) -> Rounds:
+        """These, or a few of them from the shortest to the longest."""
+        if len(self.codes) <= _A_FEW:
+            return self
+        by_length = sorted(self.codes, key=len)
+        places = np.linspace(0, len(by_length) - 1, _A_FEW).round().astype(int)
+        return Rounds([by_length[k] for k in places], self._given, self._threads)
+
+    def first(self, progress: Progress | None = None) -> Aligned:
+        if self._first is None:
+            self._first = self.first_under(trained()[f"{self.kind} 1"], progress)
+        return self._first
+
+    def first_under(self, constants: Constants, progress: Progress | None = None) -> Aligned:
+        size = len(self.alphabet)
+        guide = Guide(word_distances([own.clip(max=size) for own in self.codes], size))
+        sites, pairs = list(map(Sites.alone, self.shares)), guide.partners(FIRST_PARTNERS)
+        evidence = self._evidence(constants, sites, pairs, progress=progress)
         rough = Layout(evidence.direct, evidence.sizes).merged(guide)
-        return self._decoded(evidence, Guide(differences(rough, self._codes)))
+        return self._decoded(evidence, Guide(differences(rough, self.codes)))
 
-    def second(self, before: Aligned) -> Aligned:
+    def second(
+        self, before: Aligned, draws: Draws, share: float, progress: Progress | None = None
+    ) -> Aligned:
+        """The pairs of other alignments, if there are any, have this share in the posteriors."""
         guide, constants = Guide(before.differences), trained()[f"{self.kind} 2"]
-        sites = self.sites(before, guide, constants)
-        return self._decoded(self._evidence(constants, sites, guide.partners(SECOND_PARTNERS)), guide)
+        sites, pairs = self.sites(before, guide, constants), guide.partners(SECOND_PARTNERS)
+        blend = Blend(draws, share) if draws else None
+        return self._decoded(self._evidence(constants, sites, pairs, blend, progress), guide)
 
     def sites(self, before: Aligned, guide: Guide, constants: Constants) -> list[Sites]:
         weights = closeness(before.differences, constants["relative"])
@@ -74,12 +128,20 @@ class Rounds:
             for n, own in enumerate(weights)
         ]
 
-    def _evidence(self, constants: Constants, sites: list[Sites], pairs: Integers) -> Evidence:
+    def _evidence(
+        self,
+        constants: Constants,
+        sites: list[Sites],
+        pairs: Integers,
+        blend: Blend | None = None,
+        progress: Progress | None = None,
+    ) -> Evidence:
         profiles = list(map(Features(constants, self.substitution).profile, sites))
-        return Evidence(pair_model(constants, len(self._alphabet)), profiles, pairs, self._threads)
+        model = pair_model(constants, len(self.alphabet))
+        return Evidence(model, profiles, pairs, blend, self._threads, progress)
 
     def _decoded(self, evidence: Evidence, guide: Guide) -> Aligned:
         layout = Layout(evidence.consistent(guide.weights), evidence.sizes)
         layout.merged(guide)
         columns = layout.refined(guide)
-        return Aligned(columns, differences(columns, self._codes))
+        return Aligned(columns, differences(columns, self.codes), evidence.reliabilities(columns))
