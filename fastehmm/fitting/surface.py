@@ -64,6 +64,7 @@ class Surface:
         threads: int = 1,
     ) -> None:
         self._table, self._families, self.prior, self._threads = table, families, prior, threads
+        self._highest: _Visit | None = None  # a climb's start, and its peak, are asked for again
 
     def _counted(self, table: Floats) -> tuple[float, Floats]:
         def pooled(family: tuple[Floats, Counter]) -> tuple[float, Floats]:
@@ -82,12 +83,17 @@ class Surface:
         return Height(visit.value, self._gradient(visit))
 
     def _visit(self, point: Floats) -> _Visit:
+        if self._highest is not None and np.array_equal(self._highest.point, point):
+            return self._highest
         try:
             table = self._table(point)
         except _OUT_OF_RANGE:
             return _Visit(point, -math.inf, None, point)
         total, counts = self._counted(table.logs)
-        return _Visit(point, total - self.prior.penalty(point), table, counts)
+        visit = _Visit(point, total - self.prior.penalty(point), table, counts)
+        if self._highest is None or visit.value >= self._highest.value:
+            self._highest = visit
+        return visit
 
     def _gradient(self, visit: _Visit) -> Floats:
         pull: Floats = self.prior.precision @ (self.prior.centre - visit.point)

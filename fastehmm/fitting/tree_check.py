@@ -222,9 +222,9 @@ class _Trial:
             moves = np.append(np.ones(len(point) - 1), point[-1] >= least)
             return Table(logs, lambda counts: moves * gradient(counts))
 
-        surface = Surface(
-            table, [(grid.shares(lengths), Residues(self.sample).counts)], self._prior
-        )
+        # A residue's cost goes as the square of the alphabet, and these few values need few.
+        few = self.sample.thinned(RESIDUES_TRIED * (3 / len(self.sample.alphabet)) ** 2)
+        surface = Surface(table, [(grid.shares(lengths), Residues(few).counts)], self._prior)
         usual = float(np.quantile(lengths[1:], 0.75))
         starts = [np.array([*coordinates.origin, math.log(t / usual)]) for t in (0.01, 0.2)]
         peak = surface.peak(max(starts, key=surface.value), _ROUGHLY / 2)
