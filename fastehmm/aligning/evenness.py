@@ -17,9 +17,10 @@ from .pairwise.rounds import Rounds
 
 # Each sign is a correlation along the columns: its weight by lag, and then its mean and deviation
 # among real protein families.
-_CONSERVED_RUNS = (1, 1, 1, 1, 0.5, 0.5, 0.5), 0.3, 0.15
-_HELIX_FACES = (0, -1, 0.6, 0.8, 0, -0.3, 0.5), 0.07, 0.08
-_HELIX_RUNS = (1, 1, 1, 1), 0.09, 0.07
+_CONSERVED_RUNS = (1, 1, 1, 1, 0.5, 0.5, 0.5), 0.3, 0.11
+_HELIX_FACES = (0, -1, 0.6, 0.8, 0, -0.3, 0.5), 0.07, 0.06
+_HELIX_RUNS = (1, 1, 1, 1), 0.09, 0.06
+_LONG_ENOUGH = 250  # columns. Small domains show less of each sign
 _FULL = 0.7  # of the sequences' weight, in a column that counts
 _LONGEST_OVERHANG, _SHARE_OF_A_LENGTH = 25, 0.12
 _LOG_PRIOR_ODDS = {True: -1.0, False: 2.0}  # for proteins, and for the rest
@@ -70,5 +71,5 @@ def _log_odds(values: Floats, lags: Sequence[float], mean: float, deviation: flo
     total = sum(weight * (z[lag:] * z[:-lag]).sum() for lag, weight in enumerate(lags, 1))
     score, root = total / math.sqrt(len(z)) / math.hypot(*lags), math.sqrt(len(z))
     variance = 1 + (deviation * root) ** 2
-    seen = max(float(score), 0.0)
+    seen, mean = max(float(score), 0.0), mean * min(len(z) / _LONG_ENOUGH, 1)
     return ((seen - mean * root) ** 2 / variance - seen**2 + math.log(variance)) / 2

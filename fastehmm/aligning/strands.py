@@ -1,54 +1,125 @@
 """Finds the nucleotide records that are on the other strand from most, and turns them."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
+from itertools import compress, product
 
 import numpy as np
 
-from ..ehmm.arrays import Integers
+from ..ehmm.arrays import Booleans, Floats, Integers
 from ..errors import InputError, brief
+from ..inference.pairs import PairBatch
 from ..models.alphabets import DNA
+from ..models.flanks import Flanked
+from ..models.geometric import H20
+from ..models.matrices import hky
 
+_PROFILES = np.vstack([np.eye(4), np.ones(4)])  # any ambiguous letter is code 4
 _COMPLEMENTS = "ACGTURYKMBVDH", "TGCAAYRMKVBHD"
-_FEWEST_WORDS, _CLEARLY_MORE = 8, 1.5
 _FEWEST_BASES, _SHARE_OF_BASES = 25, 0.95  # in a record that is no protein
-_MOST_RESIDUES = 100_000  # of the records that the others are compared with
-# The places of a word's letters. Gaps between them suit codons, and make overlapping words differ.
-_PLACES = np.flatnonzero(np.arange(48) % 3 < 2)
+_MOST_GUIDES, _MOST_WORDS = 48, 2000  # records that all are compared with; words of one pattern
+_SURE = 5.0  # standard deviations, in words
+_SURE_ODDS = 6.0  # in log odds, summed over alignments
+_ENVOYS, _LONGEST_ENVOY, _FAR = 3, 1000, 0.6  # records of a group; their residues; their distance
+# The places of a word's letters. The second and third suit codons.
+_PATTERNS = [
+    np.flatnonzero(np.tile(np.array(mask), 16)) for mask in ([1], [1, 1, 0], [1, 0, 1, 1, 0, 0, 1])
+]
 
 
 def on_one_strand(sequences: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
     """The sequences, and the names of those that were reverse-complemented."""
     names = sorted(sequences, key=lambda name: (-len(sequences[name]), sequences[name].upper()))
-    known = min(sum(map(len, sequences.values())), _MOST_RESIDUES + len(sequences[names[0]]))
-    size = min(math.ceil(math.log(20 * known + 1, 4)), 12)
-    is_seen, residues, turned = np.zeros(4**size, bool), 0, set()
-    for name in names:
-        codes = DNA.encode(sequences[name], name)
-        words = _words(codes, size), _words(np.where(codes < 4, 3 - codes, codes)[::-1], size)
-        forward, backward = (np.count_nonzero(is_seen[each]) for each in words)
-        chance = is_seen.mean() * len(words[0]) if backward > forward else 0.0
-        noise = _FEWEST_WORDS + 6 * math.sqrt(max(forward, chance))
-        if backward > max(_CLEARLY_MORE * forward, max(forward, chance) + noise):
-            turned.add(name)
-        if residues < _MOST_RESIDUES:
-            is_seen[words[name in turned]], residues = True, residues + len(codes)
-    if 2 * len(turned) > len(names) or (
-        2 * len(turned) == len(names) and next(iter(sequences)) in turned
-    ):
-        turned = set(names) - turned
+    codes = [DNA.encode(sequences[name], name).clip(max=4) for name in names]
+    guides = np.unique(np.linspace(0, len(names) - 1, _MOST_GUIDES).round().astype(int))
+    groups, is_opposed = _linked(_agreements(codes, guides), guides)
+    groups, is_opposed = _joined(codes, groups, is_opposed)
+    # Most of a group is taken to be the right way round, and on a tie its first record.
+    place = {name: k for k, name in enumerate(sequences)}
+    votes = np.where(is_opposed, 1, -1) * (1 - 1e-9 * np.array([place[name] for name in names]))
+    is_turned = is_opposed != (np.bincount(groups, votes) > 0)[groups]
+    turned = set(compress(names, is_turned))
     found = {name: _turned(text) if name in turned else text for name, text in sequences.items()}
     return found, [name for name in sequences if name in turned]
 
 
-def _words(codes: Integers, size: int) -> Integers:
-    """Those without an ambiguous letter, each once."""
-    count = max(len(codes) - int(_PLACES[size - 1]), 0)
+def _agreements(codes: list[Integers], guides: Integers) -> Floats:
+    """Records x guides: by how much they share more words as they are than with one turned."""
+    usual = max(float(np.median(list(map(len, codes)))), 1)
+    size, step = min(math.ceil(math.log(6 * usual, 4)), 10), math.ceil(usual / _MOST_WORDS)
+    shared = np.zeros((2, len(codes), len(guides)))
+    for pattern in _PATTERNS:
+        holders = np.zeros((4**size // step + 1, len(guides)), bool)
+        for g, n in enumerate(guides):
+            holders[_words(codes[n], pattern[:size], step), g] = True
+        for n, own in enumerate(codes):
+            for way, read in enumerate((own, _other_strand(own))):
+                shared[way, n] += holders[_words(read, pattern[:size], step)].sum(axis=0)
+    return np.asarray((shared[0] - shared[1]) / np.sqrt(1.5 * shared.sum(axis=0) + 4))
+
+
+def _words(codes: Integers, places: Integers, step: int) -> Integers:
+    """One in `step` of those without an ambiguous letter, each once."""
+    count = max(len(codes) - int(places[-1]), 0)
     words, is_plain = np.zeros(count, np.intp), np.ones(count, bool)
-    for place in _PLACES[:size]:
+    for place in places:
         letters = codes[place : place + count]
         words, is_plain = 4 * words + letters, is_plain & (letters < 4)
-    return np.unique(words[is_plain])
+    return np.unique(words[is_plain & (words % step == 0)] // step)
+
+
+def _linked(agreements: Floats, guides: Integers) -> tuple[Integers, Booleans]:
+    """Each record's group, and whether it opposes the group's first. The strongest links go first."""
+    size, column = len(agreements), dict(zip(guides.tolist(), range(len(guides)), strict=True))
+    groups, is_opposed = np.full(size, -1), np.zeros(size, bool)
+    links, sources = np.zeros(size), np.zeros(size, np.intp)
+    for _ in range(size):
+        n = int(np.where(groups < 0, abs(links), -1).argmax())
+        if abs(links[n]) < _SURE:
+            n = next((guide for guide in column if groups[guide] < 0), n)
+            groups[n] = n
+        else:
+            groups[n], is_opposed[n] = groups[sources[n]], is_opposed[sources[n]] != (links[n] < 0)
+        if n in column:
+            is_stronger = abs(agreements[:, column[n]]) > abs(links)
+            links[is_stronger], sources[is_stronger] = agreements[is_stronger, column[n]], n
+    return groups, is_opposed
+
+
+def _joined(
+    codes: list[Integers], groups: Integers, is_opposed: Booleans
+) -> tuple[Integers, Booleans]:
+    """Words link only close records. Each group joins the largest, if alignments say which way."""
+    largest, *others = (group for group, _ in Counter(groups.tolist()).most_common())
+    if not others:
+        return groups, is_opposed
+
+    def envoys(group: int, is_turned: bool = False) -> list[Floats]:
+        members = np.flatnonzero(groups == group)
+        reads = (
+            _other_strand(codes[n][:_LONGEST_ENVOY])
+            if is_opposed[n] != is_turned
+            else codes[n][:_LONGEST_ENVOY]
+            for n in members[:: math.ceil(len(members) / _ENVOYS)]
+        )
+        return [_PROFILES[read] for read in reads]
+
+    theirs = envoys(largest)
+    asked = [list(product(theirs, envoys(group, way))) for group in others for way in (False, True)]
+    indel = Flanked(H20.preset(dna=True, mean_length=300))
+    batch = PairBatch([read for pairs in asked for pair in pairs for read in pair], indel, hky(), 1)
+    totals = batch.log_likelihoods(np.full(batch.size, _FAR))
+    ways = np.split(totals, np.cumsum(list(map(len, asked)))[:-1])
+    for group, same, opposite in zip(others, ways[::2], ways[1::2], strict=True):
+        if abs(odds := (same - opposite).sum() / math.sqrt(len(same))) > _SURE_ODDS:
+            is_opposed = is_opposed != ((odds < 0) & (groups == group))
+            groups = np.where(groups == group, largest, groups)
+    return groups, is_opposed
+
+
+def _other_strand(codes: Integers) -> Integers:
+    return np.where(codes < 4, 3 - codes, codes)[::-1]
 
 
 def _turned(text: str) -> str:
