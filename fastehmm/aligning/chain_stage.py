@@ -62,8 +62,7 @@ def chain_model(given: Parameters, samples: int) -> Parameters:
             shape_of(pair, is_root=True)
         except ModelError as error:
             if not samples:
-                values = {"subst": given.subst, "gamma": given.gamma, "alphabet": given.alphabet}
-                return Parameters(**values | given.matrix_values())
+                return given.with_values(dict.fromkeys(["indel", *given.indel_values()]))
             raise ModelError(
                 f"alignments cannot be sampled under the indel model {given.as_dict()['indel']}: "
                 f"{error}. Leave out --samples, or give --indel {FITTED_INDEL_MODEL}"

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import compress, product
 
 import numpy as np
@@ -44,7 +44,7 @@ def on_one_strand(sequences: Mapping[str, str]) -> tuple[dict[str, str], list[st
     return found, [name for name in sequences if name in turned]
 
 
-def _agreements(codes: list[Integers], guides: Integers) -> Floats:
+def _agreements(codes: Sequence[Integers], guides: Integers) -> Floats:
     """Records x guides: by how much they share more words as they are than with one turned."""
     usual = max(float(np.median(list(map(len, codes)))), 1)
     size, step = min(math.ceil(math.log(6 * usual, 4)), 10), math.ceil(usual / _MOST_WORDS)
@@ -70,7 +70,7 @@ def _words(codes: Integers, places: Integers, step: int) -> Integers:
 
 
 def _linked(agreements: Floats, guides: Integers) -> tuple[Integers, Booleans]:
-    """Each record's group, and whether it opposes the group's first. The strongest links go first."""
+    """Each record's group, and whether it opposes the group's first. Strong links go first."""
     size, column = len(agreements), dict(zip(guides.tolist(), range(len(guides)), strict=True))
     groups, is_opposed = np.full(size, -1), np.zeros(size, bool)
     links, sources = np.zeros(size), np.zeros(size, np.intp)
@@ -88,7 +88,7 @@ def _linked(agreements: Floats, guides: Integers) -> tuple[Integers, Booleans]:
 
 
 def _joined(
-    codes: list[Integers], groups: Integers, is_opposed: Booleans
+    codes: Sequence[Integers], groups: Integers, is_opposed: Booleans
 ) -> tuple[Integers, Booleans]:
     """Words link only close records. Each group joins the largest, if alignments say which way."""
     largest, *others = (group for group, _ in Counter(groups.tolist()).most_common())
@@ -96,7 +96,7 @@ def _joined(
         return groups, is_opposed
 
     def envoys(group: int, is_turned: bool = False) -> list[Floats]:
-        members = np.flatnonzero(groups == group)
+        members: list[int] = np.flatnonzero(groups == group).tolist()
         reads = (
             _other_strand(codes[n][:_LONGEST_ENVOY])
             if is_opposed[n] != is_turned

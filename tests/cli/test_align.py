@@ -95,7 +95,7 @@ def test_threads_change_nothing_and_the_seed_does(samples, tmp_path):
         return files_in(tmp_path / "out")
 
     first = files(1, 5)
-    assert (Path("columns.tsv") in first) == (samples > 0)
+    assert Path("columns.tsv") in first
     assert files(3, 5) == first
     assert files(1, 6)[Path("alignment.fa")] != first[Path("alignment.fa")]
 

@@ -133,8 +133,13 @@ def test_the_long_gaps_are_the_longer(extension):
         assert (fit.long_share, fit.long_extension) == pytest.approx((0.8, 0.85), abs=0.08)
 
 
-def test_align_refuses_it_before_reading_anything():
-    with pytest.raises(ModelError, match=r"cannot use the indel model mixture.*--indel h20"):
-        fastehmm.align("no such file", model=Parameters(indel="mixture"))
-    with pytest.raises(ModelError, match="cannot use the indel model mixture"):
-        fastehmm.align_many(["no such file"], "nowhere", Parameters(indel="mixture"))
+def test_align_takes_it_but_cannot_sample_under_it():
+    family, model = (
+        {"a": "MKTAYIAKQRQ", "b": "MKSAYAKQRQ", "c": "MRTAYIAKQ"},
+        Parameters(indel="mixture"),
+    )
+    assert fastehmm.align(family, model=model).model.indel == "mixture"
+    with pytest.raises(ModelError, match=r"sampled under the indel model mixture.*--indel h20"):
+        fastehmm.align(family, model=model, samples=2)
+    with pytest.raises(ModelError, match="sampled under the indel model mixture"):
+        fastehmm.align_many(["no such file"], "nowhere", model, samples=2)

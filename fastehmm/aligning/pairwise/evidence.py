@@ -60,7 +60,8 @@ class Evidence:
         # The longer goes first, and like pairs together, so that the lanes' blocks are full.
         pairs = np.take_along_axis(pairs, (-self.sizes[pairs]).argsort(axis=1, kind="stable"), 1)
         pairs = pairs[self.sizes[pairs[:, 0]].argsort(kind="stable")]
-        self.trust, matches = np.zeros((len(profiles),) * 2, np.float32), []
+        self.trust = np.zeros((len(profiles),) * 2, np.float32)
+        matches: list[tuple[Integers, Integers, np.typing.NDArray[np.float32]]] = []
         for some in batched(pairs.tolist(), _PAIRS_A_CALL, strict=False):
             families = [{0: profiles[a], 1: profiles[b]} for a, b in some]
             found = model.pair_posteriors(families, threshold=_LEAST_POSTERIOR, threads=threads)

@@ -43,11 +43,12 @@ class Guide:
         spread = self.order.take(shares[self.order].cumsum().searchsorted(marks), mode="clip")
         nearest = self._distances.argsort(axis=1, kind="stable")[:, : _NEAREST + 1]
         starts, middles, stops = np.repeat(self.merges, _ACROSS_A_MERGE, axis=0).T
-        across = self.order[rng.integers([starts, middles], [middles, stops])]
+        left, right = self.order[rng.integers([starts, middles], [middles, stops])]
         own = np.arange(size)[:, None]
-        keys = [_keys(own, nearest, size), _keys(own, spread, size), _keys(*across, size)]
+        keys = [_keys(own, nearest, size), _keys(own, spread, size), _keys(left, right, size)]
         return np.column_stack(np.divmod(np.unique(np.concatenate(keys)), size))
 
 
 def _keys(first: Integers, second: Integers, size: int) -> Integers:
-    return (np.minimum(first, second) * size + np.maximum(first, second))[first != second]
+    keys: Integers = np.minimum(first, second) * size + np.maximum(first, second)
+    return keys[np.not_equal(first, second)]
