@@ -8,7 +8,8 @@ import numpy as np
 from ..ehmm.arrays import Floats, Integers
 from ..models.substitution import SubstitutionModel
 
-_GRID = np.geomspace(1e-5, 8.0, 64)  # a pair that is likeliest at the far end is saturated
+SATURATED = 8.0
+_GRID = np.geomspace(1e-5, SATURATED, 64)  # a pair likeliest at the far end has no distance
 _LEAST_OVERLAP = 10
 _CHANCE = 0.3  # the most that a sequence should hold of all words
 _MOST_PATTERNS = 12

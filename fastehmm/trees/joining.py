@@ -13,7 +13,7 @@ from ..models.lengths import least_resolved
 from ..models.substitution import SubstitutionModel
 from ..system.limits import require_memory
 from .distances import likeliest_distances, word_distances
-from .rooting import Neighbours, rooted_at_midpoint
+from .rooting import from_edges, rooted
 
 MOST_LEAVES = 10_000  # joining takes cubic time: some minutes for this many
 MOST_COMPARISONS = 2e11  # pairs x residues, which is a quarter of an hour
@@ -81,11 +81,9 @@ def check_tree_size(leaves: int, residues: int, text_bytes: int = 0) -> None:
 def _joined(names: Sequence[str], distances: Floats, sites: float) -> Tree:
     if len(names) == 1:
         return Tree([-1], names=names)
-    edges, shortest = _edges(distances), least_resolved(sites)
-    neighbours: Neighbours = [{} for _ in range(len(edges) + 1)]
-    for a, b, length in edges:
-        neighbours[a][b] = neighbours[b][a] = max(float(length), shortest)
-    return rooted_at_midpoint(neighbours, names, shortest)
+    shortest = least_resolved(sites)
+    neighbours = from_edges([(a, b, max(float(t), shortest)) for a, b, t in _edges(distances)])
+    return rooted(neighbours, names, shortest)
 
 
 def _edges(distances: Floats) -> list[tuple[int, int, float]]:

@@ -44,10 +44,27 @@ def unrooted_notes(tree: Tree) -> list[str]:
     ]
 
 
-def rooted_at_midpoint(neighbours: Neighbours, names: Sequence[str], shortest: float) -> Tree:
+def unrooted(tree: Tree, lengths: Floats) -> Neighbours:
+    """Without the root of a binary tree. The leaves keep their order."""
+    inner = [n for n in range(1, len(tree)) if tree.children[n]]
+    number = {n: k for k, n in enumerate([*tree.leaves, *inner])}
+    left, right = tree.children[0]
+    edges = [(n, parent, lengths[n]) for n, parent in enumerate(tree.parents) if parent > 0]
+    edges.append((left, right, lengths[left] + lengths[right]))
+    return from_edges([(number[a], number[b], float(length)) for a, b, length in edges])
+
+
+def from_edges(edges: Sequence[tuple[int, int, float]]) -> Neighbours:
+    neighbours: Neighbours = [{} for _ in range(len(edges) + 1)]
+    for a, b, length in edges:
+        neighbours[a][b] = neighbours[b][a] = length
+    return neighbours
+
+
+def rooted(neighbours: Neighbours, names: Sequence[str], shortest: float) -> Tree:
     """`names` are the leaves'."""
     root = _split_at_midpoint(neighbours, shortest)
-    above = _walk(neighbours, root)
+    above = parents_from(neighbours, root)
     place = {node: n for n, node in enumerate(above)}
     return Tree(
         [place.get(parent, -1) for parent in above.values()],
@@ -56,7 +73,7 @@ def rooted_at_midpoint(neighbours: Neighbours, names: Sequence[str], shortest: f
     )
 
 
-def _walk(neighbours: Neighbours, start: int) -> dict[int, int]:
+def parents_from(neighbours: Neighbours, start: int) -> dict[int, int]:
     """Each node's parent, in preorder from `start`, whose own is -1."""
     above, pending = {}, [(start, -1)]
     while pending:
@@ -70,7 +87,7 @@ def _split_at_midpoint(neighbours: Neighbours, shortest: float) -> int:
     """Add a node halfway along the longest path, always inside an edge."""
     far = 0
     for _ in range(2):
-        above, depths = _walk(neighbours, far), {far: 0.0}
+        above, depths = parents_from(neighbours, far), {far: 0.0}
         for node, parent in above.items():
             if parent >= 0:
                 depths[node] = depths[parent] + neighbours[node][parent]
