@@ -19,7 +19,7 @@ from .leaves import Columns, Leaves
 from .pairwise.rounds import Aligned, Rounds, is_affordable
 from .sampled import confidence_of, rows_of
 from .schedule import CHAINS, DRAWS, Schedule
-from .start import Start, on_a_tree, progressive_start
+from .start import Start, on_a_revised_tree, on_a_tree, progressive_start
 
 LONGEST_SEQUENCE = 200_000
 _NEGLIGIBLE = 0.15  # a share of the blend that is not worth its stage
@@ -40,6 +40,8 @@ def align(user: Leaves, given: Parameters, options: Options, estimate: bool) -> 
     # In tours, the first alignment takes about 20 and the reconstruction 10.
     *stages, ending = _stages(options, 20, Schedule.of(user, options.samples).tours, 10)
     start, columns, confidence, drawn = _found(user, given, estimate, *stages)
+    if estimate and not options.samples:  # which keep the tree that they were drawn on
+        start = on_a_revised_tree(start, columns, given)
 
     observed = start.leaves.aligned(columns)
     notes = read_ends(observed, options.missing_ends) + kinship_notes(observed, aligned=True)

@@ -10,13 +10,15 @@ from ..ehmm.arrays import Floats
 from ..fitting.fitter import WEAK_PRIOR, Fitter
 from ..fitting.start import starting_model, with_gamma_if_plain
 from ..fitting.tree_check import Checked, checked_lengths
-from ..history.observed import FIRST_GUESS
+from ..history.observed import FIRST_GUESS, Observed
 from ..history.options import Options
 from ..history.rows import Rows
 from ..models.alphabets import DNA
 from ..models.geometric import Affine
 from ..models.lengths import branch_lengths, with_lengths
 from ..models.parameters import Parameters
+from ..models.substitution import SubstitutionModel
+from ..trees.revising import revised_tree
 from .leaves import Columns, Leaves
 from .progressive import Progressive
 
@@ -72,19 +74,32 @@ def progressive_start(user: Leaves, given: Parameters, options: Options, estimat
 
 
 def _estimated_tree(user: Leaves, columns: Columns, given: Parameters) -> Tree:
-    """By neighbour joining: under the first model, and again under one fitted on that tree."""
+    """Joined under the first model, again under one fitted on that tree, and then revised."""
     from ..trees.joining import tree_from_alignment
 
     rows = Rows(user.tree, user.aligned(columns).known).leaves()
     aligned = {key: rows[key].replace("?", "-") for key in map(user.key, user.in_order())}
     model = starting_model(given, user.alphabet, user.mean_length)
     rough = tree_from_alignment(aligned, model.substitution_model(user.alphabet))
-    observed = user.on(rough).aligned(columns)
+    fitted = _fitted_substitutions(user.on(rough).aligned(columns), given)
+    return revised_tree(user.on(tree_from_alignment(aligned, fitted)).aligned(columns), fitted)
+
+
+def on_a_revised_tree(start: Start, columns: Columns, given: Parameters) -> Start:
+    """The estimated tree, revised for a better alignment."""
+    if columns is start.columns:
+        return start
+    observed = start.leaves.aligned(columns)
+    leaves = start.leaves.on(revised_tree(observed, _fitted_substitutions(observed, given)))
+    return Start(leaves, columns, Checked(leaves.aligned(columns)))
+
+
+def _fitted_substitutions(observed: Observed, given: Parameters) -> SubstitutionModel:
     fitter = Fitter(
         [observed], with_gamma_if_plain([observed], given), spread=WEAK_PRIOR, tolerance=0.1
     )
     fitter.fit_substitutions()
-    return tree_from_alignment(aligned, fitter.model.substitution_model(user.alphabet))
+    return fitter.model.substitution_model(observed.alphabet)
 
 
 def _progressive(user: Leaves, lengths: Floats, given: Parameters, options: Options) -> Columns:

@@ -224,7 +224,7 @@ def align(
     leaves = Leaves.of(family.tree, family.alphabet, by_node)
     result = aligner.align(leaves, model, options, is_estimated)
     notes = family.notes + [f"reverse-complemented {listed(turned)}"] * bool(turned)
-    notes += ["estimated the tree by neighbour joining"] * is_estimated
+    notes += ["estimated the tree by maximum likelihood"] * is_estimated
     result = replace(result, facts={"tree_estimated": is_estimated, "reversed": turned})
     return _with_notes(result, notes + _model_notes(model))
 

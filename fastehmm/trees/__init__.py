@@ -1,1 +1,1 @@
-"""Trees from sequences: distances, joining and rooting."""
+"""Trees from sequences: distances, joining, revising by likelihood, and rooting."""

@@ -1,4 +1,4 @@
-"""A tree for sequences that came without one: neighbour joining, rooted at the midpoint."""
+"""A tree for sequences that came without one: by neighbour joining."""
 
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec

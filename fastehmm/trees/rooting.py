@@ -62,8 +62,12 @@ def from_edges(edges: Sequence[tuple[int, int, float]]) -> Neighbours:
 
 
 def rooted(neighbours: Neighbours, names: Sequence[str], shortest: float) -> Tree:
-    """`names` are the leaves'."""
-    root = _split_at_midpoint(neighbours, shortest)
+    """Adds the root to `neighbours`, always inside a branch. `names` are the leaves'."""
+    root, (a, b, from_a) = len(neighbours), _least_variance(neighbours, len(names))
+    neighbours.append({a: max(from_a, shortest), b: max(neighbours[a][b] - from_a, shortest)})
+    for side, other in (a, b), (b, a):
+        del neighbours[side][other]
+        neighbours[side][root] = neighbours[root][side]
     above = parents_from(neighbours, root)
     place = {node: n for n, node in enumerate(above)}
     return Tree(
@@ -83,21 +87,25 @@ def parents_from(neighbours: Neighbours, start: int) -> dict[int, int]:
     return above
 
 
-def _split_at_midpoint(neighbours: Neighbours, shortest: float) -> int:
-    """Add a node halfway along the longest path, always inside an edge."""
-    far = 0
-    for _ in range(2):
-        above, depths = parents_from(neighbours, far), {far: 0.0}
-        for node, parent in above.items():
-            if parent >= 0:
-                depths[node] = depths[parent] + neighbours[node][parent]
-        far = max(depths, key=depths.__getitem__)
-    half, lower = depths[far] / 2, far
-    while depths[above[lower]] > half:
-        lower = above[lower]
-    root, sides = len(neighbours), (lower, above[lower])
-    neighbours.append({side: max(abs(depths[side] - half), shortest) for side in sides})
-    for side, other in (sides, sides[::-1]):
-        del neighbours[side][other]
-        neighbours[side][root] = neighbours[root][side]
-    return root
+def _least_variance(neighbours: Neighbours, leaves: int) -> tuple[int, int, float]:
+    """The point from which the distances to the leaves vary least: a branch's ends, and how far
+    it is from the first.
+    """
+    (top, _), *branches = parents_from(neighbours, 0).items()
+    # For each node: the leaves below it, and the sum of their distances from it.
+    counts, below = [int(n < leaves) for n in range(len(neighbours))], [0.0] * len(neighbours)
+    for node, parent in reversed(branches):
+        counts[parent] += counts[node]
+        below[parent] += below[node] + counts[node] * neighbours[node][parent]
+    # At x above a node, the distances to all leaves total sums + excess x, and their squares
+    # squares + 2 lean x + leaves x^2, but for a constant.
+    sums, squares, points = {top: below[top]}, {top: 0.0}, []
+    for node, parent in branches:
+        length, excess = neighbours[node][parent], 2 * counts[node] - leaves
+        sums[node] = total = sums[parent] - excess * length
+        lean = 2 * below[node] - total
+        squares[node] = squares[parent] - (2 * lean + leaves * length) * length
+        x = min(max((excess * total - leaves * lean) / (leaves**2 - excess**2), 0), length)
+        spread = squares[node] + (2 * lean + leaves * x) * x - (total + excess * x) ** 2 / leaves
+        points.append((spread, node, parent, x))
+    return min(points)[1:]

@@ -13,18 +13,9 @@ from fastehmm.models.parameters import Parameters
 from fastehmm.trees import joining
 from fastehmm.trees.distances import likeliest_distances
 from fastehmm.trees.joining import tree_from_alignment, tree_from_sequences
+from support.trees import clades, splits
 
 TREE = parse_tree("(((a:.05,b:.15):.1,c:.1):.1,((d:.1,e:.05):.1,(f:.1,g:.15):.1):.1);")
-
-
-def clades(tree):
-    below = (range(n, end) for n, end in enumerate(tree.subtree_ends))
-    return {frozenset(tree.names[n] for n in nodes if not tree.children[n]) for nodes in below}
-
-
-def splits(tree):
-    everyone = max(clades(tree), key=len)
-    return {frozenset([c, everyone - c]) for c in clades(tree) if 1 < len(c) < len(everyone) - 1}
 
 
 def both_trees(rows, substitution):
@@ -41,7 +32,7 @@ def total_length(tree):
 def test_a_simulated_tree_is_found_with_its_root(make):
     rows = simulate(TREE, Parameters(subst=make()), length=2000).history.leaves()
     for tree, tolerance in zip(both_trees(rows, make()), (0.25, 0.06), strict=True):
-        assert clades(tree) == clades(TREE)
+        assert set(clades(tree)) == set(clades(TREE))
         assert total_length(tree) == pytest.approx(total_length(TREE), rel=tolerance)
 
 
@@ -102,7 +93,7 @@ def test_a_pair_without_a_distance(pair):
 
 def test_three_leaves():
     tree = joining._joined("abc", np.array([[0, 3, 7], [3, 0, 8], [7, 8, 0.0]]), 500)
-    assert tree == parse_tree("(c:4,(a:1,b:2):2);")
+    assert tree == parse_tree("(c:3.75,(a:1,b:2):2.25);")
 
 
 @pytest.mark.skipif(sys.version_info >= (3, 15), reason="scikit-bio is installed only below 3.15")
