@@ -11,21 +11,25 @@ from libc.string cimport memcpy
 
 from ..ehmm._buffer cimport Buffer, reserved
 from ..ehmm._hints cimport cloned
-from ..history._cells cimport DELETE, INSERT, MATCH
 from ..pruning._recurrence cimport combine, send_normalised
-from ._move cimport Mover, Run, Site
+from ._move cimport Mover, Site
+from ._steps cimport KIND, MATCH, READS, WRITES, Run, choose_states
 from ._window cimport Window
 
 import numpy as np
 
+from ._steps import LETTERS
+
 cdef float LEAST = 1e-9  # in a profile, which keeps products of floats in range
+cdef bytes KIND_OF = bytes.maketrans(LETTERS, bytes([1, 2, 3]))
+cdef bytes LETTER_OF = (b"\0" + LETTERS) * 64
 
 
 @cython.final
 cdef class Chain:
     """On a tree whose nodes have at most three neighbours. Not for several threads at once.
 
-    `steps` and `starts` are a history's paths, and `letters[leaf]` is its residues.
+    `steps` and `starts` are a history's paths, as letters, and `letters[leaf]` is its residues.
     """
 
     cdef const Py_ssize_t[::1] parents, ends, depths
@@ -58,6 +62,7 @@ cdef class Chain:
                 ends[n] == n + 1 and len(letters[n]) != lengths[n]
             ) or path.translate(None, b"MDI"):
                 raise ValueError("the paths do not fit together")
+            path = path.translate(KIND_OF)
             memcpy(reserved(&self.steps[n].buffer, len(path) + 1), <char*>path, len(path) + 1)
             self.steps[n].size = len(path)
         self.depths = np.array(depths, np.intp)
@@ -78,13 +83,20 @@ cdef class Chain:
         free(self.product.data)
 
     def set_model(self, model):
-        """Takes a `ChainModel`."""
+        """Takes a `ChainModel`, and gives the steps their likeliest states under it."""
         mixture, shapes = model.mixture, model.shapes
         classes, symbols = mixture.checked_shape(self.nodes)
         if model.profiles.shape != (256, symbols) or not (
             len(shapes) == len(model.weights) == len(model.activity) == self.nodes
         ):
             raise ValueError("the model does not fit the tree")
+        cdef Py_ssize_t _, n, i
+        cdef const uint8_t[:, ::1] types = model.terms.types
+        cdef const double[:, :, ::1] logs = model.terms.logs
+        if not len(types) == len(logs) == self.nodes:
+            raise ValueError("the model does not fit the tree")
+        for n in range(self.nodes):
+            choose_states(&self.steps[n], types[n], logs[n], &self.product)
         made = {id(shape): shape for shape in shapes if shape is not None}
         made = {key: Window(shape) for key, shape in made.items()}
         self.windows, self.weights = [made.get(id(shape)) for shape in shapes], model.weights
@@ -96,7 +108,7 @@ cdef class Chain:
         self.mover.ones = np.ones(classes * symbols, np.float32)
         cdef const float[:, ::1] seen = model.profiles.astype(np.float32)
         cdef const uint8_t[::1] letters
-        cdef Py_ssize_t _, n, i, size = self.mover.symbols
+        cdef Py_ssize_t size = self.mover.symbols
         cdef float* product
         for n in range(self.nodes - 1, 0, -1):
             if self.ends[n] > n + 1:
@@ -136,10 +148,10 @@ cdef class Chain:
                 node = self.parents[node]
 
     def paths(self):
-        """(steps, starts)."""
+        """(steps, starts), as letters."""
         paths = [(<char*>self.steps[n].buffer.data)[:self.steps[n].size] for n in range(self.nodes)]
         starts = np.cumsum([0, *map(len, paths)], dtype=np.intp)
-        return np.frombuffer(b"".join(paths), np.uint8), starts
+        return np.frombuffer(b"".join(paths).translate(LETTER_OF), np.uint8), starts
 
     cdef int _visit(self, Py_ssize_t n, Window window) except -1 nogil:
         cdef Site site
@@ -172,22 +184,22 @@ cdef class Chain:
         cdef const float* source
         cdef float* target
         for k in range(self.steps[n].size):
-            if steps[k] != DELETE:
+            if steps[k] & WRITES:
                 target, count = product + count * size, count + 1
-                source = profile if steps[k] == MATCH else &self.mover.frequencies[0]
+                source = profile if steps[k] & READS else &self.mover.frequencies[0]
                 for a in range(size):
                     target[a] = 1 if without == n else source[a]
-            if without != n and steps[k] != INSERT:
+            if without != n and steps[k] & READS:
                 profile += size
         while child < self.ends[n]:
             steps, profile = <uint8_t*>self.steps[child].buffer.data, <float*>self.below[child].data
             target = product
             if child != without:
                 for k in range(self.steps[child].size):
-                    if steps[k] == MATCH:
+                    if steps[k] & KIND == MATCH:
                         combine(size, target, profile)
-                    target += size * (steps[k] != INSERT)
-                    profile += size * (steps[k] != DELETE)
+                    target += size * (steps[k] & READS != 0)
+                    profile += size * (steps[k] & WRITES != 0)
             child = self.ends[child]
         return count
 

@@ -1,18 +1,14 @@
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint64_t
 
 from ..ehmm._buffer cimport Buffer
+from ._steps cimport Run
 from ._window cimport Window
-
-
-cdef struct Run:  # a list that can be rewritten
-    Buffer buffer
-    Py_ssize_t size
 
 
 cdef struct Site:  # a node, as a move sees it
     int neighbours
     bint is_root
-    Run* own  # the M, D and I steps of the branch above
+    Run* own  # the steps of the branch above
     Run* steps[3]  # those of the branch to each neighbour
     const float* profiles[3]  # what each residue of a neighbour says of the node's symbol
     double activity[3]  # how often to try a stretch that has no sign of an indel

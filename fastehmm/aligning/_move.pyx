@@ -5,16 +5,16 @@ draw changes, so each is an exact Gibbs step.
 """
 
 cimport cython
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.stdlib cimport free as release
 from libc.string cimport memcpy, memset
 
 from ..ehmm._buffer cimport reserved
 from ..ehmm._hints cimport cloned, eight_floats
 from ..ehmm._random cimport uniform
-from ..history._cells cimport DELETE, INSERT, MATCH, event
 from ..pruning._recurrence cimport combine, total_at_top
-from ._window cimport OWN
+from ._steps cimport INSERT, KIND, WRITES
+from ._window cimport OWN, OWN_BYTE, State, reserved_states
 
 cdef enum:
     LANES = 16  # residues weighed together
@@ -49,56 +49,51 @@ cdef class Mover:
 
     cdef int _compose(self, Window window, const Site* site) except -1 nogil:
         """The composite path of the branches' steps."""
-        cdef int k, column, state = 0, first_child = not site.is_root
+        cdef int k, state = 0, first_child = not site.is_root
+        cdef uint32_t taken = 1
         cdef Py_ssize_t size = 1, most = site.own.size + 2
         cdef const uint8_t* steps[3]
         cdef const uint8_t* own = <uint8_t*>site.own.buffer.data
         for k in range(first_child, site.neighbours):
             steps[k], most = <uint8_t*>site.steps[k].buffer.data, most + site.steps[k].size
-        cdef uint8_t* path = <uint8_t*>reserved(&self.path.buffer, most)
-        path[0], column = 0, 1
-        while column:  # each list of steps ends in a zero
-            column = 0
+        cdef State* path = reserved_states(&self.path.buffer, most)
+        path[0] = 0
+        while taken:  # each list of steps ends in a zero
+            taken = 0
             for k in range(site.neighbours - 1, first_child - 1, -1):
-                if steps[k][0] == INSERT:
-                    column, steps[k] = 1 << k, steps[k] + 1
+                if steps[k][0] & KIND == INSERT:
+                    taken, steps[k] = steps[k][0] << 8 * k, steps[k] + 1
                     break
-            if not column and own[0]:
-                column = (own[0] != INSERT) | OWN * (own[0] != DELETE)
-                if column & OWN:
+            if not taken and own[0]:
+                taken = <uint32_t>own[0] << 8 * OWN_BYTE
+                if own[0] & WRITES:
                     for k in range(first_child, site.neighbours):
-                        column, steps[k] = column | (steps[k][0] == MATCH) << k, steps[k] + 1
+                        taken, steps[k] = taken | steps[k][0] << 8 * k, steps[k] + 1
                 own += 1
-            state = window.follow[state, column]
-            if state < 0:
-                raise ValueError("the model forbids this history")
+            state = window.follow(state, taken)
             path[size], size = state, size + 1
         self.path.size = size
         return 0
 
     cdef int _decompose(self, Window window, Site* site) except -1 nogil:
-        cdef const uint8_t* path = <uint8_t*>self.path.buffer.data
+        cdef const State* path = <State*>self.path.buffer.data
+        cdef const uint32_t* taken = &window.steps[0]
         cdef Py_ssize_t i, size
-        cdef int k, column
+        cdef int k, byte
         cdef Run* run
         cdef uint8_t* steps
-        for k in range(-1, site.neighbours):
-            if k == 0 and not site.is_root:
-                continue
-            run = site.steps[k] if k >= 0 else site.own
+        for k in range(not site.is_root, site.neighbours + 1):
+            run = site.steps[k] if k < site.neighbours else site.own
+            byte = k if k < site.neighbours else OWN_BYTE
             steps, size = <uint8_t*>reserved(&run.buffer, self.path.size), 0
             for i in range(1, self.path.size):
-                column = window.columns[path[i]]
-                if k >= 0:
-                    steps[size] = event(column & OWN, column >> k & 1)
-                else:
-                    steps[size] = event(column & (not site.is_root), column & OWN)
+                steps[size] = <uint8_t>(taken[path[i]] >> 8 * byte)
                 size += steps[size] != 0
             run.size = size
         return 0
 
     cdef int _realign(self, Window window, const Site* site, int free) except -1 nogil:
-        cdef const uint8_t* path = <uint8_t*>self.path.buffer.data
+        cdef const State* path = <State*>self.path.buffer.data
         cdef uint8_t* held = <uint8_t*>reserved(&self.held, self.path.size)
         cdef int32_t* places = <int32_t*>reserved(&self.places, 12 * self.path.size)
         cdef int32_t[3] counts = [0, 0, 0]
@@ -131,7 +126,7 @@ cdef class Mover:
                 has_gap |= column != (OWN | others | 1 << free)
                 is_even &= (column & others) == 0 or (column & others) == others
                 stop += 1
-            (<uint8_t*>reserved(&self.next_path.buffer, size + 1))[size] = path[start]
+            reserved_states(&self.next_path.buffer, size + 1)[size] = path[start]
             size, end = size + 1, -1
             # Whether a window is tried must not depend on what the draw can change.
             is_even &= height == width and (self.exact or not has_gap)
@@ -146,14 +141,14 @@ cdef class Mover:
             if end < 0:
                 end = size + stop - start - 1
                 memcpy(
-                    <uint8_t*>reserved(&self.next_path.buffer, end) + size, path + start + 1,
-                    end - size,
+                    reserved_states(&self.next_path.buffer, end) + size, path + start + 1,
+                    (end - size) * sizeof(State),
                 )
             column = window.columns[path[stop]]
             row += height + ((column & others) != 0)
             residue += width + (column >> free & 1)
             start, size, left = stop, end, span
-        (<uint8_t*>reserved(&self.next_path.buffer, size + 1))[size] = path[last]
+        reserved_states(&self.next_path.buffer, size + 1)[size] = path[last]
         self.next_path.size = size + 1
         self.path, self.next_path = self.next_path, self.path
         return 0

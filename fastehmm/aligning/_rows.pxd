@@ -4,7 +4,7 @@ from ..ehmm._hints cimport four_doubles
 
 cdef enum:
     BLOCK = 8  # cells
-    MOST_RUNNING = 64  # states that take a free residue alone
+    MOST = 2048  # states of a composite
 
 
 cdef struct Term:
@@ -51,7 +51,7 @@ cdef inline void recur(
     int size, const double* weights, double* values, Py_ssize_t stride, Py_ssize_t cells
 ) noexcept nogil:
     """values[t, j] += the sum over s of weights[t, s] values[s, j - 1]."""
-    cdef double[MOST_RUNNING] before, here
+    cdef double[MOST] before, here
     cdef Py_ssize_t j, t, s
     for t in range(size):
         before[t] = values[t * stride]

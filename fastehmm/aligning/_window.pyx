@@ -13,7 +13,7 @@ it takes both. F[0, 0, start] = 1. The draw goes back from the end, choosing s b
 
 cimport cython
 from libc.stdlib cimport free
-from libc.string cimport memcmp, memset
+from libc.string cimport memcmp, memcpy, memset
 
 from ..ehmm._buffer cimport reserved
 from ..ehmm._hints cimport cloned
@@ -21,6 +21,8 @@ from ..ehmm._random cimport drawn
 from ._rows cimport Term, add_terms, padded, rescale, run_along
 
 import numpy as np
+
+MOST_STATES = MOST
 
 cdef enum:
     LEAD = 2  # zeros before a state's values, so that cell j - 1 can always be read
@@ -31,25 +33,54 @@ cdef class Window:
     """For one `Shape`."""
 
     def __cinit__(self, shape):
-        self.size, self.columns = len(shape.columns), shape.columns
-        alone = np.bincount(shape.columns & 7, minlength=5)[[1, 2, 4]]
-        if self.size >= MOST or shape.columns.max() >= 16 or alone.max() > MOST_RUNNING:
+        self.size, self.columns, self.steps = len(shape.columns), shape.columns, shape.steps
+        if self.size > MOST or shape.columns.max() >= 16 or len(shape.steps) != self.size:
             raise ValueError("the shape is too large")
         self.sources, self.targets = shape.sources.astype(np.intp), shape.targets.astype(np.intp)
-        self.into = np.zeros((self.size, self.size))
-        self.follow = follow = np.full((self.size, 16), -1, np.int16)
-        follow[shape.sources, shape.columns[shape.targets]] = shape.targets
+        self.nulls = np.flatnonzero(shape.columns == OWN)
+        self.into, self.through = np.zeros((2, self.size, self.size))
+        self.allowed = allowed = np.zeros((self.size, self.size), np.uint8)
+        allowed[shape.sources, shape.targets] = 1
 
     def __dealloc__(self):
         free(self.rows.data)
         free(self.states.data)
         free(self.values.data)
         free(self.terms.data)
+        free(self.run.data)
 
     cdef void load(self, const double* weights) noexcept nogil:
-        cdef Py_ssize_t e
+        cdef Py_ssize_t e, s, p, q, count = self.nulls.shape[0]
+        cdef double* pivot
+        cdef double* other
+        cdef double factor
         for e in range(self.sources.shape[0]):
             self.into[self.targets[e], self.sources[e]] = weights[e]
+        for p in range(count):
+            memcpy(&self.through[self.nulls[p], 0], &self.into[self.nulls[p], 0], 8 * self.size)
+        # Kleene's closure: each null state p in turn may lie on the way, any number of times.
+        # through[q, s] += through[q, p] through[p, s] / (1 - through[p, p])
+        for p in range(count):
+            pivot = &self.through[self.nulls[p], 0]
+            factor = 1 - pivot[self.nulls[p]]
+            for s in range(self.size):
+                pivot[s] /= factor
+            for q in range(count):
+                if q != p:
+                    other = &self.through[self.nulls[q], 0]
+                    factor = other[self.nulls[p]]
+                    for s in range(self.size):
+                        other[s] += factor * pivot[s]
+
+    cdef int follow(self, int state, uint32_t steps) except -1 nogil:
+        """The state after `state` in which the branches take these steps. Mostly, it stays."""
+        cdef int target
+        if self.steps[state] == steps and self.allowed[state, state]:
+            return state
+        for target in range(self.size):
+            if self.steps[target] == steps and self.allowed[state, target]:
+                return target
+        raise ValueError("the model forbids this history")
 
     cdef void release(self, int neighbour) noexcept nogil:
         cdef int state, held, null
@@ -76,7 +107,7 @@ cdef class Window:
         cdef double* values
         cdef bint settled = False
         rows[0], self.stride = Row(0, 0, 1, 1), stride
-        (<uint8_t*>reserved(&self.states, 1))[0] = start
+        reserved_states(&self.states, 1)[0] = start
         for i in range(height + 1):
             if i and settled and held[i - 1] == held[i - 2]:
                 rows[i] = rows[i - 1]
@@ -100,8 +131,8 @@ cdef class Window:
 
     cdef int _plan(self, Row* row, const Row* before, int held) except -1 nogil:
         """Lists the row's states and terms. Returns whether they are those of the row before."""
-        cdef uint8_t* own = <uint8_t*>reserved(&self.states, row.states + MOST) + row.states
-        cdef const uint8_t* earlier = <uint8_t*>self.states.data + (before.states if before else 0)
+        cdef State* own = reserved_states(&self.states, row.states + self.size) + row.states
+        cdef const State* earlier = <State*>self.states.data + (before.states if before else 0)
         cdef int k, s, null, first, most = self.counts[held] + self.counts[0] + 1
         most += before.size if before else 0
         reserved(&self.terms, most * most * sizeof(Term))
@@ -123,17 +154,18 @@ cdef class Window:
         self.joins, first = self.count, 0
         for k in range(self.running, row.size):
             self._add(k, own[k], own, row.arrived, self.running)
+        cdef double* run = <double*>reserved(&self.run, 8 * row.size * row.size)
         for k in range(row.arrived, self.running):
             for s in range(row.arrived, self.running):
-                self.run[first] = self.into[own[k], own[s]]
+                run[first] = self.into[own[k], own[s]]
                 for null in range(self.running, row.size):
-                    self.run[first] += (
-                        self.into[own[k], own[null]] * self._weight(own[null], own[s])
-                    )
+                    run[first] += self.into[own[k], own[null]] * self.through[own[null], own[s]]
                 first += 1
-        return before != NULL and before.size == row.size and not memcmp(own, earlier, row.size)
+        return before != NULL and before.size == row.size and not memcmp(
+            own, earlier, row.size * sizeof(State)
+        )
 
-    cdef void _add_runners(self, Row* row, uint8_t* own) noexcept nogil:
+    cdef void _add_runners(self, Row* row, State* own) noexcept nogil:
         """The states that follow without a held column: those with a free residue, then null."""
         cdef uint8_t[MOST] possible
         cdef int k, checked = 0, size = row.size
@@ -150,20 +182,17 @@ cdef class Window:
                 self.running += self.columns[own[row.size]] != OWN
                 row.size += 1
 
-    cdef inline double _weight(self, int state, int source) noexcept nogil:
-        """Into a null column, it includes any number of repeats."""
-        if self.columns[state] == OWN:
-            return self.into[state, source] / (1 - self.into[state, state])
-        return self.into[state, source]
-
     cdef inline void _add(
-        self, int place, int state, const uint8_t* sources, int first, int last
+        self, int place, int state, const State* sources, int first, int last
     ) noexcept nogil:
         cdef int s, shift = (self.columns[state] & self.free) != 0
+        cdef const double* weights = &self.into[state, 0]
+        if self.columns[state] == OWN:
+            weights = &self.through[state, 0]
         for s in range(first, last):
-            if self.into[state, sources[s]] > 0:
+            if weights[sources[s]] > 0:
                 (<Term*>self.terms.data)[self.count] = Term(
-                    place * self.stride, s * self.stride - shift, self._weight(state, sources[s])
+                    place * self.stride, s * self.stride - shift, weights[sources[s]]
                 )
                 self.count += 1
 
@@ -177,7 +206,7 @@ cdef class Window:
         """
         cdef double* values = <double*>self.values.data + row.values + LEAD
         cdef const Term* terms = <Term*>self.terms.data
-        cdef const uint8_t* states = <uint8_t*>self.states.data + row.states
+        cdef const State* states = <State*>self.states.data + row.states
         cdef double* paired
         cdef const double* earlier
         cdef Py_ssize_t k, j, cells = self.stride - LEAD
@@ -191,8 +220,8 @@ cdef class Window:
                         paired[j] *= odds[j]
         add_terms(terms + self.arrivals, terms + self.joins, values, values, cells)
         run_along(
-            self.running - row.arrived, self.run, values + row.arrived * self.stride, self.stride,
-            width + 1,
+            self.running - row.arrived, <double*>self.run.data, values + row.arrived * self.stride,
+            self.stride, width + 1,
         )
         add_terms(terms + self.joins, terms + self.count, values, values, cells)
 
@@ -202,13 +231,13 @@ cdef class Window:
     ) except -2 nogil:
         cdef const Row* row = <Row*>self.rows.data + height
         cdef Py_ssize_t s, j = width, stop = at
-        cdef const uint8_t* states
+        cdef const State* states
         cdef const double* values
         cdef double[MOST] weights
         cdef int state = end
-        cdef uint8_t* out = <uint8_t*>reserved(path, at)
+        cdef State* out = reserved_states(path, at)
         while True:
-            states = <uint8_t*>self.states.data + row.states
+            states = <State*>self.states.data + row.states
             values = <double*>self.values.data + row.values + LEAD + j
             for s in range(row.size):
                 weights[s] = values[s * self.stride] * self.into[state, states[s]]
@@ -218,7 +247,7 @@ cdef class Window:
             if s == 0 and row == <Row*>self.rows.data:
                 break
             state = states[s]
-            out = <uint8_t*>reserved(path, stop + 1)
+            out = reserved_states(path, stop + 1)
             out[stop], stop = state, stop + 1
             j -= (self.columns[state] & self.free) != 0
             row -= s < row.arrived

@@ -4,17 +4,15 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..ehmm.arrays import Integers
-from ..errors import ModelError
 from ..fitting.start import starting_model, with_gamma_if_plain
 from ..history.options import Options
 from ..models.alphabets import DNA
-from ..models.catalogue import FITTED_INDEL_MODEL
 from ..models.indels import checked_transducer
 from ..models.lengths import SHORTEST_BRANCH
 from ..models.parameters import Parameters
 from .consensus import consensus
 from .leaves import Columns, Leaves, width_of
-from .neighbourhood import shape_of
+from .neighbourhood import shape_of, with_one_wait_each
 from .sampler import Draw
 from .schedule import draws_by_chain
 from .start import Start
@@ -48,23 +46,17 @@ def run_chain(start: Start, given: Parameters, options: Options) -> Drawn:
     leaves = {start.leaves.key(n): places[n] for n in start.leaves.letters}
     columns = {n: start.columns[key] for key, n in leaves.items()}
     first = working.observed(columns, width_of(start.columns))
-    model = with_gamma_if_plain([first], chain_model(given, options.samples))
+    model = with_gamma_if_plain([first], given)
     return Drawn(draws_by_chain(working, first, model, options), working, places, leaves)
 
 
 def chain_model(given: Parameters, samples: int) -> Parameters:
-    """With the usual indel model in place of one that the moves cannot take, unless for samples."""
+    """`given`, unless its transducers are too large for the moves."""
     if given.indel is not None:
         gaps_only = Parameters(indel=given.indel, **given.indel_values())
         indel = starting_model(gaps_only, DNA, 300).indel_model(DNA)
-        pair = list(map(checked_transducer, (indel.root(), indel.branch(SHORTEST_BRANCH))))
-        try:
-            shape_of(pair, is_root=True)
-        except ModelError as error:
-            if not samples:
-                return given.with_values(dict.fromkeys(["indel", *given.indel_values()]))
-            raise ModelError(
-                f"alignments cannot be sampled under the indel model {given.as_dict()['indel']}: "
-                f"{error}. Leave out --samples, or give --indel {FITTED_INDEL_MODEL}"
-            ) from None
+        made = indel.root(), indel.branch(SHORTEST_BRANCH)
+        root, branch = (with_one_wait_each(checked_transducer(each)) for each in made)
+        shape_of([branch] * 3, is_root=False)
+        shape_of([root, *[branch] * 3], is_root=True)
     return given

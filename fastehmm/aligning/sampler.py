@@ -7,7 +7,7 @@ import numpy as np
 
 from ..ehmm.arrays import Floats, Integers
 from ..history._paths import Paths
-from ..history.branches import terms_of
+from ..history.branches import Terms, terms_of
 from ..history.gaps import Gaps
 from ..history.observed import Observed, profile_table
 from ..inference._order import column_order
@@ -15,7 +15,7 @@ from ..models.parameters import Parameters
 from ..pruning.mixture import Mixture
 from ._chain import Chain
 from .leaves import Leaves
-from .neighbourhood import Shape, shape_of
+from .neighbourhood import Shape, shape_of, with_one_wait_each
 
 _NARROW_BEAM = 20
 # The nodes with the largest subtrees decide the most pairs, so they get more moves.
@@ -41,6 +41,7 @@ class ChainModel(NamedTuple):
     """By node: the composite of the branches that meet there, or `None` at a leaf."""
     weights: list[Floats | None]
     """By node: those of its shape's edges."""
+    terms: Terms
     mixture: Mixture
     profiles: Floats
     """Letter x symbol."""
@@ -58,6 +59,7 @@ class Moves:
         indel, substitution = model.indel_model(alphabet), model.substitution_model(alphabet)
         lengths = np.array([0.0, *tree.labels[1:]])
         transducers = [indel.root(), *map(indel.branch, tree.labels[1:])]
+        transducers = list(map(with_one_wait_each, transducers))
         shapes: list[Shape | None] = [None] * len(tree)
         weights: list[Floats | None] = [None] * len(tree)
         for n, children in enumerate(tree.children):
@@ -70,7 +72,8 @@ class Moves:
         # A stretch without a gap may hide two that cancel, but seldom on a short branch.
         activity = (1.5 * lengths).clip(0.03, 1)
         mixture = Mixture.of(substitution, lengths)
-        return ChainModel(shapes, weights, mixture, profile_table(alphabet), activity)
+        terms = terms_of(indel, lengths[1:])
+        return ChainModel(shapes, weights, terms, mixture, profile_table(alphabet), activity)
 
 
 class Sampler:

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import fastehmm
-from fastehmm import H20, IndelMixture, ModelError, Parameters
+from fastehmm import H20, IndelMixture, Parameters
 from fastehmm.models.events import events_per_site
 from fastehmm.reference import indels
 from support.alignments import matrix_of, random_alignment, random_tree
@@ -133,13 +133,7 @@ def test_the_long_gaps_are_the_longer(extension):
         assert (fit.long_share, fit.long_extension) == pytest.approx((0.8, 0.85), abs=0.08)
 
 
-def test_align_takes_it_but_cannot_sample_under_it():
-    family, model = (
-        {"a": "MKTAYIAKQRQ", "b": "MKSAYAKQRQ", "c": "MRTAYIAKQ"},
-        Parameters(indel="mixture"),
-    )
-    assert fastehmm.align(family, model=model).model.indel == "mixture"
-    with pytest.raises(ModelError, match=r"sampled under the indel model mixture.*--indel h20"):
-        fastehmm.align(family, model=model, samples=2)
-    with pytest.raises(ModelError, match="sampled under the indel model mixture"):
-        fastehmm.align_many(["no such file"], "nowhere", model, samples=2)
+def test_align_fits_it_and_samples_under_it():
+    family = {"a": "MKTAYIAKQRQ", "b": "MKSAYAKQRQ", "c": "MRTAYIAKQ"}
+    result = fastehmm.align(family, model=Parameters(indel="mixture"), samples=2)
+    assert (result.model.indel, len(result.samples)) == ("mixture", 2)
