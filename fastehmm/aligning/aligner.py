@@ -22,7 +22,7 @@ from .schedule import CHAINS, DRAWS, Schedule
 from .start import Start, on_a_revised_tree, on_a_tree, progressive_start
 
 LONGEST_SEQUENCE = 200_000
-_NEGLIGIBLE = 0.15  # a share of the blend that is not worth its stage
+_LEAST_SHARE, _MOST_SHARE = 0.15, 0.7  # of the chain in a blend; beyond them, one stage decides
 
 
 class Found(NamedTuple):
@@ -33,13 +33,15 @@ class Found(NamedTuple):
     drawn: Drawn | None
 
 
-def align(user: Leaves, given: Parameters, options: Options, estimate: bool) -> Reconstruction:
-    """With `estimate`, the leaves' tree is a star, and is replaced."""
+def align(
+    user: Leaves, own: Columns | None, given: Parameters, options: Options, estimate: bool
+) -> Reconstruction:
+    """`own` is the user's alignment, if any. With `estimate`, the tree is a star to replace."""
     check_size(user, options.samples)
     chain_model(given, options.samples)  # which may refuse
     # In tours, the first alignment takes about 20 and the reconstruction 10.
-    *stages, ending = _stages(options, 20, Schedule.of(user, options.samples).tours, 10)
-    start, columns, confidence, drawn = _found(user, given, estimate, *stages)
+    *stages, ending = _stages(options, 20, Schedule.of(user, options).tours, 10)
+    start, columns, confidence, drawn = _found(user, own, given, estimate, *stages)
     if estimate and not options.samples:  # which keep the tree that they were drawn on
         start = on_a_revised_tree(start, columns, given)
 
@@ -54,17 +56,27 @@ def align(user: Leaves, given: Parameters, options: Options, estimate: bool) -> 
 
 
 def _found(
-    user: Leaves, given: Parameters, estimate: bool, starting: Options, sampling: Options
+    user: Leaves,
+    own: Columns | None,
+    given: Parameters,
+    estimate: bool,
+    starting: Options,
+    sampling: Options,
 ) -> Found:
     """The chain counts as far as the family is likely to be as even as its model says."""
     order, alphabet = user.in_order(), user.alphabet
     codes = [alphabet.encode(user.letters[n].tobytes().decode()) for n in order]
     substitution = starting_model(given, alphabet, user.mean_length).substitution_model(alphabet)
-    share, rounds = 1.0, Rounds(codes, substitution, starting.threads)
+    share, rounds = 1.0, Rounds(codes, substitution, starting.threads, starting.effort)
+    if own:
+        rounds.start_from([own[user.key(n)] for n in order])
     if is_affordable(list(map(len, codes)), alphabet):
         share = chance_of_evenness(rounds.glance())
-    if share > 1 - _NEGLIGIBLE:
-        start = progressive_start(user, given, starting, estimate)
+    if share > _MOST_SHARE:
+        if own:
+            start = on_a_tree(user, own, given, starting, estimate)
+        else:
+            start = progressive_start(user, given, starting, estimate)
         chain = run_chain(start, given, sampling)
         return Found(start, columns := chain.consensus(), confidence_of(columns, chain), chain)
 
@@ -72,7 +84,7 @@ def _found(
         return dict(zip(map(user.key, order), aligned.columns, strict=True))
 
     first = rounds.first(starting.report)
-    if share < _NEGLIGIBLE and not sampling.samples:
+    if share < _LEAST_SHARE and not sampling.samples:
         columns = by_key(second := rounds.second(first, [], 0, sampling.report))
         start = on_a_tree(user, columns, given, starting, estimate)
         return Found(start, columns, second.confidence(), None)

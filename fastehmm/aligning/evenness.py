@@ -20,6 +20,7 @@ from .pairwise.rounds import Rounds
 _CONSERVED_RUNS = (1, 1, 1, 1, 0.5, 0.5, 0.5), 0.3, 0.11
 _HELIX_FACES = (0, -1, 0.6, 0.8, 0, -0.3, 0.5), 0.07, 0.06
 _HELIX_RUNS = (1, 1, 1, 1), 0.09, 0.06
+_RUNS_FROM_ALIGNING = 0.8  # deviations, which an even family's errors of alignment may add
 _LONG_ENOUGH = 250  # columns. Small domains show less of each sign
 _FULL = 0.7  # of the sequences' weight, in a column that counts
 _LONGEST_OVERHANG, _SHARE_OF_A_LENGTH = 25, 0.12
@@ -42,7 +43,7 @@ def chance_of_evenness(rounds: Rounds) -> float:
     counts, squares, held = counts[is_full, :size], squares[is_full], held[is_full]
     log_odds = _LOG_PRIOR_ODDS[alphabet == PROTEIN]
     same = (np.square(counts).sum(axis=1) - squares) / (held**2 - squares)
-    log_odds += _log_odds(same, *_CONSERVED_RUNS)
+    log_odds += _log_odds(same, *_CONSERVED_RUNS, _RUNS_FROM_ALIGNING)
     if alphabet == PROTEIN:
         log_odds += _log_odds(counts @ HYDROPATHY / held, *_HELIX_FACES)
         log_odds += _log_odds(counts @ HELIX / held, *_HELIX_RUNS)
@@ -63,7 +64,9 @@ def _has_overhangs(columns: Sequence[Integers], held: Floats) -> bool:
     return False
 
 
-def _log_odds(values: Floats, lags: Sequence[float], mean: float, deviation: float) -> float:
+def _log_odds(
+    values: Floats, lags: Sequence[float], mean: float, deviation: float, bias: float = 0.0
+) -> float:
     """Of no correlation, against a real family's."""
     if len(values) <= len(lags) or values.std() < 1e-6:
         return 0.0
@@ -71,5 +74,5 @@ def _log_odds(values: Floats, lags: Sequence[float], mean: float, deviation: flo
     total = sum(weight * (z[lag:] * z[:-lag]).sum() for lag, weight in enumerate(lags, 1))
     score, root = total / math.sqrt(len(z)) / math.hypot(*lags), math.sqrt(len(z))
     variance = 1 + (deviation * root) ** 2
-    seen, mean = max(float(score), 0.0), mean * min(len(z) / _LONG_ENOUGH, 1)
+    seen, mean = max(float(score) - bias, 0.0), mean * min(len(z) / _LONG_ENOUGH, 1)
     return ((seen - mean * root) ** 2 / variance - seen**2 + math.log(variance)) / 2

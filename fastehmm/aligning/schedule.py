@@ -28,11 +28,13 @@ class Schedule(NamedTuple):
     between_draws: int
 
     @classmethod
-    def of(cls, leaves: Leaves, samples: int) -> Schedule:
+    def of(cls, leaves: Leaves, options: Options) -> Schedule:
+        effort, samples = options.effort, options.samples
         if samples:
-            return cls(15, min(samples, CHAINS), 100, samples, 5)
-        effort = min(max(_SMALL_FAMILY / leaves.residues, 1), 3)
-        return cls(round(7 * effort), 0, 0, DRAWS, round(1.8 * effort))
+            before, burn_in, between = (max(round(n * effort), 1) for n in (15, 100, 5))
+            return cls(before, min(samples, CHAINS), burn_in, samples, between)
+        effort *= min(max(_SMALL_FAMILY / leaves.residues, 1), 3)
+        return cls(round(7 * effort), 0, 0, DRAWS, max(round(1.8 * effort), 1))
 
     @property
     def tours(self) -> int:
@@ -44,7 +46,7 @@ def draws_by_chain(
     leaves: Leaves, start: Observed, given: Parameters, options: Options
 ) -> list[list[Draw]]:
     """The model is fitted to the first chain's early histories, and then held."""
-    schedule, done = Schedule.of(leaves, options.samples), 0
+    schedule, done = Schedule.of(leaves, options), 0
     fitter = Fitter([start], given, spread=WEAK_PRIOR, beam=10, tolerance=0.1)
     fitter.fit()
     seeds = np.random.SeedSequence(options.seed).generate_state(1 + CHAINS, "u8").tolist()

@@ -8,7 +8,6 @@ from itertools import compress, product
 import numpy as np
 
 from ..ehmm.arrays import Booleans, Floats, Integers
-from ..errors import InputError, brief
 from ..inference.pairs import PairBatch
 from ..models.alphabets import DNA
 from ..models.flanks import Flanked
@@ -17,7 +16,6 @@ from ..models.matrices import hky
 
 _PROFILES = np.vstack([np.eye(4), np.ones(4)])  # any ambiguous letter is code 4
 _COMPLEMENTS = "ACGTURYKMBVDH", "TGCAAYRMKVBHD"
-_FEWEST_BASES, _SHARE_OF_BASES = 25, 0.95  # in a record that is no protein
 _MOST_GUIDES, _MOST_WORDS = 48, 2000  # records that all are compared with; words of one pattern
 _SURE = 5.0  # standard deviations, in words
 _SURE_ODDS = 6.0  # in log odds, summed over alignments
@@ -128,16 +126,3 @@ def _turned(text: str) -> str:
     return text.translate(str.maketrans(letters + letters.lower(), partners + partners.lower()))[
         ::-1
     ]
-
-
-def refuse_nucleotides(proteins: Mapping[str, str], source: str) -> None:
-    for name, text in proteins.items():
-        letters = text.upper()
-        bases = sum(map(letters.count, "ACGTUN"))
-        if bases >= max(_FEWEST_BASES, _SHARE_OF_BASES * len(text)) and all(
-            b in letters for b in "ACG"
-        ):
-            raise InputError(
-                f"{source}: {brief(name)} is DNA or RNA, and the other records are proteins. "
-                "Translate it or remove it; if it is a protein, give --alphabet protein"
-            )

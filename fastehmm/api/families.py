@@ -18,7 +18,7 @@ from ..inference.problem import Progress
 from ..io.family import Family, family_of, listed, own_tree, star_tree
 from ..io.sequences import SequenceFile, as_sequences
 from ..io.text import FilePath, describe_path
-from ..models.alphabets import DNA, PROTEIN
+from ..models.alphabets import DNA
 from ..models.catalogue import USUAL_INDEL_MODEL
 from ..models.indels import IndelModel
 from ..models.lengths import (
@@ -182,6 +182,8 @@ def align(
     tree: TreeLike | None = None,
     model: Parameters | None = None,
     *,
+    effort: float = 1.0,
+    refine: bool = False,
     samples: int = 0,
     seed: int = 0,
     beam: int = DEFAULT_BEAM,
@@ -192,14 +194,17 @@ def align(
     threads: int = 1,
     progress: Progress | None = None,
 ) -> Reconstruction:
-    """An alignment of unaligned sequences, reconstructed. Without a tree, one is estimated."""
+    """An alignment of the sequences, reconstructed. Without a tree, one is estimated.
+
+    With `refine`, they are aligned already, and the search starts there. Its time goes as `effort`.
+    """
     from ..aligning import aligner
-    from ..aligning.leaves import Leaves
-    from ..aligning.strands import on_one_strand, refuse_nucleotides
+    from ..aligning.records import leaves_of, refuse_nucleotides
     from ..trees.joining import check_tree_size
 
     model, (contents, source) = checked_model(model), as_sequences(sequences)
     options = Options(
+        effort=effort,
         samples=samples,
         seed=seed,
         beam=beam,
@@ -213,16 +218,15 @@ def align(
     is_estimated = tree is None and contents.tree_text is None
     if is_estimated:
         check_tree_size(len(contents.records), sum(len(r.gapped.text) for r in contents.records))
-        family = _family(contents, source, star_tree(contents), model, Options(), aligned=False)
+        family = _family(contents, source, star_tree(contents), model, Options(), aligned=refine)
     else:
-        family = _family(contents, source, tree, model, options, aligned=False)
-    texts = {str(family.tree.names[n]): text for n, text in family.sequences.items()}
-    texts, turned = on_one_strand(texts) if family.alphabet == DNA else (texts, [])
-    if model.stated_alphabet() is None and family.alphabet == PROTEIN:
-        refuse_nucleotides(texts, source)
-    by_node = {n: texts[str(family.tree.names[n])] for n in family.sequences}
-    leaves = Leaves.of(family.tree, family.alphabet, by_node)
-    result = aligner.align(leaves, model, options, is_estimated)
+        family = _family(contents, source, tree, model, options, aligned=refine)
+    if model.stated_alphabet() is None and not refine:
+        refuse_nucleotides(family.tree, family.alphabet, family.sequences, source)
+    leaves, start, turned = leaves_of(
+        family.tree, family.alphabet, family.sequences, aligned=refine
+    )
+    result = aligner.align(leaves, start, model, options, is_estimated)
     notes = family.notes + [f"reverse-complemented {listed(turned)}"] * bool(turned)
     notes += ["estimated the tree by maximum likelihood"] * is_estimated
     result = replace(result, facts={"tree_estimated": is_estimated, "reversed": turned})

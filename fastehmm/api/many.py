@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 from ..errors import EHMMError, InputError, brief, check_counts
 from ..executors import Processes
 from ..history.gaps import DEFAULT_BEAM
+from ..history.options import check_effort
 from ..inference.problem import Progress
 from ..io.collection import TreeFinder, family_names, is_tree_rule, sequence_files
 from ..io.results import check_directory
@@ -55,6 +56,8 @@ def align_many(
     tree: TreeLike | None = None,
     executor: Executor | None = None,
     workers: int | None = None,
+    effort: float = 1.0,
+    refine: bool = False,
     samples: int = 0,
     seed: int = 0,
     beam: int = DEFAULT_BEAM,
@@ -79,7 +82,9 @@ def align_many(
         raise EHMMError("workers must be a whole number from 1 up, not 0")
     if executor is not None and not callable(getattr(executor, "submit", None)):
         raise EHMMError(f"executor must be an Executor, not {type(executor).__name__}")
-    options = {"samples": int(samples), "seed": int(seed), "beam": int(beam), "prune": bool(prune)}
+    check_effort(effort)
+    options = {"effort": float(effort), "refine": bool(refine), "samples": int(samples)}
+    options |= {"seed": int(seed), "beam": int(beam), "prune": bool(prune)}
     options |= {"clamp_lengths": bool(clamp_lengths), "keep_lengths": bool(keep_lengths)}
     if missing_ends is not None:
         options["missing_ends"] = bool(missing_ends)

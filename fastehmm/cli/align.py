@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import click
 
 from ..api.families import align
 from ..errors import InputError
+from ..history.options import EFFORTS
 from ..io.collection import TreeFinder, family_names, is_tree_rule
 from ..io.results import check_directory, save, summary
 from ..io.table import field
@@ -20,6 +21,12 @@ from .progress import progress_bar
 
 if TYPE_CHECKING:
     from ..api.many import Outcome
+
+
+class Search(TypedDict):
+    samples: int
+    effort: float
+    refine: bool
 
 
 @click.command("align")
@@ -37,8 +44,15 @@ if TYPE_CHECKING:
     "--samples",
     type=click.IntRange(min=0),
     default=0,
-    help="Draw so many alignments by MCMC, for their consensus and its confidence.",
+    help="Draw so many histories from the posterior, by MCMC.",
 )
+@click.option(
+    "--effort",
+    type=click.FloatRange(*EFFORTS),
+    default=1.0,
+    help="Search for about so many times as long as usual.",
+)
+@click.option("--refine", is_flag=True, help="SEQS are aligned already: start from there.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run the families on this Dask cluster.")
 @family_options
 @shared_options
@@ -47,6 +61,8 @@ def command(
     trees: Sequence[str],
     output: str,
     samples: int,
+    effort: float,
+    refine: bool,
     scheduler: str | None,
     **options: Any,
 ) -> None:
@@ -56,24 +72,27 @@ def command(
     those that are done.
     """
     shared, first = Shared(**options), sequences[0]
+    search = Search(samples=samples, effort=effort, refine=refine)
     if len(sequences) == 1 and scheduler is None and (first == "-" or not os.path.isdir(first)):
-        _align_one(first, trees[-1] if trees else None, output, samples, shared)
+        _align_one(first, trees[-1] if trees else None, output, search, shared)
     else:
-        outcomes = _align_many(sequences, trees, output, samples, scheduler, shared)
+        outcomes = _align_many(sequences, trees, output, search, scheduler, shared)
         _report(outcomes, shared)
 
 
-def _align_one(sequences: str, tree: str | None, output: str, samples: int, shared: Shared) -> None:
+def _align_one(
+    sequences: str, tree: str | None, output: str, search: Search, shared: Shared
+) -> None:
     if tree is not None and is_tree_rule(tree):
         path = Path(sequences)
         tree = str(TreeFinder([path]).find(tree, path, *family_names([path])))
-    check_directory(output, [sequences, tree, shared.model_file], samples=samples > 0)
+    check_directory(output, [sequences, tree, shared.model_file], samples=search["samples"] > 0)
     with progress_bar("align") as progress:
         result = align(
             sequences,
             tree_file(tree, sequences),
             shared.model,
-            samples=samples,
+            **search,
             seed=shared.seed,
             threads=shared.workers,
             progress=progress,
@@ -88,7 +107,7 @@ def _align_many(
     sequences: Sequence[str],
     trees: Sequence[str],
     output: str,
-    samples: int,
+    search: Search,
     scheduler: str | None,
     shared: Shared,
 ) -> list[Outcome]:
@@ -111,7 +130,7 @@ def _align_many(
             tree=Path(trees[0]) if len(trees) == 1 else None,
             executor=executor,
             workers=workers,
-            samples=samples,
+            **search,
             seed=shared.seed,
             progress=stack.enter_context(progress_bar("align")),
             on_outcome=_tell_failure,

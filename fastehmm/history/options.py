@@ -1,17 +1,27 @@
 """How a family is read and worked on, apart from its model."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 from ..errors import EHMMError, brief, check_counts
 from ..inference.problem import Progress
 from ..system.threads import checked_threads
 from .gaps import DEFAULT_BEAM, check_beam
 
+EFFORTS = 0.1, 100
+
+
+def check_effort(effort: object) -> None:
+    least, most = EFFORTS
+    if not isinstance(effort, Real) or not least <= float(effort) <= most:
+        raise EHMMError(f"effort must be a number from {least} to {most}, not {brief(effort)}")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """The keyword arguments of the whole-family functions, checked."""
 
+    effort: float = 1.0
     samples: int = 0
     seed: int = 0
     beam: int = DEFAULT_BEAM
@@ -24,6 +34,7 @@ class Options:
 
     def __post_init__(self) -> None:
         check_beam(self.beam)
+        check_effort(self.effort)
         check_counts(samples=self.samples, seed=self.seed)
         checked_threads(self.threads)
         if self.progress is not None and not callable(self.progress):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import batched
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,11 +17,24 @@ _LEAST_POSTERIOR, _LEAST_RELAYED, _LEAST_KEPT = 0.01, 0.03, 0.02
 _SOFTENING = 0.7  # a power. The pair model is too sure of itself
 _DIRECTNESS = 2.0  # a pair's own posterior is a route by way of each of its two sequences
 _LEAST_TRUST = 0.01
-_PAIRS_A_CALL = 1024
+_PAIRS_A_CALL = 512
 
 
 type Draws = Sequence[Sequence[Integers]]
 """Alignments: each sequence's columns in each."""
+
+
+class View(NamedTuple):
+    """A pair model, each sequence's profile for it, and its share in the posteriors."""
+
+    model: Model
+    profiles: Sequence[Floats]
+    share: float
+
+    def posteriors(self, pairs: Sequence[list[int]], threads: int) -> list[Pairs]:
+        families = [{0: self.profiles[a], 1: self.profiles[b]} for a, b in pairs]
+        found = self.model.pair_posteriors(families, threshold=_LEAST_POSTERIOR, threads=threads)
+        return found.entries
 
 
 class Blend:
@@ -36,10 +50,20 @@ class Blend:
         first, second = self._columns[a], self._columns[b]
         _, i, j = np.intersect1d(first, second, assume_unique=True, return_indices=True)
         rows, size = max(len(first) // self._draws, 1), max(len(second) // self._draws, 1)
-        keys = np.concatenate([entries.first * size + entries.second, i % rows * size + j % size])
-        gains = np.append(entries.gains * (1 - self._share), [self._share / self._draws] * len(i))
-        distinct, which = np.unique(keys, return_inverse=True)
-        return Pairs(distinct // size, distinct % size, summed_by(which, gains, 0))
+        drawn = Pairs(i % rows, j % size, np.full(len(i), 1 / self._draws))
+        return _mixed([entries, drawn], [1 - self._share, self._share], size)
+
+
+def _mixed(parts: Sequence[Pairs], shares: Sequence[float], size: int) -> Pairs:
+    """`size` is the second sequence's."""
+    if len(parts) == 1:
+        return parts[0]
+    keys = np.concatenate([part.first * size + part.second for part in parts])
+    gains = np.concatenate([part.gains * share for part, share in zip(parts, shares, strict=True)])
+    distinct, which = np.unique(keys, return_inverse=True)
+    sums = summed_by(which, gains, 0)
+    kept = sums > _LEAST_POSTERIOR / 2
+    return Pairs(distinct[kept] // size, distinct[kept] % size, sums[kept])
 
 
 class Evidence:
@@ -47,27 +71,26 @@ class Evidence:
 
     def __init__(
         self,
-        model: Model,
-        profiles: Sequence[Floats],
+        views: Sequence[View],
         pairs: Integers,
-        blend: Blend | None,
         threads: int,
         progress: Progress | None,
+        blend: Blend | None = None,
     ) -> None:
-        self.sizes, self._threads = np.array(list(map(len, profiles))), threads
-        self._owners = np.arange(len(profiles), dtype=np.int32).repeat(self.sizes)
+        self.sizes, self._threads = np.array(list(map(len, views[0].profiles))), threads
+        self._owners = np.arange(len(self.sizes), dtype=np.int32).repeat(self.sizes)
         self._starts = self.sizes.cumsum() - self.sizes
         # The longer goes first, and like pairs together, so that the lanes' blocks are full.
         pairs = np.take_along_axis(pairs, (-self.sizes[pairs]).argsort(axis=1, kind="stable"), 1)
         pairs = pairs[self.sizes[pairs[:, 0]].argsort(kind="stable")]
-        self.trust = np.zeros((len(profiles),) * 2, np.float32)
+        self.trust = np.zeros((len(self.sizes),) * 2, np.float32)
         matches: list[tuple[Integers, Integers, np.typing.NDArray[np.float32]]] = []
         for some in batched(pairs.tolist(), _PAIRS_A_CALL, strict=False):
-            families = [{0: profiles[a], 1: profiles[b]} for a, b in some]
-            found = model.pair_posteriors(families, threshold=_LEAST_POSTERIOR, threads=threads)
-            for (a, b), entries in zip(some, found.entries, strict=True):
+            found = zip(*(view.posteriors(some, threads) for view in views), strict=True)
+            for (a, b), parts in zip(some, found, strict=True):
+                entries = _mixed(parts, [view.share for view in views], max(self.sizes[b], 1))
                 i, j, posteriors = blend.into(entries, a, b) if blend else entries
-                trust = np.square(posteriors).sum() / max(len(profiles[b]), 1) + _LEAST_TRUST
+                trust = np.square(posteriors).sum() / max(self.sizes[b], 1) + _LEAST_TRUST
                 self.trust[a, b] = self.trust[b, a] = trust
                 gains = (trust * posteriors**_SOFTENING).astype(np.float32)
                 matches.append((i.astype(np.int32), j.astype(np.int32), gains))

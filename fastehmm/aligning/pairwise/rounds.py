@@ -17,7 +17,7 @@ from ...models.matrices import lg
 from ...models.substitution import SubstitutionModel
 from ...trees.distances import word_distances
 from .decoding import Layout
-from .evidence import Blend, Draws, Evidence
+from .evidence import Blend, Draws, Evidence, View
 from .features import Features
 from .guide import Guide
 from .pair_model import pair_model
@@ -25,7 +25,8 @@ from .relatives import Sites, among_relatives, closeness, differences
 
 type Constants = Mapping[str, float]
 
-FIRST_PARTNERS, SECOND_PARTNERS = 5, 12  # for each sequence
+FIRST_PARTNERS, SECOND_PARTNERS = 5, 9  # for each sequence
+_SHARE_OF_PLAIN, _NEARER = 0.6, 0.65  # in the second round; their distance, over the first round's
 _A_FEW = 2 * FIRST_PARTNERS + 1
 _MOST_CELLS = {True: 5e9, False: 4e8}  # for proteins, and for the rest, which gain less
 _MOST_SEQUENCES, _LONGEST = 3000, 12_000
@@ -72,9 +73,16 @@ class Rounds:
     """For two sequences or more. Proteins have LG with gamma rates, whatever `substitution` is."""
 
     def __init__(
-        self, codes: Sequence[Integers], substitution: SubstitutionModel, threads: int
+        self,
+        codes: Sequence[Integers],
+        substitution: SubstitutionModel,
+        threads: int = 1,
+        effort: float = 1.0,
     ) -> None:
         self.alphabet, self.codes, self._threads = substitution.alphabet, codes, threads
+        self._partners = [
+            max(round(each * effort), 3) for each in (FIRST_PARTNERS, SECOND_PARTNERS)
+        ]
         self._given = substitution
         self._first: Aligned | None = None
         self.kind = "protein" if self.alphabet == PROTEIN else "other"
@@ -92,11 +100,16 @@ class Rounds:
 
     def glance(self) -> Rounds:
         """These, or a few of them from the shortest to the longest."""
-        if len(self.codes) <= _A_FEW:
+        if len(self.codes) <= _A_FEW or self._first:
             return self
         by_length = sorted(self.codes, key=len)
         places = np.linspace(0, len(by_length) - 1, _A_FEW).round().astype(int)
         return Rounds([by_length[k] for k in places], self._given, self._threads)
+
+    def start_from(self, columns: list[Integers]) -> None:
+        """This alignment takes the place of the first round."""
+        residues = sum(map(len, columns))
+        self._first = Aligned(columns, differences(columns, self.codes), np.ones(residues))
 
     def first(self, progress: Progress | None = None) -> Aligned:
         if self._first is None:
@@ -106,8 +119,8 @@ class Rounds:
     def first_under(self, constants: Constants, progress: Progress | None = None) -> Aligned:
         size = len(self.alphabet)
         guide = Guide(word_distances([own.clip(max=size) for own in self.codes], size))
-        sites, pairs = list(map(Sites.alone, self.shares)), guide.partners(FIRST_PARTNERS)
-        evidence = self._evidence(constants, sites, pairs, progress=progress)
+        sites, pairs = list(map(Sites.alone, self.shares)), guide.partners(self._partners[0])
+        evidence = Evidence([self._view(constants, sites)], pairs, self._threads, progress)
         rough = Layout(evidence.direct, evidence.sizes).merged(guide)
         return self._decoded(evidence, Guide(differences(rough, self.codes)))
 
@@ -116,9 +129,15 @@ class Rounds:
     ) -> Aligned:
         """The pairs of other alignments, if there are any, have this share in the posteriors."""
         guide, constants = Guide(before.differences), trained()[f"{self.kind} 2"]
-        sites, pairs = self.sites(before, guide, constants), guide.partners(SECOND_PARTNERS)
-        blend = Blend(draws, share) if draws else None
-        return self._decoded(self._evidence(constants, sites, pairs, blend, progress), guide)
+        # Profiles repeat the first round's errors, so the plain sequences get a say again.
+        plain = dict(trained()[f"{self.kind} 1"])
+        plain["distance"] += math.log(_NEARER)
+        views = [
+            self._view(constants, self.sites(before, guide, constants), 1 - _SHARE_OF_PLAIN),
+            self._view(plain, list(map(Sites.alone, self.shares)), _SHARE_OF_PLAIN),
+        ]
+        pairs, blend = guide.partners(self._partners[1]), Blend(draws, share) if draws else None
+        return self._decoded(Evidence(views, pairs, self._threads, progress, blend), guide)
 
     def sites(self, before: Aligned, guide: Guide, constants: Constants) -> list[Sites]:
         weights = closeness(before.differences, constants["relative"])
@@ -128,17 +147,9 @@ class Rounds:
             for n, own in enumerate(weights)
         ]
 
-    def _evidence(
-        self,
-        constants: Constants,
-        sites: list[Sites],
-        pairs: Integers,
-        blend: Blend | None = None,
-        progress: Progress | None = None,
-    ) -> Evidence:
+    def _view(self, constants: Constants, sites: list[Sites], share: float = 1.0) -> View:
         profiles = list(map(Features(constants, self.substitution).profile, sites))
-        model = pair_model(constants, len(self.alphabet))
-        return Evidence(model, profiles, pairs, blend, self._threads, progress)
+        return View(pair_model(constants, len(self.alphabet)), profiles, share)
 
     def _decoded(self, evidence: Evidence, guide: Guide) -> Aligned:
         layout = Layout(evidence.consistent(guide.weights), evidence.sizes)

@@ -19,7 +19,7 @@ from ._sweep import PairSweep
 from .pool import Pool
 from .program import KEPT, MATCHES, PairProgram
 
-_MOST_BYTES = 200 << 20  # for one block; past that, the single lattice is as quick
+_MOST_BYTES = 140 << 20  # for one block; past that, the single lattice is as quick
 _MOST_CELLS = 3_000_000
 _MOST_WASTE = 3  # cells filled for each that is wanted
 _CELLS_A_CALL = 300_000  # as many take as long as setting up a single lattice

@@ -1,0 +1,44 @@
+"""From the records that `align` is given to the residues that it aligns."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..ehmm import Tree
+from ..errors import InputError, brief
+from ..history.observed import Observed
+from ..history.rows import MISSING
+from ..models.alphabets import DNA, PROTEIN, Alphabet
+from .leaves import Columns, Leaves
+from .strands import on_one_strand
+
+_FEWEST_BASES, _SHARE_OF_BASES = 25, 0.95  # in a record that is no protein
+
+
+def leaves_of(
+    tree: Tree, alphabet: Alphabet, rows: Mapping[int, str], aligned: bool
+) -> tuple[Leaves, Columns | None, list[str]]:
+    """With their columns if they are `aligned`, and the names of those that were turned."""
+    names = {n: str(tree.names[n]) for n in rows}
+    if not aligned:
+        texts = {names[n]: text for n, text in rows.items()}
+        texts, turned = on_one_strand(texts) if alphabet == DNA else (texts, [])
+        return Leaves.of(tree, alphabet, {n: texts[names[n]] for n in rows}), None, turned
+    cells = Observed.from_rows(tree, alphabet, rows).known
+    residues = {n: [part[cells.row(n)[1] != MISSING] for part in cells.row(n)] for n in rows}
+    leaves = Leaves.of(
+        tree, alphabet, {n: own[1].tobytes().decode() for n, own in residues.items()}
+    )
+    used = np.unique(np.concatenate([own[0] for own in residues.values()]))
+    return leaves, {names[n]: used.searchsorted(own[0]) for n, own in residues.items()}, []
+
+
+def refuse_nucleotides(tree: Tree, guessed: Alphabet, rows: Mapping[int, str], source: str) -> None:
+    """Among proteins, each of their letters would pass for an amino acid."""
+    for n, text in rows.items() if guessed == PROTEIN else ():
+        counts = list(map(text.upper().count, "ACGTUN"))
+        if sum(counts) >= max(_FEWEST_BASES, _SHARE_OF_BASES * len(text)) and all(counts[:3]):
+            raise InputError(
+                f"{source}: {brief(tree.names[n])} is DNA or RNA, and the other records are "
+                "proteins. Translate it or remove it; if it is a protein, give --alphabet protein"
+            )
