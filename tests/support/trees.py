@@ -1,9 +1,5 @@
 """How far an estimated tree is from the true one."""
 
-import subprocess
-
-import fastehmm
-
 
 def clades(tree):
     """The leaves' names below each node."""
@@ -37,15 +33,3 @@ def length_error(truth, tree):
 
 def has_true_root(truth, tree):
     return clades(tree)[1] in [clades(truth)[n] for n in truth.children[0]]
-
-
-def fasttree(rows, is_dna):
-    options = ["-nt", "-gtr"] if is_dna else ["-lg"]
-    run = subprocess.run(
-        ["fasttree", "-quiet", "-nosupport", "-gamma", *options],
-        input="".join(f">{name}\n{row}\n" for name, row in rows.items()),
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    return fastehmm.parse_tree(run.stdout)
