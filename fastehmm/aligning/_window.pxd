@@ -25,7 +25,7 @@ cdef class Window:
     cdef int size, free
     cdef const uint8_t[::1] columns
     cdef const uint32_t[::1] steps
-    cdef const Py_ssize_t[::1] sources, targets, nulls
+    cdef const Py_ssize_t[::1] sources, targets, first_edges, nulls
     cdef double[:, ::1] into  # target x source
     cdef double[:, ::1] through  # the same for null targets, by way of any null states
     cdef const uint8_t[:, ::1] allowed  # source x target

@@ -37,6 +37,7 @@ cdef class Window:
         if self.size > MOST or shape.columns.max() >= 16 or len(shape.steps) != self.size:
             raise ValueError("the shape is too large")
         self.sources, self.targets = shape.sources.astype(np.intp), shape.targets.astype(np.intp)
+        self.first_edges = shape.sources.searchsorted(np.arange(self.size + 1))
         self.nulls = np.flatnonzero(shape.columns == OWN)
         self.into, self.through = np.zeros((2, self.size, self.size))
         self.allowed = allowed = np.zeros((self.size, self.size), np.uint8)
@@ -66,9 +67,9 @@ cdef class Window:
             for s in range(self.size):
                 pivot[s] /= factor
             for q in range(count):
-                if q != p:
-                    other = &self.through[self.nulls[q], 0]
-                    factor = other[self.nulls[p]]
+                other = &self.through[self.nulls[q], 0]
+                factor = other[self.nulls[p]]
+                if q != p and factor > 0:
                     for s in range(self.size):
                         other[s] += factor * pivot[s]
 
@@ -151,16 +152,22 @@ cdef class Window:
         for k in range(row.arrived, self.running):
             self._add(k, own[k], own, 0, row.arrived)
             self._add(k, own[k], own, self.running, row.size)
-        self.joins, first = self.count, 0
+        self.joins = self.count
         for k in range(self.running, row.size):
             self._add(k, own[k], own, row.arrived, self.running)
-        cdef double* run = <double*>reserved(&self.run, 8 * row.size * row.size)
+        cdef int size = self.running - row.arrived
+        cdef const State* runners = own + row.arrived
+        cdef double* run = <double*>reserved(&self.run, 8 * size * size)
+        cdef double weight
         for k in range(row.arrived, self.running):
-            for s in range(row.arrived, self.running):
-                run[first] = self.into[own[k], own[s]]
-                for null in range(self.running, row.size):
-                    run[first] += self.into[own[k], own[null]] * self.through[own[null], own[s]]
-                first += 1
+            for s in range(size):
+                run[s] = self.into[own[k], runners[s]]
+            for null in range(self.running, row.size):
+                weight = self.into[own[k], own[null]]
+                if weight > 0:
+                    for s in range(size):
+                        run[s] += weight * self.through[own[null], runners[s]]
+            run += size
         return before != NULL and before.size == row.size and not memcmp(
             own, earlier, row.size * sizeof(State)
         )
@@ -168,16 +175,21 @@ cdef class Window:
     cdef void _add_runners(self, Row* row, State* own) noexcept nogil:
         """The states that follow without a held column: those with a free residue, then null."""
         cdef uint8_t[MOST] possible
-        cdef int k, checked = 0, size = row.size
-        memset(possible, 0, self.counts[0])
+        cdef Py_ssize_t k, e, target, checked = 0, size = row.size
+        cdef const Py_ssize_t* targets = &self.targets[0]
+        cdef const uint8_t* columns = &self.columns[0]
+        cdef int held = 7 & ~self.free
+        memset(possible, 0, self.size)
+        possible[self.size - 1] = True  # so End is never added
         while checked < size:
-            for k in range(self.counts[0]):
-                if not possible[k] and self.into[self.taking[0][k], own[checked]] > 0:
-                    possible[k], own[size], size = True, self.taking[0][k], size + 1
+            for e in range(self.first_edges[own[checked]], self.first_edges[own[checked] + 1]):
+                target = targets[e]
+                if not (columns[target] & held or possible[target]):
+                    possible[target], own[size], size = True, target, size + 1
             checked += 1
         self.running = row.size
         for k in range(self.counts[0]):
-            if possible[k]:
+            if possible[self.taking[0][k]]:
                 own[row.size] = self.taking[0][k]
                 self.running += self.columns[own[row.size]] != OWN
                 row.size += 1

@@ -26,6 +26,7 @@ class Shape(NamedTuple):
     steps: NDArray[np.uint32]
     """By state, a byte a branch: byte k is the step to neighbour k, and the last the node's own."""
     sources: Integers
+    """By edge, in rising order."""
     targets: Integers
     pairs: tuple[Integers, Integers]
     """The EHMM's transitions, as arrays of states."""
