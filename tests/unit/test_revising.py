@@ -9,6 +9,7 @@ from scipy.optimize import minimize_scalar
 
 import fastehmm
 from fastehmm import DNA, SubstitutionModel, TooLargeError, hky, jc69, lg, parse_tree
+from fastehmm.aligning import aligner
 from fastehmm.history.observed import Observed
 from fastehmm.history.residues import Residues
 from fastehmm.models.parameters import Parameters
@@ -192,3 +193,11 @@ def test_align_ends_on_a_tree_that_fits_its_alignment():
     assert (again.history.tree, dict(again.history)) == (result.history.tree, dict(result.history))
     tree, model = result.history.tree, result.model.substitution_model(DNA)
     assert length_error(tree, revised_tree(on(tree, result.history), model)) < 0.02
+
+
+def test_samples_keep_the_tree_that_they_were_drawn_on(monkeypatch):
+    starts, run_chain = [], aligner.run_chain
+    monkeypatch.setattr(aligner, "run_chain", lambda *a: starts.append(a[0]) or run_chain(*a))
+    rows = simulated(random_tree(5, 3, 0.5), hky(), 60)
+    result = fastehmm.align({name: row.replace("-", "") for name, row in rows.items()}, samples=2)
+    assert length_error(starts[0].leaves.tree, result.history.tree) == 0
