@@ -41,12 +41,12 @@ class TwoInserts(fastehmm.IndelModel):
 
 
 class Tangled(fastehmm.IndelModel):
-    """Every transition that the types allow, with a random weight, and Start not first."""
+    """Random weights, a choice of waits, many gaps, and insert states that must take turns."""
 
     name = "tangled"
 
     def branch(self, length):
-        return self._drawn("DWSMIWE" + "M" * (length < 1.2))
+        return self._drawn("DWSMIWE" + "MII" * (length < 1.2))
 
     def root(self):
         return self._drawn("ISWEI")
@@ -54,7 +54,8 @@ class Tangled(fastehmm.IndelModel):
     def _drawn(self, types):
         allowed = np.array([[target in MAY_GO_TO[source] for target in types] for source in types])
         weights = allowed * np.random.default_rng(3).random(allowed.shape) ** 2
-        weights[:, types.index("D" if "D" in types else "I")] *= 4
+        weights *= [{"D": 8, "I": 4 if types.count("I") == 3 else 0.5}.get(t, 1) for t in types]
+        np.fill_diagonal(weights, 0)
         return fastehmm.Transducer(types, weights / weights.sum(axis=1, keepdims=True).clip(1e-9))
 
 
