@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..ehmm.arrays import Floats
 from ..errors import TooLargeError
 from ..fitting.ancestors import fit_and_reconstruct
 from ..fitting.start import starting_model
@@ -20,6 +21,7 @@ from .pairwise.rounds import Aligned, Rounds, is_affordable
 from .sampled import confidence_of, rows_of
 from .schedule import CHAINS, DRAWS, Schedule
 from .start import Start, on_a_revised_tree, on_a_tree, progressive_start
+from .uncertainty import grounds_of, with_uncertainty
 
 LONGEST_SEQUENCE = 200_000
 _LEAST_SHARE, _MOST_SHARE = 0.15, 0.7  # of the chain in a blend; beyond them, one stage decides
@@ -31,6 +33,8 @@ class Found(NamedTuple):
     columns: Columns
     confidence: Confidence
     drawn: Drawn | None
+    reliabilities: Floats | None = None
+    """Of the residues in `columns`, if the pairs' evidence had a say."""
 
 
 def align(
@@ -41,7 +45,7 @@ def align(
     chain_model(given, options.samples)  # which may refuse
     # In tours, the first alignment takes about 20 and the reconstruction 10.
     *stages, ending = _stages(options, 20, Schedule.of(user, options).tours, 10)
-    start, columns, confidence, drawn = _found(user, own, given, estimate, *stages)
+    start, columns, confidence, drawn, reliabilities = _found(user, own, given, estimate, *stages)
     if estimate and not options.samples:  # which keep the tree that they were drawn on
         start = on_a_revised_tree(start, columns, given)
 
@@ -49,6 +53,8 @@ def align(
     notes = read_ends(observed, options.missing_ends) + kinship_notes(observed, aligned=True)
     family = start.family._replace(observed=observed)
     result = fit_and_reconstruct(family, given, replace(ending, samples=0))
+    grounds = grounds_of(result, start.leaves, columns, drawn, reliabilities)
+    result = with_uncertainty(grounds, given, drawn)
     result = replace(result, notes=[*notes, *result.notes], confidence=confidence)
     if drawn and options.samples:
         return replace(result, samples=rows_of(drawn, start.leaves, result))
@@ -83,17 +89,19 @@ def _found(
     def by_key(aligned: Aligned) -> Columns:
         return dict(zip(map(user.key, order), aligned.columns, strict=True))
 
-    first = rounds.first(starting.report)
+    first, is_structural = rounds.first(starting.report), rounds.kind == "protein" and share < 0.5
     if share < _LEAST_SHARE and not sampling.samples:
         columns = by_key(second := rounds.second(first, [], 0, sampling.report))
         start = on_a_tree(user, columns, given, starting, estimate)
-        return Found(start, columns, second.confidence(), None)
+        return Found(start, columns, second.confidence(is_structural), None, second.reliabilities)
     start = on_a_tree(user, by_key(first), given, starting, estimate)
     chain = run_chain(start, given, sampling)
     draws = [[each[user.key(n)] for n in order] for each in chain.alignments()[-DRAWS:]]
     columns = by_key(second := rounds.second(first, draws, share))
-    confidence = confidence_of(columns, chain) if sampling.samples else second.confidence()
-    return Found(start, columns, confidence, chain)
+    confidence = (
+        confidence_of(columns, chain) if sampling.samples else second.confidence(is_structural)
+    )
+    return Found(start, columns, confidence, chain, second.reliabilities)
 
 
 def _stages(options: Options, *sizes: float) -> list[Options]:

@@ -1,10 +1,13 @@
 """What the samples say: their rows, each column's confidence, and whether the chains agree."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ..ehmm.arrays import Integers
+from ..history.branches import terms_of
+from ..history.gaps import Gaps
 from ..history.reconstruction import draw_letters
 from ..history.results import Confidence, Reconstruction
 from ..history.rows import Rows
@@ -12,6 +15,10 @@ from ..models.lengths import SHORTEST_BRANCH
 from .chain_stage import Drawn
 from .consensus import agreement
 from .leaves import Columns, Leaves
+from .sampler import Draw
+from .schedule import DRAWS
+
+_MOST_REDRAWN, _NARROW_BEAM = 10, 10
 
 
 def rows_of(drawn: Drawn, user: Leaves, result: Reconstruction) -> list[Rows]:
@@ -31,6 +38,44 @@ def rows_of(drawn: Drawn, user: Leaves, result: Reconstruction) -> list[Rows]:
         draw_letters(observed, cells, substitution, result.symbols, seed)
         samples.append(Rows(result.history.tree, cells))
     return samples
+
+
+def spaced(drawn: Drawn, most: int) -> list[Draw]:
+    draws = drawn.draws
+    return draws[:: -math.ceil(len(draws) / most)]
+
+
+def histories_on(
+    leaves: Leaves, drawn: Drawn, result: Reconstruction
+) -> Iterator[tuple[list[Integers], int]]:
+    """Some draws, as each node's columns and the width.
+
+    If the tree was revised since, they keep their leaves, and their ancestors are drawn again.
+    """
+    nodes = range(len(leaves.tree))
+    if _has_same_nodes(leaves, drawn):
+        for draw in spaced(drawn, DRAWS):
+            yield list(draw.columns(drawn.places[n] for n in nodes).values()), draw.width
+        return
+    lengths = np.array([0.0, *leaves.tree.labels[1:]]).clip(SHORTEST_BRANCH)
+    terms = terms_of(result.model.indel_model(leaves.alphabet), lengths[1:])
+    draws = spaced(drawn, _MOST_REDRAWN)
+    seeds = np.random.SeedSequence([result.seed, 2]).generate_state(len(draws), "u8").tolist()
+    for draw, seed in zip(draws, seeds, strict=True):
+        found = draw.columns(drawn.leaves.values())
+        own = {n: found[drawn.leaves[leaves.key(n)]] for n in leaves.letters}
+        observed = leaves.observed(own, draw.width).with_lengths(lengths)
+        more = Gaps(observed, terms, _NARROW_BEAM).tracer(terms.logs, best=False)(seed)
+        yield [np.union1d(observed.known.row(n)[0], more.row(n)[0]) for n in nodes], draw.width
+
+
+def _has_same_nodes(leaves: Leaves, drawn: Drawn) -> bool:
+    tree, places, ends = leaves.tree, drawn.places, drawn.working.tree.subtree_ends
+    return (
+        len(places) == len(tree)
+        and all(places[n] == drawn.leaves[leaves.key(n)] for n in tree.leaves)
+        and all(places[p] < places[n] < ends[places[p]] for n, p in enumerate(tree.parents) if n)
+    )
 
 
 def confidence_of(columns: Columns, drawn: Drawn) -> Confidence:

@@ -120,12 +120,12 @@ class Fitter:
     def _has_no_doubts(self) -> bool:
         return not any(family.open_cells for family in self.families)
 
-    def estimates(self) -> dict[str, Estimate]:
+    def estimates(self, widening: float = 1.0) -> dict[str, Estimate]:
         found: dict[str, Estimate] = {}
         for kind in (IndelCoordinates, SubstitutionCoordinates):
             if kind in self._peaks:
                 surface, peak, coordinates = self._peaks[kind]
-                found |= estimates(surface, peak, coordinates.quantities)
+                found |= estimates(surface, peak, coordinates.quantities, widening)
         return found
 
     def _grid(self) -> Grid:

@@ -17,9 +17,13 @@ _FARTHEST = 16.0
 
 
 def estimates(
-    surface: Surface, peak: Floats, quantities: Callable[[Floats], dict[str, Quantity]]
+    surface: Surface,
+    peak: Floats,
+    quantities: Callable[[Floats], dict[str, Quantity]],
+    widening: float = 1.0,
 ) -> dict[str, Estimate]:
-    found = quantities(peak)
+    """The data hold 1 / `widening`² of the information that they seem to."""
+    found, z = quantities(peak), _Z * widening
     if not len(peak):
         return {name: Estimate(value, value, value) for name, (value, _) in found.items()}
     top, nearby = surface.height(peak), peak - _STEP * np.eye(len(peak))
@@ -35,22 +39,24 @@ def estimates(
         error = math.sqrt(slope @ covariance @ slope)
         if error < 1e-9:
             return Estimate(value, value, value)
-        down = up = _Z * error
-        if error >= _NEARLY_NORMAL:
+        down = up = z * error
+        if error * widening >= _NEARLY_NORMAL:
             ridge = covariance @ slope / error**2
-            down, up = (_reach(surface, peak, top.value, way, error) for way in (-ridge, ridge))
+            down, up = (_reach(surface, peak, top.value, way, error, z) for way in (-ridge, ridge))
         return Estimate(value, bounds.value([middle - down]), bounds.value([middle + up]))
 
     return {name: estimate(name) for name in found}
 
 
-def _reach(surface: Surface, peak: Floats, top: float, direction: Floats, error: float) -> float:
-    """How far along `direction` the height has fallen by Z²/2; infinite if it never does."""
+def _reach(
+    surface: Surface, peak: Floats, top: float, direction: Floats, error: float, z: float
+) -> float:
+    """How far along `direction` the height has fallen by z²/2; infinite if it never does."""
 
     def is_inside(distance: float) -> bool:
-        return surface.value(peak + distance * direction) > top - _Z**2 / 2
+        return surface.value(peak + distance * direction) > top - z**2 / 2
 
-    near, far = 0.0, min(_Z * error, 2.0)
+    near, far = 0.0, min(z * error, 2.0)
     while is_inside(far):
         if far >= _FARTHEST:
             return math.inf

@@ -82,9 +82,7 @@ class Fit:
         return 2 * self.free_parameters - 2 * self.log_likelihood
 
 
-class Event(NamedTuple):
-    """A run of insertions or of deletions on the branch above `node`. Columns count from 0."""
-
+class _EventFields(NamedTuple):
     node: str
     kind: Literal["insertion", "deletion"]
     first: int
@@ -92,7 +90,29 @@ class Event(NamedTuple):
     length: int
     """In residues. Columns between `first` and `last` may belong to other branches."""
     probability: float
-    """That the branch inserts, or deletes, the least certain of these residues."""
+    """That the branch inserts, or deletes, the least certain of these residues.
+
+    From `align`: that it inserts or deletes exactly these, as one run.
+    """
+
+
+class Event(_EventFields):
+    """A run of insertions or of deletions on the branch above `node`. Columns count from 0.
+
+    It unpacks as `node, kind, first, last, length, probability`.
+    """
+
+    nearby: float | None = None
+    """From `align`: the probability of an event of this kind on the branch, within ten sites."""
+
+    def with_nearby(self, nearby: float) -> Self:
+        changed = type(self)(*self)
+        changed.nearby = nearby
+        return changed
+
+    def __repr__(self) -> str:
+        text = super().__repr__()
+        return text if self.nearby is None else f"{text[:-1]}, nearby={self.nearby})"
 
 
 class CellPosteriors(NamedTuple):
@@ -110,12 +130,12 @@ class CellPosteriors(NamedTuple):
 
 
 class Confidence(NamedTuple):
-    """How the columns of an alignment fared among the alignments sampled."""
+    """How sure an alignment's columns are: by the alignments sampled, if there are any."""
 
     columns: Floats
-    """The share of samples that have exactly this column."""
+    """The probability of exactly this column."""
     pairs: Floats
-    """The share of this column's residue pairs that a sample has, on average."""
+    """The expected share of this column's residue pairs that are right."""
     samples: int
     chains: int
     disagreement: float

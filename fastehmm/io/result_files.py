@@ -25,14 +25,18 @@ def write_events(result: Reconstruction, file: BinaryIO) -> None:
     history = result.history
     names = [field(name) for name in history]
     parents = [names[parent] if parent >= 0 else "" for parent in history.tree.parents]
-    file.write(b"node\tparent\tevent\tfirst_column\tlast_column\tlength\tprobability\tresidues\n")
-    for node, kind, first, last, length, probability in result.events:
+    has_nearby = result.confidence is not None
+    file.write(b"node\tparent\tevent\tfirst_column\tlast_column\tlength\tprobability\tresidues")
+    file.write(b"\tnearby" * has_nearby + b"\n")
+    for event in result.events:
+        node, kind, first, last, length, probability = event
+        nearby = "" if event.nearby is None else _decimals(event.nearby)
         n = history.nodes[node]
         holder = n if kind == "insertion" else history.tree.parents[n]
         residues = history.cells.between(holder, first, last + 1).translate(None, b"-?").decode()
         file.write(
             f"{names[n]}\t{parents[n]}\t{kind}\t{first + 1}\t{last + 1}\t{length}\t"
-            f"{_decimals(probability)}\t{field(residues)}\n".encode()
+            f"{_decimals(probability)}\t{field(residues)}{f'\t{nearby}' * has_nearby}\n".encode()
         )
 
 

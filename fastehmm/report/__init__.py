@@ -60,6 +60,7 @@ def _family(result: Reconstruction, sizes: list[int]) -> dict[str, Any]:
     history, confidence = result.history, result.confidence
     labels = zip(result.labels, history, strict=False)
     probabilities = _percentages(np.array([event.probability for event in result.events]))
+    nearby = _percentages(np.array([event.nearby for event in result.events], float))
     return {
         "names": history.names,
         "labels": {n: label for n, (label, name) in enumerate(labels) if label and label != name},
@@ -69,8 +70,8 @@ def _family(result: Reconstruction, sizes: list[int]) -> dict[str, Any]:
         "symbols": result.symbols,
         "sizes": sizes,
         "events": [
-            (history.nodes[e.node], int(e.kind == "insertion"), *map(int, e[2:5]), probability)
-            for e, probability in zip(result.events, probabilities, strict=True)
+            (history.nodes[e.node], int(e.kind == "insertion"), *map(int, e[2:5]), *chances)
+            for e, *chances in zip(result.events, probabilities, nearby, strict=True)
         ],
         "confidence": confidence and [*map(_percentages, (confidence.columns, confidence.pairs))],
     }

@@ -94,11 +94,14 @@ function connectEvents(viewer) {
   const { family } = viewer;
   const byName = new Intl.Collator("en", { numeric: true }).compare;
   const sorted = [...family.events];
+  const hasNearby = sorted.some((event) => event.nearby >= 0);
+  if (!hasNearby) byId("nearby").remove();
   let listed, start;
 
   const fill = (row, event) => {
     const { node, kind, length, probability } = event;
     const texts = [family.names[node], kind, columnsOf(event), count(length), percent(probability)];
+    if (hasNearby) texts.push(percent(event.nearby));
     for (const text of [...texts, family.residuesOf(event)]) row.insertCell().textContent = text;
     row.cells[0].title = family.names[node];
     row.cells[1].className = kind;

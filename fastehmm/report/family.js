@@ -24,9 +24,9 @@ class Family {
     this.children = this.parents.map(() => []);
     this.parents.forEach((parent, n) => n && this.children[parent].push(n));
     this.eventsOf = this.parents.map(() => []);
-    this.events = this.events.map(([node, inserts, first, last, length, probability]) => {
+    this.events = this.events.map(([node, inserts, first, last, length, probability, nearby]) => {
       const kind = inserts ? "insertion" : "deletion";
-      const event = { node, kind, first, last, length, probability };
+      const event = { node, kind, first, last, length, probability, nearby };
       this.eventsOf[node].push(event);
       return event;
     });

@@ -16,7 +16,8 @@ function describeEvents(family, events) {
   const lines = events.slice(0, 8).map((event) => {
     const verb = event.kind === "insertion" ? "Inserts" : "Deletes";
     const place = `${event.last > event.first ? "columns" : "column"} ${columnsOf(event)}`;
-    return `${verb} ${family.residuesOf(event)} at ${place}: ${percent(event.probability)}`;
+    const near = event.nearby < 0 ? "" : `, or ${percent(event.nearby)} nearby`;
+    return `${verb} ${family.residuesOf(event)} at ${place}: ${percent(event.probability)}${near}`;
   });
   if (events.length > 8) lines.push(`and ${count(events.length - 8)} more`);
   return lines.join("\n");

@@ -172,6 +172,14 @@ def test_tooltips_shading_and_lists(show):
     assert page.value("[[...v.nodes], [...v.places]]") == [[2, 3, 4], [1.25, 0.5, 0, 1, 2]]
 
 
+def test_events_from_align_show_the_chance_of_one_nearby(show):
+    events = [event._replace(probability=0.3).with_nearby(0.8) for event in small().events]
+    page = show(small(events=events, confidence=confidence_of(6)))
+    assert listed_events(page)[2][4:] == ["30%", "80%", "CG"]
+    assert page.value("byId('nearby').textContent") == "Nearby"
+    assert "30%, or 80% nearby" in point_at(page, "[v.marks[0].x, v.marks[0].y]")
+
+
 def test_a_deep_ladder(show):
     depth = 1200
     parents = [*range(-1, depth), *range(depth - 1, -1, -1)]

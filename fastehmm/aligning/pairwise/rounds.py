@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...ehmm.arrays import Floats, Integers, summed_by
+from ...ehmm.arrays import Floats, Integers
 from ...history.results import Confidence
 from ...inference.problem import Progress
 from ...models.alphabets import PROTEIN, Alphabet
 from ...models.matrices import lg
 from ...models.substitution import SubstitutionModel
 from ...trees.distances import word_distances
+from ..column_signs import column_confidence
 from .decoding import Layout
 from .evidence import Blend, Draws, Evidence, View
 from .features import Features
@@ -59,14 +60,8 @@ class Aligned(NamedTuple):
     reliabilities: Floats
     """For each residue, how sure the evidence is of its place."""
 
-    def confidence(self) -> Confidence:
-        """A column is as sure as its least sure residue, and its pairs as its average one."""
-        columns = np.concatenate(self.columns)
-        sizes = np.bincount(columns)
-        whole = np.ones(len(sizes))
-        np.minimum.at(whole, columns, self.reliabilities)
-        pairs = summed_by(columns, self.reliabilities, len(sizes)) / sizes
-        return Confidence(whole, pairs, 0, 0, math.nan, math.nan)
+    def confidence(self, is_structural: bool) -> Confidence:
+        return column_confidence(np.concatenate(self.columns), self.reliabilities, is_structural)
 
 
 class Rounds:
