@@ -35,7 +35,7 @@ ALIGNERS = {
 
 
 def accuracy(reference, rows):
-    """The shares of the core's pairs and of its whole columns, and the width over the reference's."""
+    """The shares of the core's pairs and whole columns, and the width over the reference's."""
     true = {name: row.replace(".", "-") for name, row in reference.items()}
     found = np.full((len(true), len(next(iter(true.values())))), -1)
     found[residue_mask(true, true)] = np.nonzero(present := residue_mask(rows, true))[1]

@@ -40,7 +40,7 @@ def test_consistency_and_reliabilities(seed):
     found, view, pairs = small_evidence(seed, (12, 9, 0, 14, 7))
     owners = np.repeat(range(5), found.sizes)
     posteriors = np.zeros((len(owners), len(owners)))
-    for a, b in pairs:
+    for a, b in (sorted(pair, key=lambda n: -found.sizes[n]) for pair in pairs):
         alone = view.model.posteriors({0: view.profiles[a], 1: view.profiles[b]}, threshold=0.01)
         posteriors[np.ix_(owners == a, owners == b)] = alone.pairs(0, 1).toarray()
     posteriors += posteriors.T
