@@ -14,7 +14,7 @@ from ..observations import observation_of
 from ._blocks import PAIRS_A_BLOCK
 
 _PAIRS_A_TASK = 2048
-_CELLS_A_TASK = 3e7  # a tenth of a second at most, so that Ctrl-C is heard
+_CELLS_A_TASK = 1e7  # about a tenth of a second, so that threads share evenly and Ctrl-C is heard
 
 
 class Pool(NamedTuple):
