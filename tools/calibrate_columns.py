@@ -75,7 +75,7 @@ def simulated() -> Iterator[dict[str, Judged]]:
             rows, _ = indelible.simulate(Path(folder), kind, leaves, FIRST_SEED + number)
         codes = list(map(fastehmm.DNA.encode, unaligned(rows).values()))
         true = residue_mask(rows, rows).nonzero()[1]
-        yield judged(Rounds(codes, fastehmm.hky(2), 1), true, number % FOLDS == 0)
+        yield judged(Rounds(codes, fastehmm.DNA), true, number % FOLDS == 0)
 
 
 def weights_for(title: str, every: Sequence[Judged]) -> Weights:

@@ -80,7 +80,7 @@ def cases(archive: Path, table: Path) -> Iterator[Case]:
         codes = [fastehmm.PROTEIN.encode("".join(row[np.strings.isalpha(row)])) for row in rows]
         core = np.where(np.strings.isupper(rows), is_residue.cumsum(axis=1) - 1, -1)
         pairs, family = distant_pairs(rows, core, is_residue.sum(axis=1)), family_of[name]
-        rounds = Rounds(codes, fastehmm.lg())
+        rounds = Rounds(codes, fastehmm.PROTEIN)
         yield Case(name, rounds, core, pairs, sizes[family] ** -0.5, family in held_out)
 
 

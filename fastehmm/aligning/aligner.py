@@ -6,7 +6,6 @@ from typing import NamedTuple
 from ..ehmm.arrays import Floats
 from ..errors import TooLargeError
 from ..fitting.ancestors import fit_and_reconstruct
-from ..fitting.start import starting_model
 from ..history.ends import read_ends
 from ..history.kinship import kinship_notes
 from ..history.observed import check_alphabet
@@ -14,7 +13,7 @@ from ..history.options import Options
 from ..history.results import Confidence, Reconstruction
 from ..models.parameters import Parameters
 from ..system.limits import require_memory
-from .chain_stage import Drawn, chain_model, run_chain
+from .chain_stage import Drawn, check_chain_takes, run_chain
 from .evenness import chance_of_evenness
 from .leaves import Columns, Leaves
 from .pairwise.rounds import Aligned, Rounds, is_affordable
@@ -42,7 +41,7 @@ def align(
 ) -> Reconstruction:
     """`own` is the user's alignment, if any. With `estimate`, the tree is a star to replace."""
     check_size(user, options.samples)
-    chain_model(given, options.samples)  # which may refuse
+    check_chain_takes(given)
     # In tours, the first alignment takes about 20 and the reconstruction 10.
     *stages, ending = _stages(options, 20, Schedule.of(user, options).tours, 10)
     start, columns, confidence, drawn, reliabilities = _found(user, own, given, estimate, *stages)
@@ -72,8 +71,7 @@ def _found(
     """The chain counts as far as the family is likely to be as even as its model says."""
     order, alphabet = user.in_order(), user.alphabet
     codes = [alphabet.encode(user.letters[n].tobytes().decode()) for n in order]
-    substitution = starting_model(given, alphabet, user.mean_length).substitution_model(alphabet)
-    share, rounds = 1.0, Rounds(codes, substitution, starting.threads, starting.effort)
+    share, rounds = 1.0, Rounds(codes, alphabet, starting.threads, starting.effort)
     if own:
         rounds.start_from([own[user.key(n)] for n in order])
     if is_affordable(list(map(len, codes)), alphabet):

@@ -50,8 +50,8 @@ def run_chain(start: Start, given: Parameters, options: Options) -> Drawn:
     return Drawn(draws_by_chain(working, first, model, options), working, places, leaves)
 
 
-def chain_model(given: Parameters, samples: int) -> Parameters:
-    """`given`, unless its transducers are too large for the moves."""
+def check_chain_takes(given: Parameters) -> None:
+    """Refuses transducers that are too large for the moves."""
     if given.indel is not None:
         gaps_only = Parameters(indel=given.indel, **given.indel_values())
         indel = starting_model(gaps_only, DNA, 300).indel_model(DNA)
@@ -59,4 +59,3 @@ def chain_model(given: Parameters, samples: int) -> Parameters:
         root, branch = (with_one_wait_each(checked_transducer(each)) for each in made)
         shape_of([branch] * 3, is_root=False)
         shape_of([root, *[branch] * 3], is_root=True)
-    return given

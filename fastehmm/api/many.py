@@ -74,9 +74,9 @@ def align_many(
     such as "{dir}/{stem}.nwk". `workers` is the number of processes to start, or the number
     that `executor` has. Only the caller reads the inputs and writes the results.
     """
-    from ..aligning.chain_stage import chain_model
+    from ..aligning.chain_stage import check_chain_takes
 
-    chain_model(model := checked_model(model), samples)  # which may refuse
+    check_chain_takes(model := checked_model(model))
     check_counts(samples=samples, seed=seed, beam=beam, workers=workers or 0)
     if workers == 0:
         raise EHMMError("workers must be a whole number from 1 up, not 0")

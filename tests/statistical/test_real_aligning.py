@@ -66,7 +66,7 @@ def test_other_domains_stay_out_of_the_shared_one():
 
 def evenness(rows, substitution):
     codes = [substitution.alphabet.encode(text) for text in unaligned(rows).values()]
-    return chance_of_evenness(Rounds(codes, substitution).glance())
+    return chance_of_evenness(Rounds(codes, substitution.alphabet).glance())
 
 
 def test_a_family_that_is_conserved_in_runs_is_not_even():

@@ -10,6 +10,7 @@ from ...ehmm.arrays import Floats, Integers, summed_by
 from ...inference.accuracy import Pairs
 from ...inference.model import Model
 from ...inference.problem import Progress
+from ...system.limits import require_memory
 from ...system.threads import ordered_map
 from ._support import Support
 
@@ -17,6 +18,7 @@ _LEAST_POSTERIOR, _LEAST_RELAYED, _LEAST_KEPT = 0.01, 0.03, 0.02
 _SOFTENING = 0.7  # a power. The pair model is too sure of itself
 _DIRECTNESS = 2.0  # a pair's own posterior is a route by way of each of its two sequences
 _LEAST_TRUST = 0.01
+_BYTES_A_RESIDUE = 100  # of a pair
 _PAIRS_A_CALL = 512
 
 
@@ -78,6 +80,9 @@ class Evidence:
         blend: Blend | None = None,
     ) -> None:
         self.sizes, self._threads = np.array(list(map(len, views[0].profiles))), threads
+        residues = int(self.sizes[pairs].sum())
+        work = f"Comparing {len(pairs):,} pairs of sequences"
+        require_memory(_BYTES_A_RESIDUE * residues, work, "Lower --effort, or split the family")
         self._owners = np.arange(len(self.sizes), dtype=np.int32).repeat(self.sizes)
         self._starts = self.sizes.cumsum() - self.sizes
         # The longer goes first, and like pairs together, so that the lanes' blocks are full.

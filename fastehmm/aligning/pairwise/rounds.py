@@ -12,8 +12,8 @@ import numpy as np
 from ...ehmm.arrays import Floats, Integers
 from ...history.results import Confidence
 from ...inference.problem import Progress
-from ...models.alphabets import PROTEIN, Alphabet
-from ...models.matrices import lg
+from ...models.alphabets import DNA, PROTEIN, Alphabet
+from ...models.matrices import hky, jc69, lg
 from ...models.substitution import SubstitutionModel
 from ...trees.distances import word_distances
 from ..column_signs import column_confidence
@@ -41,8 +41,10 @@ def trained() -> dict[str, Constants]:
 
 
 @cache
-def _protein_model() -> SubstitutionModel:
-    return lg().with_gamma(1)
+def _substitution(alphabet: Alphabet) -> SubstitutionModel:
+    return (
+        lg().with_gamma(1) if alphabet == PROTEIN else hky() if alphabet == DNA else jc69(alphabet)
+    )
 
 
 def is_affordable(sizes: Sequence[int], alphabet: Alphabet) -> bool:
@@ -65,31 +67,30 @@ class Aligned(NamedTuple):
 
 
 class Rounds:
-    """For two sequences or more. Proteins have LG with gamma rates, whatever `substitution` is."""
+    """For two sequences or more."""
 
     def __init__(
         self,
         codes: Sequence[Integers],
-        substitution: SubstitutionModel,
+        alphabet: Alphabet,
         threads: int = 1,
         effort: float = 1.0,
     ) -> None:
-        self.alphabet, self.codes, self._threads = substitution.alphabet, codes, threads
+        self.alphabet, self.codes, self._threads = alphabet, codes, threads
         self._partners = [
             max(round(each * effort), 3) for each in (FIRST_PARTNERS, SECOND_PARTNERS)
         ]
-        self._given = substitution
         self._first: Aligned | None = None
         self.kind = "protein" if self.alphabet == PROTEIN else "other"
 
-    @cached_property
+    @property
     def substitution(self) -> SubstitutionModel:
-        return _protein_model() if self.kind == "protein" else self._given
+        return _substitution(self.alphabet)
 
     @cached_property
     def shares(self) -> list[Floats]:
         """For each sequence, residues x symbols."""
-        shares = self.alphabet.profiles * (self.substitution.frequencies + 1e-9)
+        shares = self.alphabet.profiles * self.substitution.frequencies
         shares /= shares.sum(axis=1, keepdims=True)
         return [shares[own] for own in self.codes]
 
@@ -99,7 +100,7 @@ class Rounds:
             return self
         by_length = sorted(self.codes, key=len)
         places = np.linspace(0, len(by_length) - 1, _A_FEW).round().astype(int)
-        return Rounds([by_length[k] for k in places], self._given, self._threads)
+        return Rounds([by_length[k] for k in places], self.alphabet, self._threads)
 
     def start_from(self, columns: list[Integers]) -> None:
         """This alignment takes the place of the first round."""
