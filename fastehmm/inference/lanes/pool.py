@@ -14,7 +14,8 @@ from ..observations import observation_of
 from ._blocks import PAIRS_A_BLOCK
 
 _PAIRS_A_TASK = 2048
-_CELLS_A_TASK = 1e7  # about a tenth of a second, so that threads share evenly and Ctrl-C is heard
+# The most is about a tenth of a second, so that Ctrl-C is heard. Less would not repay a thread.
+_CELLS_A_TASK, _FEWEST_TASKS = (1e6, 1e7), 8
 
 
 class Pool(NamedTuple):
@@ -59,8 +60,9 @@ class Pool(NamedTuple):
         band = PAIRS_A_BLOCK * math.ceil(math.sqrt(len(pairs) / PAIRS_A_BLOCK) or 1)
         bands = np.arange(len(pairs)) // band
         pairs = pairs[np.lexsort((self.spans[pairs, 3], bands))]
-        work = np.maximum(self.cells()[pairs], _CELLS_A_TASK / _PAIRS_A_TASK).cumsum()
-        task_of_block = work[::PAIRS_A_BLOCK] // _CELLS_A_TASK
+        work = np.maximum(self.cells()[pairs], _CELLS_A_TASK[1] / _PAIRS_A_TASK)
+        each = np.clip(work.sum() / _FEWEST_TASKS, *_CELLS_A_TASK)
+        task_of_block = (work.cumsum() - work)[::PAIRS_A_BLOCK] // each
         sizes = np.unique_counts(task_of_block).counts * PAIRS_A_BLOCK
         for size, stop in zip(sizes.tolist(), accumulate(sizes.tolist()), strict=True):
             yield pairs[stop - size : stop]
