@@ -17,11 +17,13 @@ from ..models.alphabets import DNA, PROTEIN, Alphabet, guess_alphabet
 from ..models.lengths import SHORTEST_BRANCH
 from ..models.parameters import Parameters
 from ..models.substitution import checked_number
+from ..system.blas import one_blas_thread
 from ..system.threads import checked_threads
 
 type PairsLike = Iterable[Sequence[Observed]]
 
 
+@one_blas_thread()
 def pair_log_likelihoods(
     pairs: PairsLike, lengths: ArrayLike, model: Parameters | None = None, *, threads: int = 1
 ) -> Floats:
@@ -34,6 +36,7 @@ def pair_log_likelihoods(
     return batch.log_likelihoods(_checked_lengths(lengths, batch.size))
 
 
+@one_blas_thread()
 def pair_posteriors(
     pairs: PairsLike,
     lengths: ArrayLike,
@@ -47,6 +50,7 @@ def pair_posteriors(
     return batch.posteriors(_checked_lengths(lengths, batch.size), checked_threshold(threshold))
 
 
+@one_blas_thread()
 def pair_counts(
     pairs: PairsLike, lengths: ArrayLike, model: Parameters | None = None, *, threads: int = 1
 ) -> PairCounts:
@@ -55,6 +59,7 @@ def pair_counts(
     return batch.counts(_checked_lengths(lengths, batch.size))
 
 
+@one_blas_thread()
 def pair_distances(
     pairs: PairsLike, model: Parameters | None = None, *, longest: float = 10.0, threads: int = 1
 ) -> Floats:
