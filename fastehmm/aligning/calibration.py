@@ -1,4 +1,4 @@
-"""Logistic models that turn signs into probabilities. tools/calibrate.py finds their weights."""
+"""Logistic models that turn signs into probabilities. The scripts in tools/ fit them."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -20,7 +20,8 @@ def calibration() -> dict[str, dict[str, Weights]]:
     return found
 
 
-def chances(signs: Signs, weights: Weights) -> Floats:
+def chances(signs: Signs, weights: Mapping[str, float | Floats]) -> Floats:
+    """If each weight is a column, there is a row of chances for each of its entries."""
     total = weights["constant"] + sum(weights[name] * values for name, values in signs)
     return np.asarray((1 + np.tanh(total / 2)) / 2)
 

@@ -45,7 +45,7 @@ def run_chain(start: Start, given: Parameters, options: Options) -> Drawn:
     working, places = start.leaves.on_working_tree()
     leaves = {start.leaves.key(n): places[n] for n in start.leaves.letters}
     columns = {n: start.columns[key] for key, n in leaves.items()}
-    first = working.observed(columns, width_of(start.columns))
+    first = working.observed(columns, width_of(columns.values()))
     model = with_gamma_if_plain([first], given)
     return Drawn(draws_by_chain(working, first, model, options), working, places, leaves)
 

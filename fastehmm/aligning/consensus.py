@@ -64,12 +64,12 @@ def consensus(tree: Tree, draws: Sequence[Draw]) -> dict[int, Integers]:
             positions[places] += side.positions
         return Clade(added(first.tally, second.tally), sizes, positions), left, right, width
 
-    return merge_upwards(tree, leaf, merged)[1]
+    return merge_upwards(tree, leaf, merged)
 
 
 def agreement(columns: Columns, others: Sequence[Columns]) -> tuple[Floats, Floats]:
     """Others x columns: whether that alignment has the column, and the share of its pairs."""
-    own, width = np.concatenate(list(columns.values())), width_of(columns)
+    own, width = np.concatenate(list(columns.values())), width_of(columns.values())
     sizes, (whole, partly) = np.bincount(own), np.empty((2, len(others), width))
     for k, other in enumerate(others):
         theirs = np.concatenate([other[key] for key in columns]).astype(np.int64)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..ehmm.arrays import Floats, Integers
 from ..models.alphabets import PROTEIN
+from .leaves import width_of
 from .pairwise.features import HELIX, HYDROPATHY
 from .pairwise.guide import Guide
 from .pairwise.rounds import Rounds
@@ -31,7 +32,7 @@ def chance_of_evenness(rounds: Rounds) -> float:
     """By the first round's alignment."""
     (columns, differences, _), codes, alphabet = rounds.first(), rounds.codes, rounds.alphabet
     weights = Guide(differences).weights
-    width, size = max(own.max(initial=-1) for own in columns) + 1, len(alphabet)
+    width, size = width_of(columns), len(alphabet)
     counts, squares = np.zeros((width, size + 1)), np.zeros(width)
     for own, symbols, weight in zip(columns, codes, weights, strict=True):
         counts[own, symbols.clip(max=size)] += weight

@@ -1,6 +1,6 @@
 """A family's residues on a tree, to be laid out in any columns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +19,8 @@ type Columns = Mapping[str, Integers]
 """An alignment: by a leaf's key, the column of each of its residues."""
 
 
-def width_of(columns: Columns) -> int:
-    return max(int(own.max(initial=-1)) for own in columns.values()) + 1
+def width_of(rows: Iterable[Integers]) -> int:
+    return max(int(own.max(initial=-1)) for own in rows) + 1
 
 
 class Leaves(NamedTuple):
@@ -64,7 +64,8 @@ class Leaves(NamedTuple):
         return Leaves(tree, self.alphabet, {n: by_key[str(tree.names[n])] for n in tree.leaves})
 
     def aligned(self, columns: Columns) -> Observed:
-        return self.observed({n: columns[self.key(n)] for n in self.letters}, width_of(columns))
+        by_node = {n: columns[self.key(n)] for n in self.letters}
+        return self.observed(by_node, width_of(columns.values()))
 
     def on_working_tree(self) -> tuple[Leaves, dict[int, int]]:
         """And where each of this tree's nodes is in that one."""

@@ -13,8 +13,8 @@ def merge_upwards[Clade](
     leaf: Callable[[int], tuple[Clade, int]],
     merge: Callable[[Clade, Clade], tuple[Clade, Integers, Integers, int]],
     lift: Callable[[Clade, int], Clade] = lambda clade, n: clade,
-) -> tuple[Clade, dict[int, Integers], int]:
-    """The root's clade, each leaf's columns, and the width.
+) -> dict[int, Integers]:
+    """Each leaf's columns.
 
     `leaf` gives a clade and its width. `merge` gives a clade and what `interleave` does. `lift`
     takes a node's clade to the top of its branch.
@@ -34,7 +34,7 @@ def merge_upwards[Clade](
         if children:
             own = places.pop(n)
             places |= {child: own[places[child]] for child in children}
-    return clade, places, width
+    return places
 
 
 def interleave(

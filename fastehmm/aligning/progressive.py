@@ -54,8 +54,8 @@ class Progressive:
         self._substitution, self._gaps = substitution, gaps
         self._models: dict[float, tuple[Model, float]] = {}
 
-    def columns(self, leaves: Leaves, progress: Progress) -> tuple[dict[int, Integers], int]:
-        """Each leaf's columns, and how many there are."""
+    def columns(self, leaves: Leaves, progress: Progress) -> dict[int, Integers]:
+        """Each leaf's columns."""
         lengths = np.array([0.0, *leaves.tree.labels[1:]])
         mixture = Mixture.of(self._substitution, lengths)
         tables = np.average(mixture.tables, axis=1, weights=mixture.weights, keepdims=True)
@@ -73,7 +73,7 @@ class Progressive:
             )
             return profile._replace(likelihoods=likelihoods, length=lengths[n])
 
-        return merge_upwards(leaves.tree, leaf, self._merged, lift)[1:]
+        return merge_upwards(leaves.tree, leaf, self._merged, lift)
 
     def _merged(self, first: Profile, second: Profile) -> tuple[Profile, Integers, Integers, int]:
         i, j = self._pairs(first, second)

@@ -108,5 +108,5 @@ def _progressive(user: Leaves, lengths: Floats, given: Parameters, options: Opti
     rate = 0.04 if user.alphabet == DNA else 0.02
     gaps = Affine(rate, rate, 0.7, 0.7, max(user.mean_length, 1))
     progressive = Progressive(model.substitution_model(user.alphabet), gaps)
-    columns, _ = progressive.columns(working, options.report)
+    columns = progressive.columns(working, options.report)
     return {user.key(n): columns[places[n]] for n in user.letters}

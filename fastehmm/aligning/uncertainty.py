@@ -68,9 +68,11 @@ def event_chances(grounds: Grounds, weights: Mapping[str, Weights]) -> tuple[Flo
 
 def presence_of(grounds: Grounds, weights: Mapping[str, Weights]) -> Floats:
     """By cell of an ancestor. Those with a residue in the history have weights of their own."""
-    return np.where(
-        grounds.is_held, *(chances(grounds.of_cells(), weights[name]) for name in ("held", "gap"))
-    )
+    both = {
+        name: np.array([[held], [weights["gap"][name]]]) for name, held in weights["held"].items()
+    }
+    if_held, if_gap = chances(grounds.of_cells(), both)
+    return np.asarray(np.where(grounds.is_held, if_held, if_gap))
 
 
 def doubt_of(nearby: Floats) -> float:

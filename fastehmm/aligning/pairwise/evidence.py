@@ -12,6 +12,7 @@ from ...inference.model import Model
 from ...inference.problem import Progress
 from ...system.limits import require_memory
 from ...system.threads import ordered_map
+from ..leaves import width_of
 from ._support import Support
 
 _LEAST_POSTERIOR, _LEAST_RELAYED, _LEAST_KEPT = 0.01, 0.03, 0.02
@@ -42,8 +43,7 @@ class View(NamedTuple):
 class Blend:
     def __init__(self, draws: Draws, share: float) -> None:
         # The draws end to end, as one alignment of each sequence's repeats.
-        widths = [max(own.max(initial=0) for own in draw) + 1 for draw in draws]
-        offsets = np.cumsum([0, *widths[:-1]])[:, None]
+        offsets = np.cumsum([0, *map(width_of, draws[:-1])])[:, None]
         self._columns = [(np.array(own) + offsets).ravel() for own in zip(*draws, strict=True)]
         self._draws, self._share = len(draws), share
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...ehmm.arrays import Floats, Integers
+from ..leaves import width_of
 
 _UNSEEN = 10  # pairs of residues, before the data, which are taken to differ
 _MOST_RELATIVES, _FAINTEST = 24, 0.02
@@ -29,8 +30,7 @@ class Sites(NamedTuple):
 
 def differences(columns: Sequence[Integers], codes: Sequence[Integers]) -> Floats:
     """Between each two sequences, the share of their paired residues that differ."""
-    width = max(own.max(initial=-1) for own in columns) + 1
-    rows = np.full((width, len(columns)), -1, np.int8)
+    rows = np.full((width_of(columns), len(columns)), -1, np.int8)
     for n, own in enumerate(columns):
         rows[own, n] = codes[n]
     found = np.empty((len(columns), len(columns)))
