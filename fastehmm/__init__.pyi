@@ -43,7 +43,8 @@ from .io.family import read_family as read_family
 from .io.model_file import read_model as read_model, write_model as write_model
 from .io.npz import load as load
 from .io.results import save as save
-from .io.trees import newick as newick, parse_tree as parse_tree, read_tree as read_tree
+from .io.tree_writing import newick as newick
+from .io.trees import parse_tree as parse_tree, read_tree as read_tree
 from .models.alphabets import DNA as DNA, PROTEIN as PROTEIN, Alphabet as Alphabet
 from .models.catalogue import indel_model as indel_model
 from .models.emissions import Emissions as Emissions

@@ -1,9 +1,11 @@
 """The errors that bad input raises. All are `ValueError`s."""
 
 import reprlib
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
+_NAMES_LISTED = 5
 _LONGEST = 120  # characters of one value in a message
 
 
@@ -53,6 +55,13 @@ def brief(value: object) -> str:
     text = _Brief(maxlevel=2, maxstring=_LONGEST, maxother=_LONGEST).repr(value)
     text = " ".join(line.strip() for line in text.splitlines())
     return text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."
+
+
+def listed(names: Sequence[str | None]) -> str:
+    """The first few names, for a message."""
+    shown = ", ".join("(unnamed)" if name is None else repr(name) for name in names[:_NAMES_LISTED])
+    rest = len(names) - _NAMES_LISTED
+    return f"{shown} and {rest:,} more" if rest > 0 else shown
 
 
 def check_counts(**counts: object) -> None:

@@ -1,42 +1,35 @@
 """The whole-family functions, from files or from text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..ehmm import Tree
-from ..errors import EHMMError, InputError, ModelError
-from ..history.ends import read_ends
+from ..errors import EHMMError, InputError, ModelError, listed
 from ..history.gaps import DEFAULT_BEAM
 from ..history.kinship import kinship_notes
 from ..history.observed import Observed
 from ..history.options import Options
 from ..history.results import Fit, Reconstruction, Score, Simulation
 from ..inference.problem import Progress
-from ..io.family import Family, family_of, listed, own_tree, star_tree
-from ..io.sequences import SequenceFile, as_sequences
-from ..io.text import FilePath, describe_path
-from ..models.alphabets import DNA
+from ..io.family import star_tree
+from ..io.sequences import as_sequences
+from ..io.text import describe_path
 from ..models.catalogue import USUAL_INDEL_MODEL
 from ..models.indels import IndelModel
 from ..models.lengths import (
-    branch_lengths,
     saturation_notes,
     scale_between,
-    with_minimum_length,
 )
 from ..models.parameters import Parameters
 from ..models.rated import RATES
 from ..system.blas import one_blas_thread
-from .composites import TreeLike, as_tree
+from .composites import TreeLike
+from .reading import Sequences, matched_family, observed_family, tree_of
 
 if TYPE_CHECKING:
     from ..fitting.tree_check import Checked
-
-type Sequences = FilePath | Mapping[str, str]
-"""A file, or rows by name."""
 
 
 @one_blas_thread()
@@ -68,7 +61,7 @@ def score(
         clamp_lengths=clamp_lengths,
         keep_lengths=True,
     )
-    observed, notes = _observe(alignment, tree, model, options)
+    observed, notes = observed_family(alignment, tree, model, options)
     result = scoring.score(observed, model, beam, gradient)
     return result.after_notes(notes + saturation_notes(observed.tree))
 
@@ -102,7 +95,7 @@ def reconstruct(
         keep_lengths=keep_lengths,
         progress=progress,
     )
-    observed, notes = _observe(alignment, tree, model, options)
+    observed, notes = observed_family(alignment, tree, model, options)
     notes += kinship_notes(observed)
     result = fit_and_reconstruct(_checked(observed, model, options), model, options)
     return _with_notes(result, notes + _model_notes(model))
@@ -151,7 +144,7 @@ def fit(
         is_file = isinstance(alignment, str | PathLike)
         name = describe_path(alignment) if is_file else f"alignment {n + 1}"
         try:
-            observed, own = _observe(alignment, shared[n % len(shared)], model, options)
+            observed, own = observed_family(alignment, shared[n % len(shared)], model, options)
         except EHMMError as error:
             if len(each) == 1 or name in str(error):
                 raise
@@ -218,9 +211,11 @@ def align(
     is_estimated = tree is None and contents.tree_text is None
     if is_estimated:
         check_tree_size(len(contents.records), sum(len(r.gapped.text) for r in contents.records))
-        family = _family(contents, source, star_tree(contents), model, Options(), aligned=refine)
+        family = matched_family(
+            contents, source, star_tree(contents), model, Options(), aligned=refine
+        )
     else:
-        family = _family(contents, source, tree, model, options, aligned=refine)
+        family = matched_family(contents, source, tree, model, options, aligned=refine)
     if model.stated_alphabet() is None and not refine:
         refuse_nucleotides(family.tree, family.alphabet, family.sequences, source)
     leaves, start, turned = leaves_of(
@@ -242,48 +237,10 @@ def simulate(
     return simulation.simulate(tree_of(tree), checked_model(model), seed=seed, length=length)
 
 
-def tree_of(tree: TreeLike) -> Tree:
-    """As `compose` takes a tree, but a string that is plainly no Newick text names a file."""
-    if isinstance(tree, str) and not tree.rstrip().endswith(";") and not tree.startswith("("):
-        tree = Path(tree)
-    if not isinstance(found := as_tree(tree), Tree):
-        raise InputError(f"a tree must be Newick text, a path or a Tree, not {type(tree).__name__}")
-    return found
-
-
 def checked_model(model: object) -> Parameters:
     if model is not None and not isinstance(model, Parameters):
         raise ModelError(f"a model is Parameters(indel=..., subst=...), not {type(model).__name__}")
     return model or Parameters()
-
-
-def _family(
-    contents: SequenceFile,
-    source: str,
-    tree: TreeLike | None,
-    model: Parameters,
-    options: Options,
-    aligned: bool,
-) -> Family:
-    found = own_tree(contents, source) if tree is None else tree_of(tree)
-    alphabet, prune = model.stated_alphabet(), options.prune
-    family = family_of(contents, found, source, alphabet=alphabet, prune=prune, aligned=aligned)
-    rows = (record.gapped.text for record in contents.records)
-    has_uracil = family.alphabet == DNA and any("U" in row or "u" in row for row in rows)
-    guess = f"read the sequences as {family.alphabet.name}" + ", with U for T" * has_uracil
-    notes = [guess] * (alphabet is None) + family.notes
-    checked = with_minimum_length(family.tree, 0.0) if options.clamp_lengths else family.tree
-    if options.keep_lengths:
-        branch_lengths(checked)  # none may be missing
-    return replace(family, tree=checked, notes=notes)
-
-
-def _observe(
-    alignment: Sequences, tree: TreeLike | None, model: Parameters, options: Options
-) -> tuple[Observed, list[str]]:
-    family = _family(*as_sequences(alignment), tree, model, options, aligned=True)
-    observed = Observed.from_rows(family.tree, family.alphabet, family.sequences)
-    return observed, family.notes + read_ends(observed, options.missing_ends)
 
 
 def _checked(observed: Observed, model: Parameters, options: Options) -> Checked:

@@ -19,8 +19,9 @@ from ..io.text import FilePath, read_text
 from ..models.parameters import Parameters
 from ..system.threads import processors
 from .composites import TreeLike
-from .families import checked_model, tree_of
+from .families import checked_model
 from .job import Files, Job, fingerprint_of_family, fingerprint_of_settings, one_line, write_files
+from .reading import tree_of
 
 type FamilyLike = FilePath | tuple[FilePath, TreeLike | None]
 """A sequence file or a directory of them, alone or with a tree."""

@@ -8,7 +8,7 @@ import click
 from ..api.families import fit
 from ..io.model_file import fit_summary, write_model
 from ..io.output import check_writable, replacing
-from ..io.trees import newick
+from ..io.tree_writing import newick
 from .options import Shared, family_options, notes, shared_options, tree_file
 from .progress import progress_bar
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..ehmm.arrays import Booleans, Floats, Integers
+from ..errors import listed
 from ..models.alphabets import PROTEIN
 from ..models.matrices import lg
 from .observed import Observed, profile_table
@@ -17,7 +18,6 @@ _FEWEST_WORDS = 8
 _PROTEIN_DISTANCE, _UNCHANGED = 1.5, 0.5  # what the odds expect; the latter, of other alphabets
 _GAP_OPEN, _GAP_EXTEND = 4.0, 0.3
 _MARGIN = 3.0
-_MOST_NAMED = 5
 
 
 def kinship_notes(observed: Observed, aligned: bool = False) -> list[str]:
@@ -38,16 +38,15 @@ def kinship_notes(observed: Observed, aligned: bool = False) -> list[str]:
     )
     remedies = "align the sequences first", "look for unrelated or misaligned records"
     return [
-        f"{_listed(observed, nodes)} {finding}: {remedy}"
+        f"{_subject(observed, nodes)} {finding}: {remedy}"
         for (nodes, finding), remedy in zip(findings, remedies, strict=True)
         if nodes
     ]
 
 
-def _listed(observed: Observed, nodes: list[int]) -> str:
-    names = ", ".join(repr(observed.tree.names[n]) for n in nodes[:_MOST_NAMED])
-    more = f" and {len(nodes) - _MOST_NAMED:,} more" * (len(nodes) > _MOST_NAMED)
-    return f"{names}{more} {'is' if len(nodes) == 1 else 'are'}"
+def _subject(observed: Observed, nodes: list[int]) -> str:
+    names = listed([observed.tree.names[n] for n in nodes])
+    return f"{names} {'is' if len(nodes) == 1 else 'are'}"
 
 
 class _Rows:

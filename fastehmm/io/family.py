@@ -2,13 +2,13 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from ..ehmm.prune import prune as prune_tree, surviving_nodes
 from ..ehmm.tree import Tree
-from ..errors import InputError, brief
+from ..errors import InputError, brief, listed
 from ..history.gapped import Gapped, GappedRows
 from ..models.alphabets import Alphabet, guess_alphabet
 from ..models.lengths import saturation_notes
@@ -18,7 +18,6 @@ from .trees import parse_tree, read_tree
 
 _GAPS = "-.~"
 _STOP = "*"
-_NAMES_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -220,9 +219,3 @@ def _sequence_notes(tree: Tree, sequences: dict[int, str]) -> Iterator[str]:
         )
     if ancestors := [tree.names[n] for n in sequences if tree.children[n]]:
         yield f"read as observed ancestors, being named after inner nodes: {listed(ancestors)}"
-
-
-def listed(names: Sequence[str | None]) -> str:
-    shown = ", ".join("(unnamed)" if name is None else repr(name) for name in names[:_NAMES_LISTED])
-    rest = len(names) - _NAMES_LISTED
-    return f"{shown} and {rest} more" if rest > 0 else shown

@@ -15,7 +15,7 @@ from .output import Writer, check_writable, replace_files
 from .result_files import write_columns, write_events, write_fasta, write_posteriors
 from .summary import FORMAT_VERSION, PROGRAM, summary
 from .text import FilePath
-from .trees import newick
+from .tree_writing import newick
 
 __all__ = ["check_directory", "earlier_files", "is_whole", "save", "saved_summary", "summary"]
 

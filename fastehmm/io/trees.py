@@ -7,9 +7,8 @@ because its tree builder recurses, and reads the leaf `chr2:10:0.25` as `chr2` w
 import io
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
-from urllib.parse import quote
 
 from ..ehmm.tree import Tree
 from ..errors import TreeError, brief
@@ -17,7 +16,6 @@ from .text import FilePath, describe_path, read_text
 
 _NEXUS_HEADER = re.compile(r"\s*#nexus", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
-_BARE_NAME = re.compile(r"""[^\s()\[\]{}:;,='"\\#]+""")
 
 
 def read_tree(path: FilePath) -> Tree:
@@ -43,40 +41,6 @@ def parse_tree(text: str, source: str = "tree") -> Tree:
     except TreeError as error:
         raise TreeError(f"{source}, {error}", error.branch) from None
     raise TreeError(f"{source} holds no tree")
-
-
-def newick(tree: Tree, former_names: Sequence[str | None] = ()) -> str:
-    """Write a tree whose labels are lengths, so that its names and lengths read back unchanged.
-
-    A node's former name, if it was another, is kept in a comment, percent-encoded.
-
-    >>> newick(Tree([-1, 0], [None, 1], ["node1", "a"]), ["95 [ML]", "a"])
-    '(a:1.0)node1[&label=95%20%5BML%5D];'
-    >>> newick(Tree([-1, 0, 0], [None, 0.1, 2], [None, "a_b", "c d"]))
-    "(a_b:0.1,'c d':2.0);"
-    """
-    former_names = former_names or tree.names
-    parts = []
-    for n, end in enumerate(tree.subtree_ends):
-        if n and tree.parents[n] != n - 1:
-            parts.append(",")
-        if end > n + 1:
-            parts.append("(")
-            continue
-        parts.append(_name_and_length(tree, n, former_names[n]))
-        ancestor = tree.parents[n]
-        while ancestor >= 0 and tree.subtree_ends[ancestor] == end:
-            parts.append(")" + _name_and_length(tree, ancestor, former_names[ancestor]))
-            ancestor = tree.parents[ancestor]
-    return "".join(parts) + ";"
-
-
-def _name_and_length(tree: Tree, n: int, former_name: str | None) -> str:
-    name, length = tree.names[n], tree.labels[n]
-    comment = f"[&label={quote(former_name)}]" if former_name and former_name != name else ""
-    if name is not None and not _BARE_NAME.fullmatch(name):
-        name = "'" + name.replace("'", "''") + "'"
-    return (name or "") + comment + ("" if length is None else f":{float(length)!r}")
 
 
 class _Token(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from ..ehmm import Tree
 from ..errors import InputError
 from ..inference.alignment import GAP
-from ..io.trees import newick
+from ..io.tree_writing import newick
 from .composition import Composition
 from .constraints import fixed_history
 from .transducers import LabelledTransducer, State

@@ -10,7 +10,7 @@ import scipy.sparse
 
 import fastehmm
 from fastehmm.ehmm.prune import prune
-from fastehmm.io.trees import newick
+from fastehmm.io.tree_writing import newick
 from support.command import refusal_of, result_of, run
 
 RATES = ("--indel", "tkf91", "--ins-rate", 0.04, "--del-rate", 0.05)

@@ -5,7 +5,7 @@ import pytest
 
 from fastehmm.errors import EHMMError, InputError
 from fastehmm.io.family import read_family
-from fastehmm.io.trees import newick
+from fastehmm.io.tree_writing import newick
 from fastehmm.models.alphabets import DNA, PROTEIN, Alphabet
 from fastehmm.models.lengths import branch_lengths
 

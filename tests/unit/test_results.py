@@ -21,7 +21,8 @@ from fastehmm.history.results import Estimate, Simulation
 from fastehmm.io import results
 from fastehmm.io.results import check_directory, save, summary
 from fastehmm.io.sequences import read_sequences
-from fastehmm.io.trees import newick, parse_tree, read_tree
+from fastehmm.io.tree_writing import newick
+from fastehmm.io.trees import parse_tree, read_tree
 from fastehmm.models.alphabets import DNA, PROTEIN
 from support.reconstructions import AWKWARD_NAMES, confidence_of, reconstruction_of, rows_of, small
 

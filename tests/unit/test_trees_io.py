@@ -10,7 +10,8 @@ from hypothesis import given, strategies as st
 from fastehmm.ehmm.tree import Tree
 from fastehmm.errors import InputError, TreeError
 from fastehmm.io.text import read_text
-from fastehmm.io.trees import newick, parse_tree, read_tree
+from fastehmm.io.tree_writing import newick
+from fastehmm.io.trees import parse_tree, read_tree
 
 TEXT = "((a:0.1,b:0.2):0.3,c:0.4);"
 TREE = Tree([-1, 0, 1, 1, 0], [None, 0.3, 0.1, 0.2, 0.4], [None, None, "a", "b", "c"])
