@@ -91,7 +91,10 @@ class Alphabet(Frozen):
     def _row(self, token: object) -> int:
         if not isinstance(token, str):
             return _NO_ROW
-        return self._rows.get(_key(token, self._case_sensitive), _NO_ROW)
+        return self._rows.get(self._key(token), _NO_ROW)
+
+    def _key(self, token: str) -> str:
+        return _key(token, self._case_sensitive)
 
     def __contains__(self, token: object) -> bool:
         return self._row(token) != _NO_ROW
