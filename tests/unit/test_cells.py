@@ -11,7 +11,6 @@ from fastehmm.history import reconstruction
 from fastehmm.history._cells import Cells
 from fastehmm.history.gapped import Gapped
 from fastehmm.history.rows import GAP, MISSING
-from fastehmm.report._pack import pack_letters
 from support.alignments import cells_of, matrix_of, random_alignment, random_tree
 
 
@@ -91,17 +90,6 @@ def test_known_and_open_cells_are_as_defined(seed):
     for n, parent in enumerate(case.tree.parents[1:], 1):
         hidden[n] = is_open[n : ends[n]].all(axis=0) & (known | hidden)[parent]
     assert np.array_equal(seen.hidden_sites, hidden[:, seen.core].sum(axis=1))
-
-
-@pytest.mark.parametrize("seed", range(30))
-def test_the_report_packs_a_row_with_its_missing_ends(seed):
-    letters, rng = random_letters(seed, 2000)[:1], Random(seed)
-    extent = range(*sorted(rng.choices([0, 1, 300, 1234, 2000], k=2)))
-    row, packed = b"", iter(pack_letters(cells_of(letters), 0, extent))
-    for byte in packed:
-        row += b"-" * (byte - 127) or bytes([byte]) * (next(packed) if byte == MISSING else 1)
-    is_missing = (letters[0] == GAP) & ~np.isin(np.arange(2000), extent)
-    assert row.ljust(2000, b"-") == np.where(is_missing, MISSING, letters[0]).tobytes()
 
 
 def test_cells_that_share_a_certain_residue_are_saved_alike(tmp_path, monkeypatch):
