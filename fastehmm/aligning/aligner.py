@@ -8,7 +8,6 @@ from ..errors import TooLargeError
 from ..fitting.ancestors import fit_and_reconstruct
 from ..history.ends import read_ends
 from ..history.kinship import kinship_notes
-from ..history.observed import check_alphabet
 from ..history.options import Options
 from ..history.results import Confidence, Reconstruction
 from ..models.parameters import Parameters
@@ -69,8 +68,9 @@ def _found(
     sampling: Options,
 ) -> Found:
     """The chain counts as far as the family is likely to be as even as its model says."""
-    order, alphabet = user.in_order(), user.alphabet
-    codes = [alphabet.encode(user.letters[n].tobytes().decode()) for n in order]
+    seen = user.for_pairs()
+    order, alphabet = user.in_order(), seen.alphabet
+    codes = list(map(seen.codes, order))
     share, rounds = 1.0, Rounds(codes, alphabet, starting.threads, starting.effort)
     if own:
         rounds.start_from([own[user.key(n)] for n in order])
@@ -114,7 +114,6 @@ def _stages(options: Options, *sizes: float) -> list[Options]:
 
 
 def check_size(leaves: Leaves, samples: int) -> None:
-    check_alphabet(leaves.alphabet)
     for n, letters in leaves.letters.items():
         if len(letters) > LONGEST_SEQUENCE:
             raise TooLargeError(

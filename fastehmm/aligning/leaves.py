@@ -9,9 +9,11 @@ from ..ehmm import Tree
 from ..ehmm.arrays import Bytes, Integers
 from ..errors import InputError
 from ..history._cells import Cells
+from ..history.lettering import TokenRows, lettered
 from ..history.observed import Observed
-from ..history.rows import MISSING
-from ..models.alphabets import Alphabet
+from ..history.spelling import MISSING, STOP, Spelling
+from ..models.alphabets import PROTEIN, Alphabet
+from ..models.codons import Codons
 from ..models.lengths import least_resolved
 from .working_tree import working_tree
 
@@ -25,23 +27,43 @@ def width_of(rows: Iterable[Integers]) -> int:
 
 class Leaves(NamedTuple):
     tree: Tree
-    alphabet: Alphabet
+    spelling: Spelling
     letters: Mapping[int, Bytes]
 
     @classmethod
-    def of(cls, tree: Tree, alphabet: Alphabet, sequences: Mapping[int, str]) -> Leaves:
-        for n in sequences.keys() - set(tree.leaves):
-            raise InputError(
-                f"{tree.names[n]!r} is an inner node, and align takes sequences at leaves only: "
-                "remove its record, or hang it from that node as a leaf"
-            )
-        if not any(sequences.values()):
-            raise InputError("every sequence is empty, so there is nothing to align")
+    def of(cls, tree: Tree, alphabet: Alphabet, sequences: TokenRows) -> Leaves:
+        spelling, texts = lettered(tree, alphabet, sequences, aligned=False)
+        stop = "" if spelling.is_plain else chr(STOP)
         letters = {
-            n: np.frombuffer(text.encode("ascii", "replace"), np.uint8)
-            for n, text in sequences.items()
+            n: np.frombuffer(text.rstrip(stop).encode("latin-1", "replace"), np.uint8)
+            for n, text in texts.items()
         }
-        return cls(tree, alphabet, letters)
+        return cls(tree, spelling, letters).checked()
+
+    def checked(self) -> Leaves:
+        for n in self.letters.keys() - set(self.tree.leaves):
+            raise InputError(
+                f"{self.tree.names[n]!r} is an inner node, and align takes sequences at leaves "
+                "only: remove its record, or hang it from that node as a leaf"
+            )
+        if not self.residues:
+            raise InputError("every sequence is empty, so there is nothing to align")
+        return self
+
+    @property
+    def alphabet(self) -> Alphabet:
+        return self.spelling.alphabet
+
+    def codes(self, n: int) -> Integers:
+        """Each residue's row of the alphabet's profiles."""
+        return self.spelling.codes[self.letters[n]].astype(np.int32)
+
+    def for_pairs(self) -> Leaves:
+        """As the pairs' evidence takes them: genes are translated, residue for residue."""
+        if not isinstance(self.alphabet, Codons):
+            return self
+        letters = {n: self.spelling.translation[own] for n, own in self.letters.items()}
+        return Leaves(self.tree, Spelling.of(PROTEIN), letters)
 
     @property
     def residues(self) -> int:
@@ -61,7 +83,7 @@ class Leaves(NamedTuple):
 
     def on(self, tree: Tree) -> Leaves:
         by_key = {self.key(n): own for n, own in self.letters.items()}
-        return Leaves(tree, self.alphabet, {n: by_key[str(tree.names[n])] for n in tree.leaves})
+        return Leaves(tree, self.spelling, {n: by_key[str(tree.names[n])] for n in tree.leaves})
 
     def aligned(self, columns: Columns) -> Observed:
         by_node = {n: columns[self.key(n)] for n in self.letters}
@@ -71,7 +93,7 @@ class Leaves(NamedTuple):
         """And where each of this tree's nodes is in that one."""
         tree, places = working_tree(self.tree, least_resolved(self.mean_length))
         letters = {places[n]: own for n, own in self.letters.items()}
-        return Leaves(tree, self.alphabet, letters), places
+        return Leaves(tree, self.spelling, letters), places
 
     def observed(
         self,
@@ -89,4 +111,4 @@ class Leaves(NamedTuple):
             for own in [columns.get(n, nowhere)]
         ]
         has_row = [n in (self.letters if elsewhere_open else columns) for n in nodes]
-        return Observed(self.tree, self.alphabet, Cells.of(rows, width), np.array(has_row))
+        return Observed(self.tree, self.spelling, Cells.of(rows, width), np.array(has_row))

@@ -12,7 +12,6 @@ import numpy as np
 from ..ehmm import EHMM, Tree
 from ..ehmm.arrays import Floats, Integers
 from ..errors import TooLargeError
-from ..history.observed import profile_table
 from ..inference.accuracy import Pairs
 from ..inference.model import Model
 from ..inference.posteriors import pairs_in
@@ -60,7 +59,7 @@ class Progressive:
         mixture = Mixture.of(self._substitution, lengths)
         tables = np.average(mixture.tables, axis=1, weights=mixture.weights, keepdims=True)
         priors = mixture.priors.sum(axis=0, keepdims=True)
-        seen = profile_table(leaves.alphabet)[:, None]
+        seen = leaves.spelling.profiles[:, None]
 
         def leaf(n: int) -> tuple[Profile, int]:
             size = len(leaves.letters[n])

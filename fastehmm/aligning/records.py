@@ -24,11 +24,10 @@ def leaves_of(
         texts = {names[n]: text for n, text in rows.items()}
         texts, turned = on_one_strand(texts) if alphabet == DNA else (texts, [])
         return Leaves.of(tree, alphabet, {n: texts[names[n]] for n in rows}), None, turned
-    cells = Observed.from_rows(tree, alphabet, rows).known
+    observed = Observed.from_rows(tree, alphabet, rows)
+    cells = observed.known
     residues = {n: [part[cells.row(n)[1] != MISSING] for part in cells.row(n)] for n in rows}
-    leaves = Leaves.of(
-        tree, alphabet, {n: own[1].tobytes().decode() for n, own in residues.items()}
-    )
+    leaves = Leaves(tree, observed.spelling, {n: own[1] for n, own in residues.items()}).checked()
     used = np.unique(np.concatenate([own[0] for own in residues.values()]))
     return leaves, {names[n]: used.searchsorted(own[0]) for n, own in residues.items()}, []
 

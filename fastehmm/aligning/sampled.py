@@ -36,7 +36,7 @@ def rows_of(drawn: Drawn, user: Leaves, result: Reconstruction) -> list[Rows]:
         observed = observed.with_lengths(observed.lengths.clip(SHORTEST_BRANCH))
         cells = observed.known.in_columns(observed.top >= 0)
         draw_letters(observed, cells, substitution, result.symbols, seed)
-        samples.append(Rows(result.history.tree, cells))
+        samples.append(Rows(result.history.tree, cells, user.spelling))
     return samples
 
 

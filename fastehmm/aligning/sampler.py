@@ -9,7 +9,7 @@ from ..ehmm.arrays import Floats, Integers
 from ..history._paths import Paths
 from ..history.branches import Terms, terms_of
 from ..history.gaps import Gaps
-from ..history.observed import Observed, profile_table
+from ..history.observed import Observed
 from ..inference._order import column_order
 from ..models.parameters import Parameters
 from ..pruning.mixture import Mixture
@@ -55,7 +55,7 @@ class Moves:
         self._shapes: dict[object, Shape] = {}
 
     def under(self, model: Parameters) -> ChainModel:
-        tree, alphabet, _ = self._leaves
+        tree, alphabet = self._leaves.tree, self._leaves.alphabet
         indel, substitution = model.indel_model(alphabet), model.substitution_model(alphabet)
         lengths = np.array([0.0, *tree.labels[1:]])
         transducers = [indel.root(), *map(indel.branch, tree.labels[1:])]
@@ -73,7 +73,7 @@ class Moves:
         activity = (1.5 * lengths).clip(0.03, 1)
         mixture = Mixture.of(substitution, lengths)
         terms = terms_of(indel, lengths[1:])
-        return ChainModel(shapes, weights, terms, mixture, profile_table(alphabet), activity)
+        return ChainModel(shapes, weights, terms, mixture, self._leaves.spelling.profiles, activity)
 
 
 class Sampler:

@@ -50,7 +50,7 @@ class Grounds(NamedTuple):
             )
             return np.asarray(total / (count + 1))
 
-        letters = seen.cells.letters | 32
+        letters = self.result.history.spelling.codes[seen.cells.letters]
         differs = (letters[steps.lower] != letters[steps.upper]) | (steps.kinds != MATCH)
         yield "given", log_odds(np.array([event.probability for event in self.result.events]))
         yield "protein", np.full(len(nodes), self._is_protein)

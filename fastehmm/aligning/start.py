@@ -12,7 +12,6 @@ from ..fitting.start import starting_model, with_gamma_if_plain
 from ..fitting.tree_check import Checked, checked_lengths
 from ..history.observed import FIRST_GUESS, Observed
 from ..history.options import Options
-from ..history.rows import Rows
 from ..models.alphabets import DNA
 from ..models.geometric import Affine
 from ..models.lengths import branch_lengths, with_lengths
@@ -54,8 +53,9 @@ def progressive_start(user: Leaves, given: Parameters, options: Options, estimat
     if estimate:
         from ..trees.joining import tree_from_sequences
 
-        texts = {user.key(n): user.letters[n].tobytes().decode() for n in user.in_order()}
-        rough = user.on(tree_from_sequences(texts, user.alphabet))
+        seen = user.for_pairs()
+        texts = {user.key(n): seen.spelling.row(seen.letters[n]) for n in user.in_order()}
+        rough = user.on(tree_from_sequences(texts, seen.alphabet))
         columns = progressive_start(rough, given, Options(keep_lengths=True), False).columns
         user = user.on(_estimated_tree(user, columns, given))
         options = replace(options, keep_lengths=True)
@@ -77,8 +77,8 @@ def _estimated_tree(user: Leaves, columns: Columns, given: Parameters) -> Tree:
     """Joined under the first model, again under one fitted on that tree, and then revised."""
     from ..trees.joining import tree_from_alignment
 
-    rows = Rows(user.tree, user.aligned(columns).known).leaves()
-    aligned = {key: rows[key].replace("?", "-") for key in map(user.key, user.in_order())}
+    cells = user.aligned(columns).known
+    aligned = {user.key(n): user.spelling.row(cells.spelt(n)) for n in user.in_order()}
     model = starting_model(given, user.alphabet, user.mean_length)
     rough = tree_from_alignment(aligned, model.substitution_model(user.alphabet))
     fitted = _fitted_substitutions(user.on(rough).aligned(columns), given)

@@ -90,7 +90,7 @@ cdef Py_ssize_t list_stretches(Row above, Row own, Stretch* found) noexcept nogi
 
 
 cdef inline uint8_t status_of(uint8_t letter) noexcept nogil:
-    return OPEN if letter & IN_DOUBT else PRESENT
+    return OPEN if letter == IN_DOUBT else PRESENT
 
 
 cdef inline bint are_matches(
@@ -98,8 +98,8 @@ cdef inline bint are_matches(
 ) noexcept nogil:
     cdef Py_ssize_t k
     cdef int32_t apart = 0
-    cdef uint8_t letters = 0
+    cdef uint8_t doubts = 0
     for k in range(size):
         apart |= above.columns[i + k] ^ own.columns[j + k]
-        letters |= above.letters[i + k] | own.letters[j + k]
-    return not (apart | letters & IN_DOUBT)
+        doubts |= (above.letters[i + k] == IN_DOUBT) | (own.letters[j + k] == IN_DOUBT)
+    return not (apart | doubts)

@@ -78,7 +78,7 @@ def residues_and_marks(
         is_pattern = has_stops and is_inner and not text.strip("*-?")
         patterns += [n] * is_pattern
         kinds = _STOPPING if has_stops and not is_pattern else _PLAIN
-        texts[n], has_row[n] = (text.encode("ascii", "replace"), repeats, kinds), True
+        texts[n], has_row[n] = (text.encode("latin-1", "replace"), repeats, kinds), True
     residues, marks = (
         _runs.cells_of([(text, repeats, kinds[k]) for text, repeats, kinds in texts], width)
         for k in (0, 1)

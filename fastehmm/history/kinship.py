@@ -10,7 +10,7 @@ from ..ehmm.arrays import Booleans, Floats, Integers
 from ..errors import listed
 from ..models.alphabets import PROTEIN
 from ..models.matrices import lg
-from .observed import Observed, profile_table
+from .observed import Observed
 
 _FEWEST_RESIDUES = 50  # a shorter row may be related, and not show it
 _CLOSE = 0.5  # the identity, above that of chance, which needs no more looking into
@@ -54,14 +54,11 @@ class _Rows:
 
     def __init__(self, observed: Observed) -> None:
         self._observed, self._size = observed, len(observed.alphabet)
-        table = profile_table(observed.alphabet)
-        self._codes = np.where(table.sum(axis=1) == 1, table.argmax(axis=1), self._size)
-        self._codes = self._codes.astype(np.uint8)
         self._chance = 1 / self._size
 
     def _residues(self, n: int) -> tuple[Integers, Integers]:
         columns, letters = self._observed.known.row(n)
-        return columns, self._codes[letters].astype(np.intp)
+        return columns, self._observed.spelling.indices[letters]
 
     def suspects(self) -> Iterator[tuple[int, list[int]]]:
         """The leaves that are close to neither neighbour in the tree's order."""

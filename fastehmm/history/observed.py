@@ -1,14 +1,13 @@
 """An alignment on a tree, as the cells that the kernels read."""
 
-from collections.abc import Mapping
 from copy import copy
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
 from ..ehmm import Tree
-from ..ehmm.arrays import Booleans, Floats, Integers, read_only
-from ..errors import InputError, ModelError
+from ..ehmm.arrays import Booleans, Floats, Integers
+from ..errors import InputError
 from ..models.alphabets import Alphabet
 from ..models.lengths import branch_lengths, with_lengths
 from ..system.limits import require_memory
@@ -16,9 +15,10 @@ from . import _lineages
 from ._cells import Cells
 from ._paths import Paths
 from .gapped import residues_and_marks
-from .rows import MISSING, with_unique_names
+from .lettering import TokenRows, lettered
+from .rows import with_unique_names
+from .spelling import MISSING, Spelling
 
-MOST_SYMBOLS = 64
 FIRST_GUESS = 0.1  # at a length that is missing, and is to be fitted
 BYTES_A_CELL = 5
 _COPIES = 2  # of the cells, at the most
@@ -38,12 +38,13 @@ class Observed:
     def __init__(
         self,
         tree: Tree,
-        alphabet: Alphabet,
+        spelling: Spelling,
         residues: Cells,
         has_row: Booleans,
         marks: Cells | None = None,
     ) -> None:
-        self.tree, self.alphabet, self.has_row = tree, alphabet, has_row
+        self.tree, self.has_row = tree, has_row
+        self.spelling, self.alphabet = spelling, spelling.alphabet
         self.width, nothing = residues.width, np.empty(0, np.uint8)
         self.marks = marks or Cells.at(nothing, nothing, nothing, residues.shape)
         if not len(tree) == residues.nodes == len(has_row) or self.marks.shape != residues.shape:
@@ -75,10 +76,11 @@ class Observed:
             )
 
     @classmethod
-    def from_rows(cls, tree: Tree, alphabet: Alphabet, rows: Mapping[int, str]) -> Observed:
+    def from_rows(cls, tree: Tree, alphabet: Alphabet, rows: TokenRows) -> Observed:
         """`rows` are checked already, as `read_family` does."""
-        check_alphabet(alphabet)
-        return cls(tree, alphabet, *residues_and_marks(tree, rows, has_stops="*" not in alphabet))
+        spelling, texts = lettered(tree, alphabet, rows, aligned=True)
+        has_stops = not (spelling.is_plain and "*" in alphabet)
+        return cls(tree, spelling, *residues_and_marks(tree, texts, has_stops))
 
     def leave_out(self, missing: Integers, flanks: tuple[int, int]) -> None:
         """In a flank, only the nodes between residues have one."""
@@ -101,7 +103,7 @@ class Observed:
         kept = np.zeros(self.width, bool)
         kept[self.core.start : self.core.stop : step] = True
         known, marks = self.known.in_columns(kept), self.marks.in_columns(kept)
-        sample = Observed(self.tree, self.alphabet, known, self.has_row, marks)
+        sample = Observed(self.tree, self.spelling, known, self.has_row, marks)
         return sample.with_lengths(self.lengths)
 
     def name(self, n: int) -> str | None:
@@ -166,21 +168,3 @@ class Observed:
     def mean_length(self) -> float:
         """Of the leaves."""
         return int(self.known.sizes[self.is_leaf].sum()) / len(self.tree.leaves)
-
-
-def check_alphabet(alphabet: Alphabet) -> None:
-    plain = all(len(code) == 1 and code.isascii() and code not in "-?" for code in alphabet.codes)
-    if not plain or len(alphabet) > MOST_SYMBOLS:
-        raise ModelError(
-            f"whole families need an alphabet of at most {MOST_SYMBOLS} symbols, "
-            "each one ASCII character other than - and ?"
-        )
-
-
-@lru_cache(8)
-def profile_table(alphabet: Alphabet) -> Floats:
-    """The symbols that each byte allows. One that is no residue allows all."""
-    table = np.ones((256, len(alphabet)))
-    letters = [chr(byte) for byte in range(128) if chr(byte) in alphabet]
-    table[list(map(ord, letters))] = alphabet.profiles[alphabet.encode(letters)]
-    return read_only(table)

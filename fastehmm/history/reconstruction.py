@@ -1,6 +1,7 @@
 """Ancestors, events and their probabilities for a fixed alignment."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -40,14 +41,14 @@ def reconstruct(observed: Observed, model: Parameters, options: Options) -> Reco
 
     substitution, symbols = model.substitution_model(observed.alphabet), _symbols(observed)
     cells, posteriors, residues = _chosen(observed, patterns, substitution, symbols)
-    history = Rows(tree, cells)
+    history = Rows(tree, cells, observed.spelling)
     report(0.9)
 
     drawn: list[Rows] = []
     for pattern, for_residues in zip(patterns.drawn, seeds[1::2], strict=True):
         cells = _filled(observed, _keys(pattern))
         draw_letters(observed, cells, substitution, symbols, for_residues)
-        drawn.append(Rows(tree, cells))
+        drawn.append(Rows(tree, cells, observed.spelling))
         report(0.9 + 0.1 * len(drawn) / samples)
     return Reconstruction(
         history=history,
@@ -94,19 +95,23 @@ def _patterns(
 
 
 def draw_letters(
-    observed: Observed, cells: Cells, substitution: SubstitutionModel, symbols: str, seed: int
+    observed: Observed,
+    cells: Cells,
+    substitution: SubstitutionModel,
+    symbols: Sequence[str],
+    seed: int,
 ) -> None:
     """Spells the ancestors' unknown residues in `cells`, from one joint draw."""
-    Residues(observed).pruner(substitution, cells).draw(symbols.encode(), seed)
+    letters = observed.spelling.letters_of(symbols)
+    Residues(observed).pruner(substitution, cells).draw(letters, seed)
 
 
-def _symbols(observed: Observed) -> str:
-    symbols = "".join(observed.alphabet.symbols)
+def _symbols(observed: Observed) -> Sequence[str]:
     if observed.alphabet == DNA:
         rows = [observed.known.row(n)[1] | 32 for n in observed.tree.leaves[:100]]
         uracils, thymines = (sum(np.count_nonzero(row == b) for row in rows) for b in b"ut")
-        return symbols.replace("T", "U") if uracils > thymines else symbols
-    return symbols
+        return observed.spelling.symbols(is_rna=bool(uracils > thymines))
+    return observed.spelling.symbols()
 
 
 def _keys(cells: Cells) -> Integers:
@@ -129,7 +134,7 @@ def _filled(observed: Observed, keys: Integers) -> Cells:
 
 
 def _chosen(
-    observed: Observed, patterns: _Patterns, substitution: SubstitutionModel, symbols: str
+    observed: Observed, patterns: _Patterns, substitution: SubstitutionModel, symbols: Sequence[str]
 ) -> tuple[Cells, CellPosteriors, float]:
     """The best history's cells, their posteriors, and the residues' log likelihood."""
     # Cells that the best history leaves empty have residue posteriors too.
@@ -158,7 +163,7 @@ def _chosen(
     places[doubted] = 1
     pruner = Residues(observed).pruner(substitution, cells)
     logs, residues = pruner.choose(
-        symbols.encode(),
+        observed.spelling.letters_of(symbols),
         starts=starts,
         places=places,
         certainty=math.inf if is_full else _CERTAINTY,

@@ -14,7 +14,7 @@ from ._cells import Cells
 from ._residues import Pruner
 from .branches import NO_WEIGHT
 from .gaps import ImpossibleError
-from .observed import Observed, profile_table
+from .observed import Observed
 
 
 def check_equilibrium(model: SubstitutionModel) -> None:
@@ -46,7 +46,7 @@ def pooled_slopes(
 
 class Residues:
     def __init__(self, observed: Observed) -> None:
-        self._observed, self._profiles = observed, profile_table(observed.alphabet)
+        self._observed, self._profiles = observed, observed.spelling.profiles
 
     def pruner(self, model: SubstitutionModel, present: Cells | None = None) -> Pruner:
         return self.pruner_of(self._mixture(model, self._observed.lengths), present)

@@ -162,7 +162,7 @@ class Simulation:
 class Reconstruction:
     history: Rows
     alphabet: Alphabet
-    symbols: str
+    symbols: Sequence[str]
     """The alphabet's plain symbols as the ancestors spell them: U for T in RNA."""
     model: Parameters
     estimates: Mapping[str, Estimate]

@@ -7,9 +7,8 @@ import numpy as np
 
 from ..ehmm import Tree
 from ..ehmm.arrays import Bytes, Integers
-from ..errors import ModelError, brief, check_counts
+from ..errors import ModelError, check_counts
 from ..inference._order import column_order
-from ..models.alphabets import Alphabet
 from ..models.indels import IndelModel, checked_transducer
 from ..models.lengths import branch_lengths, locate_branch
 from ..models.parameters import Parameters
@@ -19,7 +18,8 @@ from ._cells import Cells
 from ._draw import PathSampler, draw_from_rows
 from .observed import BYTES_A_CELL
 from .results import Simulation
-from .rows import GAP, MISSING, Rows, with_unique_names
+from .rows import Rows, with_unique_names
+from .spelling import Spelling
 
 _MATCH, _DELETE, _INSERT = b"MDI"
 _BYTES_A_STEP = 10  # its letter twice, its column, and the stack that finds the columns
@@ -46,25 +46,15 @@ def simulate(
     alphabet = model.implied_alphabet()
     model = model.completed(alphabet) if length is None else model.completed(alphabet, length)
     indel, substitution = model.indel_model(alphabet), model.substitution_model(alphabet)
-    spelling, lengths = _spelling(alphabet, model.is_rna), branch_lengths(tree)
+    spelling, lengths = Spelling.of(alphabet, model.is_rna), branch_lengths(tree)
+    letters = np.frombuffer(spelling.letters_of(spelling.symbols(model.is_rna)), np.uint8)
 
     streams = np.random.SeedSequence(int(seed)).generate_state(3 * len(tree) + 1, np.uint64)
     unused = iter(streams.tolist())
     paths, notes = _draw_paths(tree, lengths, indel, length, unused)
-    cells = _draw_letters(tree, lengths, substitution, spelling, paths, unused)
-    history = Rows(with_unique_names(tree), cells)
+    cells = _draw_letters(tree, lengths, substitution, letters, paths, unused)
+    history = Rows(with_unique_names(tree), cells, spelling)
     return Simulation(history, alphabet, model, int(seed), tree.names, notes)
-
-
-def _spelling(alphabet: Alphabet, is_rna: bool) -> Bytes:
-    for symbol in alphabet.symbols:
-        if len(symbol) > 1 or not "!" <= symbol <= "~" or ord(symbol) in (GAP, MISSING):
-            raise ModelError(
-                f"the symbol {brief(symbol)} cannot stand in an alignment's row: each must be one "
-                "printable ASCII character, and neither - nor ?"
-            )
-    text = "".join(alphabet.symbols)
-    return np.frombuffer((text.replace("T", "U") if is_rna else text).encode(), np.uint8)
 
 
 def _require_room(tree: Tree, columns: int, steps: int, what: str) -> None:
@@ -130,7 +120,7 @@ def _draw_letters(
     columns, width = column_order(np.array(tree.parents, np.intp), steps, starts)
     size, equal = len(spelling), np.ones((1, len(substitution.rates)))
     categories = draw_from_rows(equal, np.zeros(width, np.intp), next(streams))
-    symbol_of = np.zeros(128, np.intp)
+    symbol_of = np.zeros(256, np.intp)
     symbol_of[spelling] = range(size)
     equilibrium = substitution.frequencies[None]
 

@@ -5,6 +5,7 @@ from ..ehmm.arrays import Bytes, Integers
 
 def posterior_lines(
     node: bytes,
+    tokens: list[bytes],
     letters: Bytes,
     columns: Integers,
     places: NDArray[np.int32],

@@ -33,29 +33,41 @@ spell_probabilities()
 
 
 def posterior_lines(
-    bytes node, const uint8_t[::1] letters, const int32_t[::1] columns,
+    bytes node, list tokens, const uint8_t[::1] letters, const int32_t[::1] columns,
     const int32_t[::1] places, const float[::1] presence, const float[:, ::1] residues,
 ):
-    """A line for each of `columns`. The arrays are as `cells_by_node` checked them."""
+    """A line for each of `columns`. The arrays are as `cells_by_node` checked them.
+
+    `tokens` has the text of each letter.
+    """
+    cdef const char* text_of[256]
+    cdef Py_ssize_t size_of[256]
+    cdef Py_ssize_t letter, widest = 0
+    cdef bytes token
+    for letter in range(256):
+        token = tokens[letter]
+        text_of[letter], size_of[letter] = token, len(token)
+        widest = max(widest, size_of[letter])
     cdef Py_ssize_t i, s, symbols = residues.shape[1], width = len(node)
     cdef const char* name = node
     cdef bytes all_zero = b"\t0" * symbols
     cdef const char* zeros = all_zero
-    cdef Py_ssize_t longest = width + MOST_DIGITS + 4 + SLOT * (symbols + 1)
+    cdef Py_ssize_t longest = width + MOST_DIGITS + 3 + widest + SLOT * (symbols + 1)
     cdef char* start = <char*>PyMem_Malloc(longest * columns.shape[0])
     cdef char* end = start
     if start == NULL:
         raise MemoryError
     with nogil:
-        # A line is: node, column from 1, presence, letter, then each symbol's probability.
+        # A line is: node, column from 1, presence, token, then each symbol's probability.
         # Invariant: `longest` bytes are free for each line to come, as whole slots are copied.
         for i in range(columns.shape[0]):
             memcpy(end, name, width)
             end[width] = b"\t"
             end = put_number(end + width + 1, <unsigned int>columns[i] + 1)
             end = put_probability(end, presence[places[i]])
-            end[0], end[1] = c"\t", letters[i]
-            end += 2
+            end[0], letter = c"\t", letters[i]
+            memcpy(end + 1, text_of[letter], size_of[letter])
+            end += 1 + size_of[letter]
             if places[i] < symbols:  # a certain symbol
                 memcpy(end, zeros, 2 * symbols)
                 end[2 * places[i] + 1] = b"1"

@@ -18,7 +18,7 @@ def write_fasta(rows: Rows, nodes: Iterable[int], file: BinaryIO) -> None:
         name = rows.names[n]
         if "\n" in name or "\r" in name:
             raise InputError(f"the name {brief(name)} has a line break, which FASTA cannot hold")
-        file.writelines((b">%b\n" % name.encode(), rows.cells.spelt(n), b"\n"))
+        file.writelines((b">%b\n" % name.encode(), rows.text(n).encode(), b"\n"))
 
 
 def write_events(result: Reconstruction, file: BinaryIO) -> None:
@@ -33,7 +33,7 @@ def write_events(result: Reconstruction, file: BinaryIO) -> None:
         nearby = "" if event.nearby is None else _decimals(event.nearby)
         n = history.nodes[node]
         holder = n if kind == "insertion" else history.tree.parents[n]
-        residues = history.cells.between(holder, first, last + 1).translate(None, b"-?").decode()
+        residues = history.between(holder, first, last + 1)
         file.write(
             f"{names[n]}\t{parents[n]}\t{kind}\t{first + 1}\t{last + 1}\t{length}\t"
             f"{_decimals(probability)}\t{field(residues)}{f'\t{nearby}' * has_nearby}\n".encode()
@@ -43,6 +43,8 @@ def write_events(result: Reconstruction, file: BinaryIO) -> None:
 def write_posteriors(result: Reconstruction, file: BinaryIO) -> None:
     header = ["node", "column", "present", "residue", *map(field, result.symbols)]
     file.write("\t".join(header).encode() + b"\n")
+    spelling = result.history.spelling
+    tokens = [(t if spelling.is_plain else field(t)).encode() for t in spelling.tokens.tolist()]
     for name, cells in zip(result.history, cells_by_node(result), strict=True):
         if cells is None:
             continue
@@ -50,7 +52,7 @@ def write_posteriors(result: Reconstruction, file: BinaryIO) -> None:
             piece = slice(start, start + _LINES_A_PIECE)
             entries = cells.letters[piece], cells.columns[piece], cells.places[piece]
             tables = cells.presence, cells.residues
-            file.write(posterior_lines(field(name).encode(), *entries, *tables))
+            file.write(posterior_lines(field(name).encode(), tokens, *entries, *tables))
 
 
 def write_columns(confidence: Confidence, file: BinaryIO) -> None:

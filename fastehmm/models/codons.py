@@ -1,6 +1,6 @@
 """The sense codons of NCBI's genetic codes, as alphabets."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import compress, product
 from numbers import Integral
@@ -15,7 +15,6 @@ from .alphabets import DNA, Alphabet
 
 STANDARD_CODE = 1
 BASES = 3  # in a codon
-STOP = "*"
 
 
 class Codons(Alphabet):
@@ -36,6 +35,7 @@ class Codons(Alphabet):
     """In codes 27, 28 and 31 these are sense codons too."""
     bases: Integers
     """Symbols × 3: indices into ACGT."""
+    _stop_codes: frozenset[str]
 
     def __init__(self, genetic_code: int = STANDARD_CODE) -> None:
         meanings, stops = _ncbi_table(genetic_code)
@@ -55,12 +55,24 @@ class Codons(Alphabet):
             amino_acids="".join(map(meanings.__getitem__, symbols)),
             stops=tuple(sorted(stops)),
             bases=read_only(bases),
+            _stop_codes=frozenset(stops) | set(compress(triplets, ~allowed.any(axis=1))),
             _rows={code: row for row, code in enumerate(codes)},
             _row_of_code_point=None,
         )
 
     def encode(self, sequence: str | Iterable[str], name: str | None = None) -> NDArray[np.int32]:
         return super().encode(triplets(sequence) if isinstance(sequence, str) else sequence, name)
+
+    def is_stop(self, codon: str) -> bool:
+        """Whatever its ambiguous bases are."""
+        return self._key(codon) in self._stop_codes
+
+    def final_stops(self, row: Sequence[str] | NDArray[np.str_]) -> int:
+        """How many codons end a gene: its stops, and after them any partial codon."""
+        whole = end = len(row) - bool(len(row) and "-" in row[-1])
+        while end and self.is_stop(row[end - 1]):
+            end -= 1
+        return len(row) - end if end < whole else 0
 
     def _key(self, token: str) -> str:
         return token.upper().replace("U", "T").replace("?", "N")

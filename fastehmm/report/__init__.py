@@ -48,7 +48,7 @@ def _embed(name: str, pieces: Iterable[bytes], file: BinaryIO) -> None:
 
 def _packed_rows(result: Reconstruction, sizes: list[int]) -> Iterator[bytes]:
     """Each node's letters and then its posteriors, whose sizes are added to `sizes`."""
-    symbols, whole = result.symbols.encode(), range(result.history.width)
+    symbols, whole = result.history.spelling.letters_of(result.symbols), range(result.history.width)
     for n, (name, cells) in enumerate(zip(result.history, cells_by_node(result), strict=True)):
         letters = pack_letters(result.history.cells, n, result.extents.get(name, whole))
         posteriors = pack_cells(symbols, *cells) if cells else b""

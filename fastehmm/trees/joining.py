@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
+from itertools import compress
 
 import numpy as np
 
 from ..ehmm import Tree
-from ..ehmm.arrays import Floats, Integers
+from ..ehmm.arrays import Booleans, Floats, Integers
 from ..errors import InputError, MissingExtraError, TooLargeError, brief
 from ..models.alphabets import Alphabet
 from ..models.lengths import least_resolved
@@ -21,7 +22,7 @@ _FEW_LEAVES = 100
 _WAY_OUT = "Give a tree with --tree"
 
 
-def tree_from_sequences(sequences: Mapping[str, str], alphabet: Alphabet) -> Tree:
+def tree_from_sequences(sequences: Mapping[str, Sequence[str]], alphabet: Alphabet) -> Tree:
     """A rough tree for unaligned sequences, from the words that they share."""
     residues = sum(map(len, sequences.values()))
     check_tree_size(len(sequences), residues, 96 * residues)
@@ -31,7 +32,7 @@ def tree_from_sequences(sequences: Mapping[str, str], alphabet: Alphabet) -> Tre
     )
 
 
-def tree_from_alignment(rows: Mapping[str, str], substitution: SubstitutionModel) -> Tree:
+def tree_from_alignment(rows: Mapping[str, Sequence[str]], substitution: SubstitutionModel) -> Tree:
     """A tree from each pair's likeliest distance. Gaps and ambiguity codes are left out.
 
     >>> from fastehmm import jc69
@@ -48,13 +49,21 @@ def tree_from_alignment(rows: Mapping[str, str], substitution: SubstitutionModel
             raise InputError(
                 f"the row {brief(name)} has {len(row):,} columns, and another {width:,}"
             )
-        letters = np.frombuffer(row.encode("utf-32-le", "surrogatepass"), "<u4")
-        known = (letters != ord("-")) & (letters != ord("?"))
-        symbols[n, known] = _plain(alphabet, row.replace("-", "").replace("?", ""), name)
+        known, residues_only = _without_gaps(row)
+        symbols[n, known] = _plain(alphabet, residues_only, name)
     return _joined(list(rows), likeliest_distances(symbols, substitution), residues / len(rows))
 
 
-def _plain(alphabet: Alphabet, sequence: str, name: str) -> Integers:
+def _without_gaps(row: Sequence[str]) -> tuple[Booleans, Sequence[str]]:
+    """Where the row has a residue, and those residues."""
+    if not isinstance(row, str):
+        known = np.array([token not in ("-", "?") for token in row], bool)
+        return known, list(compress(row, known))
+    letters = np.frombuffer(row.encode("utf-32-le", "surrogatepass"), "<u4")
+    return (letters != ord("-")) & (letters != ord("?")), row.replace("-", "").replace("?", "")
+
+
+def _plain(alphabet: Alphabet, sequence: Sequence[str], name: str) -> Integers:
     return np.minimum(alphabet.encode(sequence, name), len(alphabet))
 
 

@@ -14,7 +14,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..ehmm.arrays import Bytes, Floats, Integers
-from ..history.observed import profile_table
 from ..models.substitution import SubstitutionModel
 from ..pruning import _batches
 from ._branch import Curve
@@ -44,6 +43,7 @@ class Messages:
         neighbours: Neighbours,
         rows: Sequence[tuple[Integers, Bytes]],
         model: SubstitutionModel,
+        profiles: Floats,
     ) -> None:
         self.neighbours, self._model = neighbours, _reversible(model)
         classes, frequencies = len(model.rates), self._model.frequencies
@@ -56,7 +56,7 @@ class Messages:
 
         self._residues = np.bincount(np.concatenate([columns for columns, _ in rows]))
         letters = np.unique(np.concatenate([letters for _, letters in rows]))
-        self._profiles = profile_table(model.alphabet)[letters, None].repeat(classes, axis=1)
+        self._profiles = profiles[letters, None].repeat(classes, axis=1)
         self._rows = [
             (columns[shared], letters.searchsorted(own[shared]).astype(np.uint8))
             for columns, own in rows

@@ -3,7 +3,7 @@
 from collections.abc import Container
 
 from ..ehmm import Tree
-from ..history.observed import Observed, profile_table
+from ..history.observed import Observed
 from ..models.lengths import least_resolved
 from ..models.substitution import SubstitutionModel
 from ..system.limits import require_memory
@@ -46,13 +46,14 @@ class Search:
             f"Revising a tree of {len(observed.tree):,} nodes",
             "Give a tree with --tree",
         )
-        is_telling = ~profile_table(observed.alphabet).all(axis=1)
+        is_telling = ~observed.spelling.profiles.all(axis=1)
         rows = [
             (columns[is_telling[letters]], letters[is_telling[letters]])
             for columns, letters in map(observed.known.row, observed.tree.leaves)
         ]
         self.neighbours: Neighbours = unrooted(observed.tree, observed.lengths)
-        self._messages, self._shortest = Messages(self.neighbours, rows, model), shortest
+        self._messages = Messages(self.neighbours, rows, model, observed.spelling.profiles)
+        self._shortest = shortest
 
     def sweep(self, nodes: Container[int]) -> set[int]:
         """Improves each branch at those nodes. Returns the ends of those that gained much.

@@ -179,7 +179,7 @@ ENDLESS = Transducer("SEWI", [[0, 0, 1, 1], [0, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1
         ({"indel": Custom(ENDLESS)}, "branch to 'a': its insertions never end"),
         ({"indel": Custom(geometric_root(1))}, "no path that absorbs 5 residues"),
         ({"indel": Custom(None)}, "not a Transducer"),
-        ({"subst": jc69(Alphabet(["ab", "c"]))}, "the symbol 'ab'"),
+        ({"subst": jc69(Alphabet(["-", "c"]))}, "cannot have '-'"),
         ({"gamma": "fit"}, "give a number"),
     ],
 )

@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 from fastehmm import DNA, Parameters, jc69, simulate
 from fastehmm.ehmm.arrays import log_of
 from fastehmm.history._residues import Pruner
-from fastehmm.history.observed import Observed, profile_table
+from fastehmm.history.observed import Observed
 from fastehmm.pruning import _batches as batches
 from fastehmm.pruning.mixture import Mixture
 from fastehmm.testing.cases import random_parents
@@ -118,7 +118,7 @@ def test_clades_that_take_turns_give_the_same(seed):
     for turns in False, True:
         seen = Observed.from_rows(tree, DNA, rows)
         starts = np.append(0, np.cumsum(seen.known.sizes * ~seen.is_leaf))
-        places, profiles = np.zeros(starts[-1], np.int32), profile_table(DNA)
+        places, profiles = np.zeros(starts[-1], np.int32), seen.spelling.profiles
         pruner = Pruner(
             parents=seen.parents,
             present=seen.known,

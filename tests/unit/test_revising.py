@@ -12,6 +12,7 @@ from fastehmm import DNA, SubstitutionModel, TooLargeError, hky, jc69, lg, parse
 from fastehmm.aligning import aligner
 from fastehmm.history.observed import Observed
 from fastehmm.history.residues import Residues
+from fastehmm.history.spelling import Spelling
 from fastehmm.models.parameters import Parameters
 from fastehmm.trees._branch import Curve
 from fastehmm.trees.messages import Messages
@@ -131,7 +132,8 @@ def test_messages_have_only_the_columns_that_cross_their_branch():
         np.array([0, 1 + n // 2, 4 + n // 2, *range(10 + 9 * n, 19 + 9 * n)]) for n in range(6)
     ]
     rows = [(own, np.full(len(own), ord("A"), np.uint8)) for own in columns]
-    here, there = Messages(unrooted(tree, np.ones(len(tree))), rows, jc69()).around(6, 7)
+    profiles = Spelling.of(DNA).profiles
+    here, there = Messages(unrooted(tree, np.ones(len(tree))), rows, jc69(), profiles).around(6, 7)
     assert [part.columns.tolist() for part in here.values()] == [[0, 1, 4]] * 2
     assert [part.columns.tolist() for part in there.values()] == [[0]] * 2
 

@@ -1,0 +1,1 @@
+"""Coding DNA: finding the reading frames, and translating a history."""
