@@ -12,9 +12,10 @@ from ..errors import InputError, brief, listed
 from ..history.gapped import Gapped, GappedRows
 from ..models.alphabets import Alphabet, guess_alphabet
 from ..models.lengths import saturation_notes
-from .sequences import Record, SequenceFile, check_widths, read_sequences
+from .sequences import Record, SequenceFile, read_sequences
+from .sequences.shorthand import spelt_out
 from .text import BOTH_FROM_STANDARD_INPUT, FilePath, describe_path
-from .trees import parse_tree, read_tree
+from .trees import parse_tree, read_tree, without_marks
 
 _GAPS = "-.~"
 _STOP = "*"
@@ -38,7 +39,7 @@ def read_family(
     prune: bool = False,
     aligned: bool = False,
 ) -> Family:
-    """Read sequences and their tree; without `tree_path`, the one in a Stockholm file.
+    """Read sequences and their tree; without `tree_path`, the one in their file.
 
     The alphabet is guessed unless given. `prune` drops the leaves that have no record.
     Gaps are stripped unless `aligned`. Branch lengths are left for `branch_lengths` to check.
@@ -56,7 +57,7 @@ def read_family(
 def own_tree(contents: SequenceFile, source: str) -> Tree:
     if contents.tree_text is None:
         raise InputError(f"{source} holds no tree: pass one with --tree")
-    return parse_tree(contents.tree_text, f"the #=GF NH tree of {source}")
+    return parse_tree(contents.tree_text, f"the tree in {source}")
 
 
 def star_tree(contents: SequenceFile) -> Tree:
@@ -77,9 +78,11 @@ def family_of(
     aligned: bool,
 ) -> Family:
     """As `read_family`, from what has been read. `source` names it in messages."""
-    if alphabet is None:
-        alphabet = guess_alphabet(record.gapped.text for record in contents.records)
+    tree = without_marks(tree, contents.names())
     try:
+        contents = spelt_out(contents, alphabet, aligned)
+        if alphabet is None:
+            alphabet = guess_alphabet(record.gapped.text for record in contents.records)
         records = _match(contents.records, tree)
         absent = _leaves_without_records(tree, records, prune)
         if absent:
@@ -87,12 +90,11 @@ def family_of(
             tree = prune_tree(tree, records)
             records = {new: records[old] for new, old in renumbered if old in records}
         records = dict(sorted(records.items()))
-        if aligned:
-            check_widths((record.header, record.gapped.width) for record in contents.records)
         texts = {n: _row(records[n], tree, n, alphabet, aligned) for n in records}
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
-    notes = [f"pruned the leaves without a sequence: {listed(absent)}"] if absent else []
+    notes = list(contents.notes)
+    notes += [f"pruned the leaves without a sequence: {listed(absent)}"] if absent else []
     if not aligned:
         notes += _gap_notes(records, alphabet)
     notes += _sequence_notes(tree, texts)

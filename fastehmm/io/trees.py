@@ -4,17 +4,19 @@ DendroPy splits the text into words, quoted names and comments. The nodes are as
 because its tree builder recurses, and reads the leaf `chr2:10:0.25` as `chr2` without complaint.
 """
 
-import io
 import math
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Set
+from itertools import islice, takewhile
 
 from ..ehmm.tree import Tree
 from ..errors import TreeError, brief
+from .formats import SEQUENCE_FORMATS, Format, format_of
 from .text import FilePath, describe_path, read_text
+from .tokens import Token, statements
 
-_NEXUS_HEADER = re.compile(r"\s*#nexus", re.IGNORECASE)
+# PAML's marks for a branch, a clade and an age, as in `#1`, and HyPhy's tags, as in `{Test}`.
+_MARKS = r"(?:[#$@] ?\d[\d.]*|\{[^{}]*\}| )+"
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 
 
@@ -31,8 +33,17 @@ def parse_tree(text: str, source: str = "tree") -> Tree:
     """
     if not isinstance(text, str):
         raise TreeError(f"{source} must be Newick or Nexus text, not {brief(text)}")
+    found, start = format_of(text)
+    if found in SEQUENCE_FORMATS:
+        raise TreeError(
+            f"{source} holds {found.value} sequences, not a tree; are the arguments swapped?"
+        )
+    if found not in (Format.NEWICK, Format.NEXUS, None):
+        raise TreeError(f"{source} is {found.value}, which is not read; give the tree as Newick")
+    if found is not None:  # Comment lines go, and places in messages stay right.
+        text = re.sub(r".", " ", text[:start]) + text[start:]
     try:
-        trees = _nexus_trees(text) if _NEXUS_HEADER.match(text) else _newick_trees(text)
+        trees = _nexus_trees(text) if found is Format.NEXUS else _newick_trees(text)
         first, second = next(trees, None), next(trees, None)
         if second is not None:
             raise _several_trees(second[0][0])
@@ -43,56 +54,37 @@ def parse_tree(text: str, source: str = "tree") -> Tree:
     raise TreeError(f"{source} holds no tree")
 
 
-class _Token(NamedTuple):
-    text: str
-    mark: str
-    """The text of a punctuation mark; empty for a word."""
-    line: int
-    column: int
+def without_marks(tree: Tree, names: Set[str]) -> Tree:
+    """Drop PAML's and HyPhy's marks from the nodes' names, but for a record's `names`.
 
-    def error(self, cause: str, branch: int | None = None) -> TreeError:
-        # After the first line, DendroPy counts the line end as a column.
-        column = self.column - (self.line > 1)
-        return TreeError(f"line {self.line}, column {column}: {cause}", branch)
+    Only the sequences can tell `wren#1`, a marked branch, from `lane_5#12`, a name.
+
+    >>> without_marks(parse_tree("(a{Test},b#2)#1;"), {"a", "b#2"}).names
+    (None, 'a', 'b#2')
+    """
+    plain = [
+        name if name is None or name.replace(" ", "_") in names else _unmarked(name) or None
+        for name in tree.names
+    ]
+    leaves = [plain[leaf] for leaf in tree.leaves]
+    if tuple(plain) == tree.names or len(set(leaves)) < len(leaves):
+        return tree
+    return Tree(tree.parents, tree.labels, plain)
 
 
-_UnparsedTree = tuple[list[_Token], dict[str, str]]
+_UnparsedTree = tuple[list[Token], dict[str, str]]
 """A tree's tokens, and the names that its leaf labels stand for."""
 
 
-def _tokens(text: str, marks: str) -> Iterator[_Token]:
-    from dendropy.dataio.nexusprocessing import NexusTokenizer
-
-    reader = NexusTokenizer(io.StringIO(text, newline=None), preserve_unquoted_underscores=True)
-    reader.captured_delimiters = delimiters = set(marks)
-    reader.quote_chars = set("'\"")
-    reader.capture_comments = False
-    try:
-        for word in reader:
-            mark = word if word in delimiters and not reader.is_token_quoted else ""
-            yield _Token(word, mark, reader.token_line_num, reader.token_column_num)
-        return
-    except reader.UnterminatedQuoteError:
-        cause = "the tree ends inside the quotation that opens here"
-    except RecursionError:
-        cause = "too many comments in a row"
-    raise _Token("", "", reader.token_line_num, reader.token_column_num).error(cause)
-
-
-def _statements(tokens: Iterator[_Token]) -> Iterator[list[_Token]]:
-    statement: list[_Token] = []
-    for token in tokens:
-        if token.mark != ";":
-            statement.append(token)
-        elif statement:
-            yield statement
-            statement = []
-    if statement:
-        yield statement
-
-
 def _newick_trees(text: str) -> Iterator[_UnparsedTree]:
-    for count, statement in enumerate(_statements(_tokens(text, "(),:;"))):
+    for count, statement in enumerate(statements(text, "(),:;")):
+        # PAML's and PHYLIP's files start by counting their trees, perhaps after their leaves.
+        counts = list(takewhile(lambda token: token.text.isdigit(), statement[:2]))
+        if counts and not count and [each.mark for each in statement[len(counts) :][:1]] == ["("]:
+            yield statement[len(counts) :], {}
+            if counts[-1].text == "1":
+                return  # Notes may follow.
+            continue
         first = statement[0]
         is_lone_leaf = count == 0 and [token.mark for token in statement] in ([""], ["", ":", ""])
         if first.mark != "(" and not is_lone_leaf:
@@ -104,7 +96,8 @@ def _newick_trees(text: str) -> Iterator[_UnparsedTree]:
 
 def _nexus_trees(text: str) -> Iterator[_UnparsedTree]:
     names: dict[str, str] = {}
-    for command, *rest in _statements(_tokens(text, "(),:;=")):
+    last: tuple[list[str], _UnparsedTree] | None = None
+    for command, *rest in statements(text, "(),:;="):
         keyword = command.text.lower()
         if keyword == "taxlabels":
             # A leaf may be given by its taxon's number, unless that is some taxon's name.
@@ -116,10 +109,19 @@ def _nexus_trees(text: str) -> Iterator[_UnparsedTree]:
             start = next((n for n, token in enumerate(rest, 1) if token.mark == "="), len(rest))
             if start == len(rest):
                 raise command.error("expected 'tree NAME = (...);'")
-            yield rest[start:], names
+            title, tree = [token.text for token in rest[:start]], (rest[start:], names)
+            # MrBayes writes its consensus twice under one name: with supports, then without.
+            if last is None or last[0] != title or _shape(last[1]) != _shape(tree):
+                yield tree
+            last = title, tree
 
 
-def _translation(tokens: list[_Token]) -> dict[str, str]:
+def _shape(unparsed: _UnparsedTree) -> object:
+    tree = _assemble(*unparsed)
+    return tree.parents, tree.labels, [tree.names[leaf] for leaf in tree.leaves]
+
+
+def _translation(tokens: list[Token]) -> dict[str, str]:
     for n, token in enumerate(tokens):
         if token.mark != ("," if n % 3 == 2 else ""):
             raise token.error(f"unexpected {brief(token.text)} in the tree's translate table")
@@ -131,7 +133,7 @@ def _translation(tokens: list[_Token]) -> dict[str, str]:
     return names
 
 
-def _assemble(tokens: list[_Token], translation: dict[str, str]) -> Tree:
+def _assemble(tokens: list[Token], translation: dict[str, str]) -> Tree:
     parents = [-1]
     names: dict[int, str] = {}
     lengths: dict[int, float] = {}
@@ -153,6 +155,8 @@ def _assemble(tokens: list[_Token], translation: dict[str, str]) -> Tree:
         elif token.mark == ":":
             lengths[node] = _length(tokens[position : position + 3], node, names.get(node))
             position += 1
+        elif not token.mark and (words := _mark_words(tokens, position, is_blank)):
+            position += words - 1
         elif token.mark or not is_blank:
             raise _misplaced(token, tokens[position - 1], node)
         elif is_leaf:
@@ -170,7 +174,28 @@ def _assemble(tokens: list[_Token], translation: dict[str, str]) -> Tree:
     return Tree(parents, map(lengths.get, nodes), map(names.get, nodes))
 
 
-def _length(from_colon: list[_Token], node: int, name: str | None) -> float:
+def _mark_words(tokens: list[Token], position: int, may_be_name: bool) -> int:
+    """How many words from here make a branch's mark. One that could be a name stays as one."""
+    if tokens[position].text[:1] not in ("#", "$", "@", "{"):
+        return 0
+    words = [token.text for token in takewhile(_is_word, tokens[position : position + 8])]
+    sizes = range(1 + may_be_name, len(words) + 1)
+    return next((n for n in sizes if re.fullmatch(_MARKS, " ".join(words[:n]))), 0)
+
+
+def _is_word(token: Token) -> bool:
+    return not token.mark
+
+
+def _unmarked(word: str) -> str:
+    """The word without the marks at its end."""
+    for start in islice(re.finditer(r"[#$@{]", word), 8):
+        if re.compile(_MARKS).fullmatch(word, start.start()):
+            return word[: start.start()]
+    return word
+
+
+def _length(from_colon: list[Token], node: int, name: str | None) -> float:
     if len(from_colon) == 1:
         raise _cut_short(from_colon[0])
     colon, value, *following = from_colon
@@ -178,13 +203,14 @@ def _length(from_colon: list[_Token], node: int, name: str | None) -> float:
         whole = f"{name or ''}:{value.text}"
         raise colon.error(f"two colons on one branch; if {brief(whole)} is a name, quote it", node)
     # The root's length is dropped, so it need not be finite.
-    if _NUMBER.fullmatch(value.text) and (node == 0 or math.isfinite(float(value.text))):
-        return float(value.text)
+    number = _NUMBER.fullmatch(value.text) or _NUMBER.fullmatch(_unmarked(value.text))
+    if number and (node == 0 or math.isfinite(float(number[0]))):
+        return float(number[0])
     owner = "" if name is None else f" of {brief(name)}"
     raise value.error(f"the branch length{owner} is {brief(value.text)}, not a finite number", node)
 
 
-def _misplaced(token: _Token, previous: _Token, node: int) -> TreeError:
+def _misplaced(token: Token, previous: Token, node: int) -> TreeError:
     if token.mark == "(" and node == 0:
         return _several_trees(token)
     if token.mark in (",", ")"):
@@ -196,9 +222,9 @@ def _misplaced(token: _Token, previous: _Token, node: int) -> TreeError:
     )
 
 
-def _cut_short(last: _Token) -> TreeError:
+def _cut_short(last: Token) -> TreeError:
     return last.error(f"the tree is cut short after {brief(last.text)}, or lacks a ')'")
 
 
-def _several_trees(start: _Token) -> TreeError:
+def _several_trees(start: Token) -> TreeError:
     return start.error("a second tree starts here; of several trees, pass only the one to use")

@@ -174,7 +174,7 @@ DNA = Alphabet(
         "V": "ACG",
         "N": "ACGT",
     },
-    aliases={"U": "T", "?": "N"},
+    aliases={"U": "T", "X": "N", "?": "N"},
     case_sensitive=False,
     name="DNA",
 )

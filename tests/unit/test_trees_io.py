@@ -84,7 +84,8 @@ def test_lone_leaf():
         ("(Homo sapiens:1,b:1);", "unexpected 'sapiens' after 'Homo'"),
         ("(a:1 b:1);", "unexpected 'b' after '1'"),
         ("((a,b)(c,d));", "unexpected '('"),
-        (">a\nACGT\n", "outside a Newick tree"),
+        ("a b\n", "outside a Newick tree"),
+        (">a\nACGT\n", "holds FASTA sequences, not a tree; are the arguments swapped?"),
         *[
             (f"(a:1,b:{length});", "the branch length of 'b'")
             for length in ["nan", "-inf", "1e999", "1_0", "x", ""]
