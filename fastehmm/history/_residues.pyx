@@ -105,6 +105,9 @@ cdef class Pruner:
     cdef const uint8_t[::1] spelling
     cdef uint64_t random
     cdef bint draws
+    cdef const int32_t[::1] asked  # for each cell of `present`: its row of `pair_symbols`, or -1
+    cdef const Py_ssize_t[:, ::1] pair_symbols
+    cdef double[:, ::1] pair_sums
 
     def __cinit__(self, *, parents, Cells present not None, profiles, mixture, turns=None):
         self.nodes, tables = len(parents), mixture.tables
@@ -136,6 +139,7 @@ cdef class Pruner:
         logged[parents[extreme]] = True
         self.tied, self.logged = tied.view(np.uint8), logged.view(np.uint8)
         self.by_table, self.origins, self.sent, self.spelling = None, None, None, None
+        self.asked = None
 
     cdef _find_clades(self, bint turns):
         cdef Py_ssize_t n, parent
@@ -213,6 +217,21 @@ cdef class Pruner:
         self._spell_with(symbols)
         self.draws, self.random = True, mixed(seed)
         self._sweep()
+
+    def pairs(self, cells, symbols):
+        """For ancestors' `cells` of `present`, each with two `symbols`: the posterior that its
+        parent's cell and it have those, and that they have the same one.
+        """
+        if symbols.shape != (len(cells), 2) or ((symbols < 0) | (symbols >= self.symbols)).any():
+            raise ValueError("each cell needs two of the model's symbols")
+        asked, sums = np.full(len(self.present.letters), -1, np.int32), np.zeros(symbols.shape)
+        asked[cells] = np.arange(len(cells))
+        self.asked, self.pair_symbols, self.pair_sums = asked, symbols, sums
+        try:
+            self._sweep()
+        finally:
+            self.asked = None
+        return sums
 
     cdef _spell_with(self, bytes symbols):
         if len(symbols) != self.symbols:
@@ -294,7 +313,7 @@ cdef class Pruner:
             n = self.clade_of[n - 1] if self.clade_of[n - 1] >= 0 else n - 1
             self._climb(n, cells_held, False, size)
         self._weigh()
-        if self.by_table is None and self.spelling is None:
+        if self.by_table is None and self.spelling is None and self.asked is None:
             return
         for n in range(self.nodes):
             if self.by_table is None and not self.children[n]:
@@ -452,6 +471,8 @@ cdef class Pruner:
                         if not held:
                             step.count_four(size, held_ratios, held_inside, slopes)
                     if cell.own >= 0:
+                        if self.asked is not None:
+                            self._add_pair(self.present.first[n] + cell.place, ratios, own, size)
                         step.step_down(size, ratios, &self.table[0, 0], own, room)
                 else:
                     posterior = own if cell.own >= 0 else &room[0]  # leaves share their profiles
@@ -467,6 +488,17 @@ cdef class Pruner:
                         own[a] = a == chosen
             for i in range(held):
                 step.count(size, &held_ratios[i * size], &held_inside[i * size], -1, slopes)
+
+    cdef inline void _add_pair(
+        self, Py_ssize_t cell, const double* ratios, const double* inside, Py_ssize_t size
+    ) noexcept nogil:
+        """posterior[a, b] = the sum over classes of ratio[a] P[a, b] inside[b]."""
+        cdef Py_ssize_t a, b, row = self.asked[cell]
+        if row >= 0:
+            a, b = self.pair_symbols[row, 0], self.pair_symbols[row, 1]
+            self.pair_sums[row, 0] += ratios[a] * self.table[a, b] * inside[b]
+            for a in range(size):
+                self.pair_sums[row, 1] += ratios[a] * self.table[a, a] * inside[a]
 
     cdef inline void _report(self, Py_ssize_t n, Py_ssize_t size) noexcept nogil:
         cdef Py_ssize_t i, k, a, best
