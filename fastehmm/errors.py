@@ -53,13 +53,18 @@ class _Brief(reprlib.Repr):
 def brief(value: object) -> str:
     """A user's value for a message: its `repr`, on one line, and cut if it is long."""
     text = _Brief(maxlevel=2, maxstring=_LONGEST, maxother=_LONGEST).repr(value)
-    text = " ".join(line.strip() for line in text.splitlines())
+    return shortened(" ".join(line.strip() for line in text.splitlines()))
+
+
+def shortened(text: str) -> str:
     return text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."
 
 
 def listed(names: Sequence[str | None]) -> str:
     """The first few names, for a message."""
-    shown = ", ".join("(unnamed)" if name is None else repr(name) for name in names[:_NAMES_LISTED])
+    shown = ", ".join(
+        "(unnamed)" if name is None else brief(name) for name in names[:_NAMES_LISTED]
+    )
     rest = len(names) - _NAMES_LISTED
     return f"{shown} and {rest:,} more" if rest > 0 else shown
 

@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum
+from functools import cache
 
 
 class Format(Enum):
@@ -34,9 +35,8 @@ SEQUENCE_FORMATS = frozenset(
     (Format.FASTA, Format.STOCKHOLM, Format.CLUSTAL, Format.MSF, Format.MEGA, Format.PHYLIP)
 ) | {Format.GENBANK, Format.UNIPROT, Format.EMBL, Format.FASTQ}
 
-# Patterns are compiled as they are tried, so FASTA pays for one.
+_USUAL = {">": Format.FASTA, "(": Format.NEWICK}  # which need no pattern compiled
 STARTS = {
-    Format.FASTA: r">",
     Format.STOCKHOLM: r"#\s*STOCKHOLM\b",
     Format.NEXUS: r"(?i:#nexus)",
     Format.MEGA: r"(?i:#mega)\b",
@@ -62,9 +62,17 @@ STARTS = {
 def format_of(text: str) -> tuple[Format | None, int]:
     """And where in the text its first line starts."""
     for line in re.finditer(r"\S.*", text):
-        for found, pattern in STARTS.items():
-            if re.compile(pattern, re.MULTILINE).match(text, line.start()):
-                return found, line.start()
-        if line[0][0] not in ";#!":
-            return None, line.start()
+        at = line.start()
+        if text[at] in _USUAL:
+            return _USUAL[text[at]], at
+        if (start := _any_start().match(text, at)) and start.lastgroup:
+            return Format[start.lastgroup], at
+        if text[at] not in ";#!":
+            return None, at
     return None, len(text)
+
+
+@cache
+def _any_start() -> re.Pattern[str]:
+    groups = (f"(?P<{each.name}>{pattern})" for each, pattern in STARTS.items())
+    return re.compile("|".join(groups), re.MULTILINE)

@@ -6,7 +6,7 @@ because its tree builder recurses, and reads the leaf `chr2:10:0.25` as `chr2` w
 
 import math
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from itertools import islice, takewhile
 
 from ..ehmm.tree import Tree
@@ -17,7 +17,9 @@ from .tokens import Token, statements
 
 # PAML's marks for a branch, a clade and an age, as in `#1`, and HyPhy's tags, as in `{Test}`.
 _MARKS = r"(?:[#$@] ?\d[\d.]*|\{[^{}]*\}| )+"
-_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
+_MARK_SIGNS = frozenset("#$@{")
+_MOST_WORDS = 8  # in one branch's marks
+_NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 
 
 def read_tree(path: FilePath) -> Tree:
@@ -54,7 +56,7 @@ def parse_tree(text: str, source: str = "tree") -> Tree:
     raise TreeError(f"{source} holds no tree")
 
 
-def without_marks(tree: Tree, names: Set[str]) -> Tree:
+def without_marks(tree: Tree, names: Iterable[str]) -> Tree:
     """Drop PAML's and HyPhy's marks from the nodes' names, but for a record's `names`.
 
     Only the sequences can tell `wren#1`, a marked branch, from `lane_5#12`, a name.
@@ -62,10 +64,10 @@ def without_marks(tree: Tree, names: Set[str]) -> Tree:
     >>> without_marks(parse_tree("(a{Test},b#2)#1;"), {"a", "b#2"}).names
     (None, 'a', 'b#2')
     """
-    plain = [
-        name if name is None or name.replace(" ", "_") in names else _unmarked(name) or None
-        for name in tree.names
-    ]
+    if _MARK_SIGNS.isdisjoint("".join(filter(None, tree.names))):
+        return tree
+    kept = {name.replace(" ", "_") for name in names}
+    plain = [name and (_unmarked(name, kept) or None) for name in tree.names]
     leaves = [plain[leaf] for leaf in tree.leaves]
     if tuple(plain) == tree.names or len(set(leaves)) < len(leaves):
         return tree
@@ -176,9 +178,9 @@ def _assemble(tokens: list[Token], translation: dict[str, str]) -> Tree:
 
 def _mark_words(tokens: list[Token], position: int, may_be_name: bool) -> int:
     """How many words from here make a branch's mark. One that could be a name stays as one."""
-    if tokens[position].text[:1] not in ("#", "$", "@", "{"):
+    if tokens[position].text[:1] not in _MARK_SIGNS:
         return 0
-    words = [token.text for token in takewhile(_is_word, tokens[position : position + 8])]
+    words = [token.text for token in takewhile(_is_word, tokens[position : position + _MOST_WORDS])]
     sizes = range(1 + may_be_name, len(words) + 1)
     return next((n for n in sizes if re.fullmatch(_MARKS, " ".join(words[:n]))), 0)
 
@@ -187,12 +189,11 @@ def _is_word(token: Token) -> bool:
     return not token.mark
 
 
-def _unmarked(word: str) -> str:
-    """The word without the marks at its end."""
-    for start in islice(re.finditer(r"[#$@{]", word), 8):
-        if re.compile(_MARKS).fullmatch(word, start.start()):
-            return word[: start.start()]
-    return word
+def _unmarked(word: str, names: Set[str] = frozenset()) -> str:
+    """The word without the marks at its end, or with as many as one of `names` has."""
+    starts = islice((at for at, sign in enumerate(word) if sign in _MARK_SIGNS), _MOST_WORDS)
+    stems = [word[:at] for at in starts if re.fullmatch(_MARKS, word[at:])] + [word]
+    return next((stem for stem in stems[::-1] if stem.replace(" ", "_") in names), stems[0])
 
 
 def _length(from_colon: list[Token], node: int, name: str | None) -> float:

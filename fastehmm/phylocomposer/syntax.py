@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..errors import InputError, brief
+from ..errors import InputError, brief, shortened
 
 _TOKEN = re.compile(r";[^\r\n]*|[()]|[^\s();]+")
 _QUOTED_CHARACTERS = 70
@@ -51,6 +51,7 @@ class Form:
         quoted = " ".join(words).replace("( ", "(").replace(" )", ")")
         if len(quoted) > _QUOTED_CHARACTERS:
             quoted = quoted[:_QUOTED_CHARACTERS] + "..."
+        cause = " ".join(map(shortened, cause.split(" ")))  # It may repeat a word of any length.
         return f"{self.source.place(self.start)}: in {quoted}: {cause}"
 
     def error(self, cause: str) -> InputError:

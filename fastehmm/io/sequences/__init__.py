@@ -6,7 +6,6 @@ from importlib import import_module
 from itertools import chain
 
 from ...errors import InputError, brief
-from ...history.gapped import Gapped
 from ..formats import Format, format_of
 from ..text import FilePath, UnreadableError, describe_path, text_pieces
 from .fasta import read_fasta
@@ -49,7 +48,7 @@ def as_sequences(given: object) -> tuple[SequenceFile, str]:
         if not isinstance(name, str) or not isinstance(row, str):
             records.clear()
             break
-        records.append(Record(name, name, Gapped.of(row)))
+        records.append(Record.named(name, row))
     if not records:
         raise InputError("sequences must be a path, or a mapping from names to strings")
     return SequenceFile(tuple(records)), "the mapping"

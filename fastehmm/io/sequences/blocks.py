@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ...errors import InputError, brief
+from ...errors import InputError, brief, shortened
 from ..formats import STARTS, Format
 from .records import SEVERAL_ALIGNMENTS, Record, SequenceFile, check_widths, joined, split_name
 
@@ -71,7 +71,7 @@ def read_msf(text: str) -> SequenceFile:
 
 def _body(text: str, header: str) -> list[str]:
     body = [line.strip() for line in text.split("\n")[1:]]
-    if any(map(re.compile(header).match, body)):
+    if any(map(re.compile(f"(//)?({header})").match, body)):
         raise InputError(SEVERAL_ALIGNMENTS)
     return body
 
@@ -82,7 +82,7 @@ def _alignment(
     try:
         alignment = next(reader(io.StringIO("\n".join(lines) + "\n")))
     except ValueError as error:
-        raise InputError(" ".join(str(error).split())) from None
+        raise InputError(shortened(" ".join(str(error).split()))) from None
     except AssertionError, IndexError:
         raise InputError("the rows of a block differ in number or in width") from None
     return tuple(Record.of(each.id, str(each.seq)) for each in alignment)

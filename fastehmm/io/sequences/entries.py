@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from ...errors import InputError, brief
+from ...errors import InputError, brief, shortened
 from .records import Record, SequenceFile
 
 
@@ -28,6 +28,8 @@ def read_uniprot(text: str) -> SequenceFile:
 
 def _scanned(scanner: Any, entry: str) -> tuple[str, str]:
     record = scanner.parse(io.StringIO(entry), do_features=False)
+    if record is None:
+        raise ValueError("its first line is not laid out as the format asks")
     # Programs other than the databases write these where they have nothing to say.
     name = (
         record.name if record.id.lower().startswith(("<unknown", "unknown", "xxx")) else record.id
@@ -46,7 +48,7 @@ def _protein(entry: str) -> tuple[str, str]:
 def _read(
     text: str, kind: str, keyword: str, parse: Callable[[str], tuple[str, str]]
 ) -> SequenceFile:
-    *entries, rest = re.split(r"(?m)^//[ \t]*$", text)
+    *entries, rest = re.split(r"(?m)^//", text)
     if rest.strip():
         raise InputError(f"the {kind} file is cut short: its last entry lacks the closing '//'")
     records = []
@@ -58,7 +60,7 @@ def _read(
             with warnings.catch_warnings(action="ignore"):
                 record = Record.of(*parse(entry + "\n//\n"))
         except Exception as error:  # Its scanners raise whatever a malformed line leads to.
-            cause = brief(str(error) or type(error).__name__)
+            cause = shortened(" ".join(str(error).split()) or type(error).__name__)
             raise InputError(f"{kind} entry {number} is malformed: {cause}") from None
         _check_length(record, entry.partition("\n")[0], kind)
         records.append(record)

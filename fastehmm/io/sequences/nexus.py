@@ -78,7 +78,7 @@ def _matrix(
     kind = settings.get("datatype", "dna").partition("(")[0]
     if kind.lower() not in _MOLECULES:
         raise InputError(f"the Nexus matrix holds {brief(kind)} data, not DNA, RNA or protein")
-    for key in ("transpose", "nolabels", "tokens", "equate"):
+    for key in ("transpose", "nolabels", "tokens"):
         if is_on(key):
             raise InputError(f"a Nexus matrix with {key.upper()} is not read; save it as FASTA")
     alphabet = PROTEIN if kind.lower() == "protein" else DNA
@@ -91,7 +91,9 @@ def _matrix(
         rows = list(_sequential(tokens, _count(settings, "nchar")))
     # A row may be given by its taxon's number, unless that is some taxon's name.
     names = {str(n): name for n, name in enumerate(taxa, 1)} | {name: name for name in taxa}
-    rows = [(names.get(name, name), _with_codes(row, alphabet)) for name, row in rows]
+    macros = re.findall(r"(\S)\s*=\s*([({][^(){}]*[)}]|\S)", settings.get("equate", ""))
+    meanings = {ord(symbol): "".join(meaning.split()) for symbol, meaning in macros}
+    rows = [(names.get(n, n), _with_codes(row.translate(meanings), alphabet)) for n, row in rows]
     symbols = settings.get("gap", "-"), settings.get("missing", "?"), settings.get("matchchar", "")
     records = declared_records(rows, *symbols)
     if is_aligned:

@@ -8,9 +8,11 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 from operator import itemgetter
+from string import ascii_lowercase, ascii_uppercase
 from typing import NamedTuple
 
 from ...errors import InputError, brief
+from ...models.alphabets import DNA, guess_alphabet
 from ..formats import STARTS, Format, format_of
 from .fasta import read_fasta
 from .records import SEVERAL_ALIGNMENTS, Record, SequenceFile, check_promise, split_name
@@ -60,7 +62,7 @@ def read_phylip(text: str) -> SequenceFile:
             raise InputError(SEVERAL_ALIGNMENTS)
         raise InputError(f"{promise}, but more follow, from {brief(surplus[0].strip()[:30])}")
     reading = _likeliest(whole, lines, options)
-    records = tuple(Record.of(name, row) for name, row in reading.rows)
+    records = tuple(Record.named(name, row) for name, row in reading.rows)
     rest = "\n".join(lines[reading.end :])
     if format_of(rest)[0] is Format.NEWICK:
         return SequenceFile(records, rest)
@@ -90,10 +92,33 @@ def _without_positions(lines: list[str], count: int) -> list[str]:
 def _fitting(lines: list[str], count: int, width: int) -> list[_Reading]:
     return [
         reading
-        for split in (split_name, _split_at_two_spaces, _split_at_ten)
+        for split in _SPLITTERS
         for layout in (_interleaved, _sequential)
-        if (reading := layout(lines, count, width, split))
+        if (reading := layout(lines, count, width, split)) and _has_names(reading)
     ]
+
+
+def _has_names(reading: _Reading) -> bool:
+    """Under wrong counts, whole lines of residues can pass for names that stand alone."""
+    names = [name for name, _ in reading.rows]
+    tails = [name.partition(" ")[2] or name[_STRICT_NAME:] for name in names]
+    if not all(names):
+        return False
+    if any(len(tail) < _STRICT_NAME for tail in tails):
+        return True
+    return len(set(map(len, tails))) > 1 or not _is_of(_piece("".join(tails)), _letters(reading))
+
+
+def _letters(reading: _Reading) -> set[str]:
+    """All that rows like the reading's may hold."""
+    text = "".join(row[:1000] for _, row in reading.rows)
+    if guess_alphabet([text]) == DNA:
+        return set(text + "ACGTUNacgtun-?.")
+    return set(text + "-?.*" + (ascii_lowercase if text.islower() else ascii_uppercase))
+
+
+def _is_of(piece: str, letters: set[str]) -> bool:
+    return sum(map(letters.__contains__, piece)) >= 0.9 * len(piece)
 
 
 def _likeliest(readings: list[_Reading], lines: list[str], options: str) -> _Reading:
@@ -120,6 +145,9 @@ def _split_at_two_spaces(line: str) -> tuple[str, str]:
 
 def _split_at_ten(line: str) -> tuple[str, str]:
     return line[:_STRICT_NAME].strip(), _piece(line[_STRICT_NAME:])
+
+
+_SPLITTERS = split_name, _split_at_two_spaces, _split_at_ten
 
 
 def _piece(line: str) -> str:
@@ -168,7 +196,7 @@ def _leaves_rows(reading: _Reading, lines: list[str]) -> bool:
     rest = lines[reading.end :]
     if not rest or rest[0].lstrip().startswith(("//", "[", "(", "/*")):
         return False
-    used = set("ACGTUNacgtun-?.").union(*_residues(reading))
+    letters = _letters(reading)
     shortest = min(len(reading.rows[0][1]), _SHORTEST_PIECE)
     pieces = (
         piece
@@ -177,7 +205,7 @@ def _leaves_rows(reading: _Reading, lines: list[str]) -> bool:
         for piece in (_piece(line), split_name(line)[1], _split_at_ten(line)[1])
         if len(piece) >= (shortest if n else 1)
     )
-    return any(sum(map(used.__contains__, piece)) >= 0.9 * len(piece) for piece in pieces)
+    return any(_is_of(piece, letters) for piece in pieces)
 
 
 def _kinds_of_character(reading: _Reading) -> int:
@@ -193,14 +221,15 @@ def _residues(reading: _Reading) -> list[str]:
 def _misfit(lines: list[str], count: int, width: int) -> str:
     """The first wrong row, in the layout that has the most right ones."""
     causes = []
-    for split in (split_name, _split_at_ten):
+    for split in _SPLITTERS:
         rows = [(*split(lines[n]), lines[n + count :: count]) for n in range(count)]
         widths = [(name, len(first + _piece("".join(rest)))) for name, first, rest in rows]
         wrong = [(name, own) for name, own in widths if own != width]
         if wrong and (len(lines) % count == 0 or len(wrong) < count):
             cause = f"{brief(wrong[0][0])} has {wrong[0][1]}"
             is_sure = len(lines) == count
-            causes.append((count - len(wrong) + is_sure, cause + " if interleaved" * (not is_sure)))
+            right = count - len(wrong) + is_sure - (wrong[0] == widths[0] and not is_sure)
+            causes.append((right, cause + " if interleaved" * (not is_sure)))
         runs = list(_runs(lines, width, split))
         right = next((n for n, run in enumerate(runs) if len(run[1]) != width), len(runs))
         if right == len(runs):
@@ -208,4 +237,4 @@ def _misfit(lines: list[str], count: int, width: int) -> str:
         elif right:
             causes.append((right, f"the lines of {brief(runs[right][0])} do not add up to that"))
     neither = 0, "its lines fit neither the interleaved nor the sequential layout"
-    return max(causes, key=itemgetter(0), default=neither)[1]
+    return max([*causes, neither], key=itemgetter(0))[1]

@@ -1,7 +1,7 @@
 """What every reader of sequences returns, and the steps that several share."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,15 +16,19 @@ TREE_FOR_SEQUENCES = "the file holds a tree and no sequences; are the arguments 
 
 class Record(NamedTuple):
     id: str
-    """The first word of the header."""
+    """The name: the header's first word, if the format allows a description after it."""
     header: str
     gapped: Gapped
 
     @classmethod
     def of(cls, header: str, row: str) -> Record:
-        """White space in the row is dropped."""
+        """From a name and its description. White space in the row is dropped."""
         header = header.strip()
         return cls(header.split(None, 1)[0] if header else "", header, Gapped.of(row, True))
+
+    @classmethod
+    def named(cls, name: str, row: str) -> Record:
+        return cls(name, name, Gapped.of(row))
 
     @property
     def row(self) -> str:
@@ -44,9 +48,9 @@ class SequenceFile(NamedTuple):
     is_a3m: bool = False
     """Whether the file says that its lower-case letters are insertions, given no columns."""
 
-    def names(self) -> set[str]:
-        """All by which a tree may call the records, with underscores for spaces."""
-        return {name.replace(" ", "_") for each in self.records for name in (each.id, each.header)}
+    def names(self) -> Iterator[str]:
+        """All by which a tree may call the records."""
+        return (name for each in self.records for name in (each.id, each.header))
 
 
 def split_name(line: str) -> tuple[str, str]:
@@ -118,5 +122,5 @@ def declared_records(
     # N and X say more than '?', that there is a residue. Some programs call the gap missing.
     usual = {missing: "?"} if missing.upper() not in ("N", "X", "-") else {}
     table = {ord(own): symbol for own, symbol in (usual | {gap: "-"}).items() if own}
-    records = [Record.of(name, row.translate(table)) for name, row in rows]
+    records = [Record.named(name, row.translate(table)) for name, row in rows]
     return tuple(with_matches(each, records[0], match) if match else each for each in records)

@@ -55,9 +55,10 @@ def _dots(
 ) -> _Records:
     """A dot is a gap, unless it stands for one row's residue, or for a stop."""
     is_ragged = len({each.gapped.width for each in records}) > 1
-    if is_ragged and not any("..." in each.row for each in holders):
+    may_stop = is_ragged or _has_other_gaps(records, holders)
+    if may_stop and not any("..." in each.row for each in holders):
         if _is_protein(records, stated):
-            _refuse_inner_stops(holders)
+            _refuse_inner_stops(holders, is_ragged)
         return records
     reference = next((each for each in records if "." not in each.gapped.text), None)
     if reference is None or not _are_matches(holders, reference):
@@ -66,13 +67,22 @@ def _dots(
     return tuple(with_matches(each, reference, ".") for each in records)
 
 
-def _refuse_inner_stops(holders: list[Record]) -> None:
+def _has_other_gaps(records: _Records, holders: list[Record]) -> bool:
+    """Whether the gaps are dashes, and the dots too few to pad insertions, as they do in A2M."""
+    texts = [each.gapped.text for each in records]
+    has_dashes = any("-" in text for text in texts)
+    return has_dashes and 2 * len(holders) < len(records) and all(map(str.isupper, texts))
+
+
+def _refuse_inner_stops(holders: list[Record], is_ragged: bool) -> None:
     for record in holders:
-        has_gaps = "-" in record.gapped.text or "~" in record.gapped.text
-        if not has_gaps and (stop := re.search(r"(?<=[^.])\.+[^.*]", record.row)):
+        if is_ragged and ("-" in record.gapped.text or "~" in record.gapped.text):
+            continue  # a row of some alignment, after all
+        if stop := re.search(r"(?<=[^.])\.[.-]*[^.*-]", record.row):
+            reason = "the rows are not aligned" if is_ragged else "the file's gaps are '-'"
             raise InputError(
-                f"sequence {brief(record.header)}, position {stop.start() + 1}: the rows are not "
-                "aligned, so this '.' is a stop; cut the sequence there, or write X for it"
+                f"sequence {brief(record.header)}, position {stop.start() + 1}: {reason}, so "
+                "this '.' is a stop; end the sequence there, or write X for it"
             )
 
 
