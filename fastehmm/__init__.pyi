@@ -3,6 +3,7 @@ from .api.families import (
     align as align,
     fit as fit,
     reconstruct as reconstruct,
+    root as root,
     score as score,
     simulate as simulate,
 )

@@ -45,7 +45,7 @@ def align(
     *stages, ending = _stages(options, 20, Schedule.of(user, options).tours, 10)
     start, columns, confidence, drawn, reliabilities = _found(user, own, given, estimate, *stages)
     if estimate and not options.samples:  # which keep the tree that they were drawn on
-        start = on_a_revised_tree(start, columns, given)
+        start = on_a_revised_tree(start, columns, given, options)
 
     observed = start.leaves.aligned(columns)
     notes = read_ends(observed, options.missing_ends) + kinship_notes(observed, aligned=True)

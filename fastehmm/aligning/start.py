@@ -17,6 +17,7 @@ from ..models.geometric import Affine
 from ..models.lengths import branch_lengths, with_lengths
 from ..models.parameters import Parameters
 from ..models.substitution import SubstitutionModel
+from ..trees.outgroup import near_outgroup
 from ..trees.revising import revised_tree
 from .leaves import Columns, Leaves
 from .progressive import Progressive
@@ -41,7 +42,7 @@ def on_a_tree(
     """With `estimate`, the leaves' own tree is a star, and the alignment gives them another."""
     if estimate:
         user, options = (
-            user.on(_estimated_tree(user, columns, given)),
+            user.on(near_outgroup(_estimated_tree(user, columns, given), options.outgroup)),
             replace(options, keep_lengths=True),
         )
     family = checked_lengths(user.aligned(columns), given, options.keep_lengths)
@@ -57,7 +58,7 @@ def progressive_start(user: Leaves, given: Parameters, options: Options, estimat
         texts = {user.key(n): seen.spelling.row(seen.letters[n]) for n in user.in_order()}
         rough = user.on(tree_from_sequences(texts, seen.alphabet))
         columns = progressive_start(rough, given, Options(keep_lengths=True), False).columns
-        user = user.on(_estimated_tree(user, columns, given))
+        user = user.on(near_outgroup(_estimated_tree(user, columns, given), options.outgroup))
         options = replace(options, keep_lengths=True)
     lengths = np.array(branch_lengths(user.tree, missing=FIRST_GUESS))
     if not options.keep_lengths and len(lengths) > 1:
@@ -85,12 +86,13 @@ def _estimated_tree(user: Leaves, columns: Columns, given: Parameters) -> Tree:
     return revised_tree(user.on(tree_from_alignment(aligned, fitted)).aligned(columns), fitted)
 
 
-def on_a_revised_tree(start: Start, columns: Columns, given: Parameters) -> Start:
+def on_a_revised_tree(start: Start, columns: Columns, given: Parameters, options: Options) -> Start:
     """The estimated tree, revised for a better alignment."""
     if columns is start.columns:
         return start
     observed = start.leaves.aligned(columns)
-    leaves = start.leaves.on(revised_tree(observed, _fitted_substitutions(observed, given)))
+    tree = revised_tree(observed, _fitted_substitutions(observed, given))
+    leaves = start.leaves.on(near_outgroup(tree, options.outgroup))
     return Start(leaves, columns, Checked(leaves.aligned(columns)))
 
 

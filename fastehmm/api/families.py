@@ -25,6 +25,8 @@ from ..models.lengths import (
 from ..models.parameters import Parameters
 from ..models.rated import RATES
 from ..system.blas import one_blas_thread
+from ..trees.clades import Names, checked_names
+from ..trees.outgroup import on_outgroup, outgroup_leaves, outgroup_notes
 from .composites import TreeLike
 from .reading import Sequences, matched_family, observed_family, tree_of
 
@@ -43,6 +45,7 @@ def score(
     prune: bool = False,
     missing_ends: bool | None = False,
     clamp_lengths: bool = False,
+    outgroup: Names | None = None,
 ) -> Score:
     """The likelihood of an alignment, summed over the ancestors that have no row.
 
@@ -60,8 +63,9 @@ def score(
         missing_ends=missing_ends,
         clamp_lengths=clamp_lengths,
         keep_lengths=True,
+        outgroup=checked_names(outgroup, "outgroup"),
     )
-    observed, notes = observed_family(alignment, tree, model, options)
+    observed, notes, _ = observed_family(alignment, tree, model, options)
     result = scoring.score(observed, model, beam, gradient)
     return result.after_notes(notes + saturation_notes(observed.tree))
 
@@ -79,6 +83,7 @@ def reconstruct(
     missing_ends: bool | None = None,
     clamp_lengths: bool = False,
     keep_lengths: bool = False,
+    outgroup: Names | None = None,
     progress: Progress | None = None,
 ) -> Reconstruction:
     """The best history of an alignment, with posteriors, events and `samples` others."""
@@ -93,12 +98,13 @@ def reconstruct(
         missing_ends=missing_ends,
         clamp_lengths=clamp_lengths,
         keep_lengths=keep_lengths,
+        outgroup=checked_names(outgroup, "outgroup"),
         progress=progress,
     )
-    observed, notes = observed_family(alignment, tree, model, options)
+    observed, notes, headers = observed_family(alignment, tree, model, options)
     notes += kinship_notes(observed)
     result = fit_and_reconstruct(_checked(observed, model, options), model, options)
-    return _with_notes(result, notes + _model_notes(model))
+    return _with_notes(replace(result, headers=headers), notes + _model_notes(model))
 
 
 @one_blas_thread()
@@ -114,6 +120,7 @@ def fit(
     missing_ends: bool | None = None,
     clamp_lengths: bool = False,
     keep_lengths: bool = False,
+    outgroup: Names | None = None,
     threads: int = 1,
     progress: Progress | None = None,
 ) -> Fit:
@@ -127,6 +134,7 @@ def fit(
         missing_ends=missing_ends,
         clamp_lengths=clamp_lengths,
         keep_lengths=keep_lengths,
+        outgroup=checked_names(outgroup, "outgroup"),
         threads=threads,
         progress=progress,
     )
@@ -144,7 +152,7 @@ def fit(
         is_file = isinstance(alignment, str | PathLike)
         name = describe_path(alignment) if is_file else f"alignment {n + 1}"
         try:
-            observed, own = observed_family(alignment, shared[n % len(shared)], model, options)
+            observed, own, _ = observed_family(alignment, shared[n % len(shared)], model, options)
         except EHMMError as error:
             if len(each) == 1 or name in str(error):
                 raise
@@ -184,6 +192,7 @@ def align(
     missing_ends: bool | None = None,
     clamp_lengths: bool = False,
     keep_lengths: bool = False,
+    outgroup: Names | None = None,
     threads: int = 1,
     progress: Progress | None = None,
 ) -> Reconstruction:
@@ -205,6 +214,7 @@ def align(
         missing_ends=missing_ends,
         clamp_lengths=clamp_lengths,
         keep_lengths=keep_lengths,
+        outgroup=checked_names(outgroup, "outgroup"),
         threads=threads,
         progress=progress,
     )
@@ -214,6 +224,8 @@ def align(
         family = matched_family(
             contents, source, star_tree(contents), model, Options(), aligned=refine
         )
+        if options.outgroup:
+            outgroup_leaves(family.tree, options.outgroup, skips_absent=prune)
     else:
         family = matched_family(contents, source, tree, model, options, aligned=refine)
     if model.stated_alphabet() is None and not refine:
@@ -223,18 +235,35 @@ def align(
     )
     result = aligner.align(leaves, start, model, options, is_estimated)
     notes = family.notes + [f"reverse-complemented {listed(turned)}"] * bool(turned)
-    notes += ["estimated the tree by maximum likelihood"] * is_estimated
-    result = replace(result, facts={"tree_estimated": is_estimated, "reversed": turned})
+    if is_estimated:
+        notes.append("estimated the tree by maximum likelihood")
+        notes += outgroup_notes(result.history.tree, options.outgroup)
+    facts = {"tree_estimated": is_estimated, "reversed": turned}
+    result = replace(result, facts=facts, headers=family.headers)
     return _with_notes(result, notes + _model_notes(model))
 
 
 def simulate(
-    tree: TreeLike, model: Parameters | None = None, *, seed: int = 0, length: int | None = None
+    tree: TreeLike,
+    model: Parameters | None = None,
+    *,
+    seed: int = 0,
+    length: int | None = None,
+    outgroup: Names | None = None,
 ) -> Simulation:
     """A history drawn from the model. `length` fixes the root's."""
     from ..history import simulation
 
-    return simulation.simulate(tree_of(tree), checked_model(model), seed=seed, length=length)
+    return simulation.simulate(root(tree, outgroup), checked_model(model), seed=seed, length=length)
+
+
+def root(tree: TreeLike, outgroup: Names | None) -> Tree:
+    """The tree, rooted on the branch to these leaves.
+
+    >>> root("(a:1,b:1,c:5);", "c").labels
+    (None, 2.0, 1.0, 1.0, 3.0)
+    """
+    return on_outgroup(tree_of(tree), checked_names(outgroup, "outgroup"))
 
 
 def checked_model(model: object) -> Parameters:

@@ -77,7 +77,7 @@ def write_files(files: Files, folder: Path) -> None:
     replace_files(folder, writers, stale=earlier_files(folder))
 
 
-def fingerprint_of_settings(model: Parameters, options: Mapping[str, float]) -> str:
+def fingerprint_of_settings(model: Parameters, options: Mapping[str, Any]) -> str:
     values = model.as_dict()
     indel = model.indel_model(PROTEIN) if isinstance(model.indel, type) else model.indel
     for key, part in (("indel", indel), ("subst", model.subst)):

@@ -18,6 +18,7 @@ from ..io.results import check_directory
 from ..io.text import FilePath, read_text
 from ..models.parameters import Parameters
 from ..system.threads import processors
+from ..trees.clades import Names, checked_names
 from .composites import TreeLike
 from .families import checked_model
 from .job import Files, Job, fingerprint_of_family, fingerprint_of_settings, one_line, write_files
@@ -66,6 +67,7 @@ def align_many(
     missing_ends: bool | None = None,
     clamp_lengths: bool = False,
     keep_lengths: bool = False,
+    outgroup: Names | None = None,
     progress: Progress | None = None,
     on_outcome: Callable[[Outcome], object] | None = None,
 ) -> list[Outcome]:
@@ -84,11 +86,13 @@ def align_many(
     if executor is not None and not callable(getattr(executor, "submit", None)):
         raise EHMMError(f"executor must be an Executor, not {type(executor).__name__}")
     check_effort(effort)
-    options = {"effort": float(effort), "refine": bool(refine), "samples": int(samples)}
-    options |= {"seed": int(seed), "beam": int(beam), "prune": bool(prune)}
+    options: dict[str, Any] = {"effort": float(effort), "refine": bool(refine)}
+    options |= {"samples": int(samples), "seed": int(seed), "beam": int(beam), "prune": bool(prune)}
     options |= {"clamp_lengths": bool(clamp_lengths), "keep_lengths": bool(keep_lengths)}
     if missing_ends is not None:
         options["missing_ends"] = bool(missing_ends)
+    if names := checked_names(outgroup, "outgroup"):
+        options["outgroup"] = names
     listed = _listed(families)
     check_directory(directory)
     if executor is None:

@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..history.ends import read_ends
 from ..history.observed import Observed
 from ..history.options import Options
-from ..io.family import Family, family_of, own_tree
+from ..io.family import Family, family_of, own_tree, rooted_for
 from ..io.sequences import SequenceFile, as_sequences
 from ..io.text import FilePath
 from ..models.alphabets import DNA
@@ -43,6 +43,7 @@ def matched_family(
 ) -> Family:
     found = own_tree(contents, source) if tree is None else tree_of(tree)
     alphabet, prune = model.stated_alphabet(), options.prune
+    found = rooted_for(contents, found, options.outgroup, prune)
     family = family_of(contents, found, source, alphabet=alphabet, prune=prune, aligned=aligned)
     rows = (record.gapped.text for record in contents.records)
     has_uracil = family.alphabet == DNA and any("U" in row or "u" in row for row in rows)
@@ -56,7 +57,8 @@ def matched_family(
 
 def observed_family(
     alignment: Sequences, tree: TreeLike | None, model: Parameters, options: Options
-) -> tuple[Observed, list[str]]:
+) -> tuple[Observed, list[str], Mapping[str, str]]:
+    """With the notes, and the leaves' headers."""
     family = matched_family(*as_sequences(alignment), tree, model, options, aligned=True)
     observed = Observed.from_rows(family.tree, family.alphabet, family.sequences)
-    return observed, family.notes + read_ends(observed, options.missing_ends)
+    return observed, family.notes + read_ends(observed, options.missing_ends), family.headers

@@ -12,7 +12,7 @@ from ..inference.model import Model
 from ..inference.region import IMPOSSIBLE
 from ..io.family import read_family
 from ..models.lengths import RAISED_NOTE, SHORTEST_BRANCH, branch_lengths, with_minimum_length
-from .options import Shared, note, prune_option, shared_options, tree_option
+from .options import Shared, note, outgroup_option, prune_option, shared_options, tree_option
 from .progress import progress_bar
 
 
@@ -20,6 +20,7 @@ from .progress import progress_bar
 @click.argument("sequences", metavar="SEQS")
 @tree_option
 @prune_option
+@outgroup_option
 @click.option(
     "--band",
     type=click.IntRange(min=0),
@@ -32,7 +33,8 @@ def command(
 ) -> None:
     """Sum exactly over all alignments and ancestors of a few sequences."""
     shared = Shared(**options)
-    family = read_family(sequences, tree, alphabet=shared.model.stated_alphabet(), prune=prune)
+    alphabet, outgroup = shared.model.stated_alphabet(), shared.family["outgroup"]
+    family = read_family(sequences, tree, alphabet=alphabet, prune=prune, outgroup=outgroup)
     phylogeny = shared.checked_tree(family.tree)
     lengths = branch_lengths(phylogeny)
     residues = [len(sequence) for sequence in family.sequences.values()]

@@ -56,6 +56,9 @@ keep_lengths_option = click.option(
 tree_option = click.option(
     "--tree", metavar="FILE", help="Newick or Nexus. [default: the one in a Stockholm]"
 )
+outgroup_option = click.option(
+    "--outgroup", metavar="A,B", multiple=True, help="Root the tree on the branch to these leaves."
+)
 prune_option = click.option("--prune", is_flag=True, help="Drop the leaves that have no sequence.")
 
 _SHARED = (
@@ -100,7 +103,7 @@ def family_options[Function: Callable[..., Any]](function: Function) -> Function
         type=click.IntRange(min=1),
         help="How finely to sum the ancestors' gap patterns. [default: 1000]",
     )
-    return prune_option(ends(beam(keep_lengths_option(function))))
+    return prune_option(ends(beam(keep_lengths_option(outgroup_option(function)))))
 
 
 def tree_file(tree: str | None, *sequences: str) -> Path | None:
@@ -133,7 +136,7 @@ class Shared:
     ) -> None:
         self.model_file, self.clamp_lengths, self.seed = model_file, clamp_lengths, seed
         self.threads, self.as_json = threads, as_json
-        keys = "prune", "missing_ends", "beam", "keep_lengths"
+        keys = "prune", "missing_ends", "beam", "keep_lengths", "outgroup"
         family = {key: values.pop(key, None) for key in keys}
         self.family = {key: value for key, value in family.items() if value is not None}
         self.family["clamp_lengths"] = clamp_lengths

@@ -29,6 +29,7 @@ class Options:
     missing_ends: bool | None = None
     clamp_lengths: bool = False
     keep_lengths: bool = False
+    outgroup: tuple[str, ...] = ()
     threads: int = 1
     progress: Progress | None = None
 

@@ -188,6 +188,8 @@ class Reconstruction:
     """The columns between the flanks. Only these have events."""
     extents: Mapping[str, range] = field(default_factory=dict)
     """For a leaf with a missing end, the columns in which its gaps are real."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """By leaf, in the input's order: its record's name and description."""
 
     def presence(self, ancestor: str) -> Floats:
         """The probability of a residue in each column."""

@@ -12,6 +12,8 @@ from ..errors import InputError, brief, listed
 from ..history.gapped import Gapped, GappedRows
 from ..models.alphabets import Alphabet, guess_alphabet
 from ..models.lengths import saturation_notes
+from ..trees.clades import Names, checked_names
+from ..trees.outgroup import on_outgroup
 from .sequences import Record, SequenceFile, read_sequences
 from .sequences.shorthand import spelt_out
 from .text import BOTH_FROM_STANDARD_INPUT, FilePath, describe_path
@@ -29,6 +31,8 @@ class Family:
     """Residues, or aligned rows, by node, in preorder: every leaf, and any inner node observed."""
     notes: list[str]
     """What the user should be told about the input."""
+    headers: Mapping[str, str]
+    """By leaf's name, in the order of the records."""
 
 
 def read_family(
@@ -38,6 +42,7 @@ def read_family(
     alphabet: Alphabet | None = None,
     prune: bool = False,
     aligned: bool = False,
+    outgroup: Names | None = None,
 ) -> Family:
     """Read sequences and their tree; without `tree_path`, the one in their file.
 
@@ -49,6 +54,7 @@ def read_family(
         raise InputError(BOTH_FROM_STANDARD_INPUT)
     contents = read_sequences(sequence_path)
     tree = read_tree(tree_path) if tree_path is not None else own_tree(contents, source)
+    tree = rooted_for(contents, tree, checked_names(outgroup, "outgroup"), prune)
     family = family_of(contents, tree, source, alphabet=alphabet, prune=prune, aligned=aligned)
     notes = family.notes + saturation_notes(family.tree)
     return replace(family, sequences=dict(family.sequences), notes=notes)
@@ -58,6 +64,12 @@ def own_tree(contents: SequenceFile, source: str) -> Tree:
     if contents.tree_text is None:
         raise InputError(f"{source} holds no tree: pass one with --tree")
     return parse_tree(contents.tree_text, f"the tree in {source}")
+
+
+def rooted_for(contents: SequenceFile, tree: Tree, outgroup: tuple[str, ...], prune: bool) -> Tree:
+    """The old root stays a node if it has a record."""
+    with_rows = {name for record in contents.records for name in (record.id, record.header)}
+    return on_outgroup(tree, outgroup, skips_absent=prune, kept=with_rows)
 
 
 def star_tree(contents: SequenceFile) -> Tree:
@@ -89,6 +101,7 @@ def family_of(
             renumbered = enumerate(surviving_nodes(tree, records))
             tree = prune_tree(tree, records)
             records = {new: records[old] for new, old in renumbered if old in records}
+        headers = {str(tree.names[n]): records[n].header for n in records if not tree.children[n]}
         records = dict(sorted(records.items()))
         texts = {n: _row(records[n], tree, n, alphabet, aligned) for n in records}
     except InputError as error:
@@ -99,9 +112,9 @@ def family_of(
         notes += _gap_notes(records, alphabet)
     notes += _sequence_notes(tree, texts)
     if not aligned or _gaps_of(alphabet) != _GAPS:
-        return Family(tree, alphabet, texts, notes)
+        return Family(tree, alphabet, texts, notes, headers)
     sequences = GappedRows({n: Gapped(texts[n], records[n].gapped.repeats) for n in records})
-    return Family(tree, alphabet, sequences, notes)
+    return Family(tree, alphabet, sequences, notes, headers)
 
 
 class _NameIndex:

@@ -40,7 +40,8 @@ def unrooted_notes(tree: Tree) -> list[str]:
         return []
     return [
         "the root has three children, as an unrooted tree's has: the root's ancestor, and whether "
-        "an indel near it is an insertion or a deletion, depend on where the tree is rooted"
+        "an indel near it is an insertion or a deletion, depend on where the tree is rooted; "
+        "--outgroup roots it"
     ]
 
 
