@@ -4,9 +4,10 @@ from numpy.typing import NDArray
 from ..ehmm.arrays import Bytes, Integers
 from ..history._cells import Cells
 
-def pack_letters(history: Cells, n: int, extent: range) -> bytes: ...
-def pack_cells(
+def pack_changes(history: Cells, n: int, parent: int) -> bytes: ...
+def pack_doubts(
     symbols: bytes,
+    least: int,
     letters: Bytes,
     columns: Integers,
     places: NDArray[np.int32],

@@ -18,9 +18,12 @@ _TITLES = {
     "gamma": "Gamma shape",
     "confidence_samples": "Alignments sampled",
     "disagreement": "Disagreement of chains",
+    "reversed": "Reverse-complemented",
     "r_hat": "Split R-hat",
     "samples": "Histories sampled",
 }
+_RATES = {"insertions_per_site": "ins_rate", "deletions_per_site": "del_rate"}
+"""Each with the model's own rate, which may be the same."""
 _COUNTS = ("leaves", "columns", "insertions", "deletions")
 _SHOWN_ELSEWHERE = {
     *_COUNTS,
@@ -29,19 +32,29 @@ _SHOWN_ELSEWHERE = {
 }
 
 
-def sections(result: Reconstruction, figures: Mapping[str, Any]) -> dict[str, str]:
-    """The HTML for each of page.html's placeholders."""
+def sections(
+    result: Reconstruction, figures: Mapping[str, Any], least_doubt: int
+) -> dict[str, str]:
+    """The HTML for each of page.html's placeholders. `least_doubt` is a percentage."""
     model = [key for key in {**result.model.as_dict(), **result.estimates} if key != "alphabet"]
     run = [key for key in figures if key not in _SHOWN_ELSEWHERE and key not in model]
     # Rates per site go with the indel model, which comes first.
     split = model.index("subst") if "subst" in model else len(model)
     model[split:] = sorted(model[split:], key=lambda key: not key.endswith("_per_site"))
+    model = [key for key in model if key not in _RATES or figures[key] != figures.get(_RATES[key])]
     kind = "RNA" if result.symbols == "ACGU" else figures["alphabet"]
     if not result.samples:
         run.remove("samples")
-    notes = "".join(f"<li>{escape(note)}</li>" for note in result.notes)
+    left_out = (
+        f"to stay small, this page shows probabilities over {100 - least_doubt}% as certain and "
+        f"leaves out those under {least_doubt}%; posteriors.tsv has them"
+    )
+    remarks = [*result.notes, *[left_out] * (least_doubt > 1)]
+    notes = "".join(f"<li>{escape(note)}</li>" for note in remarks)
+    subject = f"{figures['leaves']:,} {kind} sequence" + "s" * (figures["leaves"] != 1)
     return {
-        "subject": escape(f"{figures['leaves']:,} {kind} sequences"),
+        "title": escape(f"Indel history of {subject}"),
+        "units": f"A unit of branch length is one substitution per {_site(figures)}.",
         "headline": "".join(_headline(figures)),
         "notes": notes and f'<ul class="notes" aria-label="Notes">{notes}</ul>',
         "model": "\n".join(_row(key, figures) for key in model),
@@ -62,7 +75,8 @@ def _row(key: str, figures: Mapping[str, Any]) -> str:
     value = figures[key]
     if key in ("indel", "subst") and value.isalnum() and value not in ("affine", "mixture"):
         value = value.upper()
-    start = f'<tr><th scope="row">{escape(_title(key))}</th>'
+    unit = f"<small>{unit}</small>" if (unit := _unit(key, figures)) else ""
+    start = f'<tr><th scope="row">{escape(_title(key))}{unit}</th>'
     low, high = figures["intervals"].get(key, (value, value))
     if low == value == high:
         return f'{start}<td colspan="2">{escape(_text(value))}</td></tr>'
@@ -72,6 +86,20 @@ def _row(key: str, figures: Mapping[str, Any]) -> str:
     elif high is not None:
         interval = f"at most {_text(high)}"
     return f"{start}<td>{_text(value)}</td><td>{interval}</td></tr>"
+
+
+def _site(figures: Mapping[str, Any]) -> str:
+    return "codon" if figures["alphabet"] == "codon" else "site"
+
+
+def _unit(key: str, figures: Mapping[str, Any]) -> str | None:
+    if key == "root_length":
+        return "codons" if _site(figures) == "codon" else "residues"
+    if key not in {*_RATES, *_RATES.values()}:
+        return None
+    is_per_fragment = key not in _RATES and str(figures["indel"]).lower() == "tkf92"
+    each = "fragment" if is_per_fragment else _site(figures)
+    return f"events per {each} and unit of branch length"
 
 
 def _title(key: str) -> str:
@@ -84,7 +112,7 @@ def _text(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, list):
-        return ", ".join(map(_text, value))
+        return ", ".join(map(_text, value)) or "none"
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
     return str(value)

@@ -1,0 +1,101 @@
+"""What the page's scripts read: packed rows, and a description of the family."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..ehmm.arrays import Floats, Integers
+from ..history.node_cells import cells_by_node
+from ..history.results import Reconstruction
+from ..history.rows import MISSING
+from ._pack import pack_changes, pack_doubts
+
+MOST_DOUBT_BYTES = 8_000_000
+_LEAST_DOUBTS = (1, 2, 5, 10, 20)  # percent. The page calls a site uncertain from the last on
+_NODES_SAMPLED = 200
+
+
+class FamilyData:
+    """`rows` comes first, since `description` has their sizes."""
+
+    def __init__(self, result: Reconstruction) -> None:
+        self._result, self._symbols = result, result.symbols.encode()
+        self._cells = list(cells_by_node(result))
+        self._sizes: list[int] = []
+        self.least_doubt = self._least_doubt()
+
+    def _least_doubt(self) -> int:
+        """The lowest at which the posteriors fit, to judge by a sample of the ancestors."""
+        ancestors = [cells for cells in self._cells if cells]
+        most = (7 + 2 * len(self._symbols)) * len(self._result.posteriors.places)
+        if most <= MOST_DOUBT_BYTES:
+            return _LEAST_DOUBTS[0]
+        sample = ancestors[:: max(1, len(ancestors) // _NODES_SAMPLED)]
+        for least in _LEAST_DOUBTS:
+            size = sum(len(pack_doubts(self._symbols, least, *cells)) for cells in sample)
+            if size * len(ancestors) <= MOST_DOUBT_BYTES * len(sample):
+                break
+        return least
+
+    def rows(self) -> Iterator[bytes]:
+        """Each node's changes from its parent, and then its posteriors."""
+        history = self._result.history
+        for n, (parent, cells) in enumerate(zip(history.tree.parents, self._cells, strict=True)):
+            changes = pack_changes(history.cells, n, parent)
+            doubts = pack_doubts(self._symbols, self.least_doubt, *cells) if cells else b""
+            self._sizes += len(changes), len(doubts)
+            yield changes + doubts
+
+    def description(self) -> dict[str, Any]:
+        result, history = self._result, self._result.history
+        labels, leaves = zip(result.labels, history, strict=False), history.tree.leaves
+        return {
+            "names": history.names,
+            "labels": {n: own for n, (own, name) in enumerate(labels) if own and own != name},
+            "stepsToParent": [n - parent for n, parent in enumerate(history.tree.parents)],
+            "lengths": [float(f"{length or 0:.4g}") for length in history.tree.labels],
+            "occupancy": _runs(100 * history.cells.occupancy(leaves) // len(leaves)),
+            "extents": {history.nodes[n]: (at.start, at.stop) for n, at in result.extents.items()},
+            "alphabet": result.alphabet.name,
+            "hasMissing": bool(result.extents) or MISSING in history.cells.letters,
+            "symbols": list(self._symbols),
+            "sizes": self._sizes,
+            "leastDoubt": self.least_doubt,
+            "events": _events(result),
+            "tracks": _tracks(result),
+        }
+
+
+def _events(result: Reconstruction) -> dict[str, list[int]]:
+    events, nodes = result.events, result.history.nodes
+    return {
+        "node": [nodes[event.node] for event in events],
+        "inserts": [int(event.kind == "insertion") for event in events],
+        "first": [int(event.first) for event in events],
+        "span": [int(event.last - event.first) for event in events],
+        "length": [int(event.length) for event in events],
+        "probability": _percentages(np.array([event.probability for event in events])),
+        "nearby": _percentages(np.array([event.nearby for event in events], float)),
+    }
+
+
+def _tracks(result: Reconstruction) -> dict[str, list[int]]:
+    """A percentage for each column."""
+    if (confidence := result.confidence) is None:
+        return {}
+    return {"whole": _percentages(confidence.columns), "pairs": _percentages(confidence.pairs)}
+
+
+def _runs(values: Integers) -> dict[str, list[int]]:
+    starts = np.flatnonzero(np.diff(values, prepend=-1))
+    return {
+        "values": values[starts].tolist(),
+        "lengths": np.diff(starts, append=len(values)).tolist(),
+    }
+
+
+def _percentages(probabilities: Floats) -> list[int]:
+    """-1 stands for a value that is not defined."""
+    whole: list[int] = np.nan_to_num(np.rint(100 * probabilities), nan=-1).astype(int).tolist()
+    return whole
