@@ -8,7 +8,8 @@ import numpy as np
 from ..ehmm.arrays import Floats, Integers
 from ..history.node_cells import cells_by_node
 from ..history.results import Reconstruction
-from ..history.rows import MISSING
+from ..history.rows import GAP, MISSING, Rows
+from ..models.codons import Codons
 from ._pack import pack_changes, pack_doubts
 
 MOST_DOUBT_BYTES = 8_000_000
@@ -20,7 +21,7 @@ class FamilyData:
     """`rows` comes first, since `description` has their sizes."""
 
     def __init__(self, result: Reconstruction) -> None:
-        self._result, self._symbols = result, result.symbols.encode()
+        self._result, self._symbols = result, result.history.spelling.letters_of(result.symbols)
         self._cells = list(cells_by_node(result))
         self._sizes: list[int] = []
         self.least_doubt = self._least_doubt()
@@ -64,7 +65,33 @@ class FamilyData:
             "leastDoubt": self.least_doubt,
             "events": _events(result),
             "tracks": _tracks(result),
+            **_spelling(history),
         }
+
+
+def _spelling(history: Rows) -> dict[str, Any]:
+    """Each letter's text, unless it is its own."""
+    if (spelling := history.spelling).is_plain:
+        return {}
+    is_coding = isinstance(spelling.alphabet, Codons)
+    return {
+        "tokens": spelling.tokens.tolist(),
+        "separator": spelling.separator,
+        "translation": list(map(chr, spelling.translation)) if is_coding else None,
+        "written": dict(_written_otherwise(history)),
+    }
+
+
+def _written_otherwise(history: Rows) -> Iterator[tuple[int, dict[int, str]]]:
+    """By leaf and column, the tokens that their letters do not tell, such as which stop it is."""
+    for name, written in history.spelling.written.items():
+        columns, letters = history.cells.row(n := history.nodes[name])
+        is_given = (letters != GAP) & (letters != MISSING)
+        columns, usual = columns[is_given], history.spelling.tokens[letters[is_given]]
+        other = np.flatnonzero(written[: len(usual)] != usual)
+        if len(other):
+            other = other[np.strings.upper(written[other]) != np.strings.upper(usual[other])]
+            yield n, dict(zip(columns[other].tolist(), written[other].tolist(), strict=True))
 
 
 def _events(result: Reconstruction) -> dict[str, list[int]]:

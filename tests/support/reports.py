@@ -42,6 +42,9 @@ class Report:
     def set(self, name, value):
         self.value(f"byId({name!r}).value = {value!r}; byId({name!r}).onchange?.()")
 
+    def row(self, n):
+        return self.value(f"new TextDecoder().decode(v.family.row({n}))")
+
     def point(self, place):
         return self.value(f"""{{
             v.draw();

@@ -74,7 +74,7 @@ def test_the_page_reads_back_every_cell(show):
     result = reconstruction_of(rows_of(Tree([-1, 0, 1, 1, 0]), texts))
     report = show(result)
     for n in (3, 4, 2, 2, 0, 1):
-        assert report.value(f"v.spelling.joined(v.family.row({n}))") == texts[n]
+        assert report.row(n) == texts[n]
     doubts = dict(report.value("[...v.family.doubts(1)].map(([c, at]) => [c, v.family.doubt(at)])"))
     node = result.history.names[1]
     presence, residues = 100 * result.presence(node), 100 * result.residues(node)
@@ -93,7 +93,7 @@ def test_the_page_reads_back_every_cell(show):
 def test_missing_ends_are_shown_as_missing(show):
     history = rows_of(Tree([-1, 0, 0]), ["ACGTACGT", "--G-AC--", "A--TAC--"])
     report = show(reconstruction_of(history, extents={history.names[1]: range(2, 7)}))
-    shown = [report.value(f"v.spelling.joined(v.family.row({n}))") for n in (1, 2)]
+    shown = [report.row(n) for n in (1, 2)]
     assert shown == ["??G-AC-?", "A--TAC--"]
     assert report.value("new Set([GAP, MISSING, 65].map((x) => v.shade(true, x))).size") == 3
     assert "Missing data" in report.text("legend")
@@ -177,7 +177,7 @@ def test_print_has_the_whole_family_and_every_event(show):
     result = ladder(41, 80)
     report = show(result)
     report.value("""addEventListener("beforeprint", () => (window.onPaper = {
-        texts: [...document.querySelectorAll("#printed [font-family*=mono]")].map((g) => g.textContent),
+        texts: [...document.querySelectorAll("[font-family*=mono]")].map((row) => row.textContent),
         events: document.querySelectorAll("#events tbody tr").length,
     }))""")
     pdf = base64.b64decode(report.call("Page.printToPDF", pageRanges="1-2")["data"])

@@ -103,6 +103,14 @@ class Family {
     return letters;
   }
 
+  // The node that has an event's residues, its row, and their columns.
+  residuesOf({ node, kind, first, last }) {
+    const holder = kind === "insertion" ? node : this.parents[node];
+    const [letters, columns] = [this.savedRow(holder), []];
+    for (let c = first; c <= last; c++) if (letters[c] !== GAP) columns.push(c);
+    return { holder, letters, columns };
+  }
+
   // Node n's cells that are in doubt: by column, the place to give to `doubt`.
   doubts(n) {
     const places = new Map();

@@ -58,7 +58,7 @@ function paintLetters(pen, scene, [first, stop], [firstRow, stopRow]) {
       if (slot === stop) break;
       const [byte, x] = [letters[columns[slot]], scene.x(slot + 0.5)];
       if (byte === GAP) gaps += box(x - 2, Math.round(y), 4, 1);
-      else items.push([spelling.texts[byte], x]);
+      else items.push([spelling.textAt(n, letters, columns[slot]), x]);
     }
     const fill = family.isLeaf(n) ? COLOURS.ink : "#44546f";
     pen.texts(items, y + 0.36 * size, { size, face: MONO, align: "center", fill });

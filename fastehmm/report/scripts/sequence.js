@@ -2,8 +2,11 @@
 
 // `form` holds "aligned" to keep the gaps, and "protein" to translate.
 function fastaOf(family, n, form) {
-  const letters = family.savedRow(n).filter((byte) => form.includes("aligned") || byte !== GAP);
-  return `>${family.names[n]}\n${new Spelling(family, form.includes("protein")).joined(letters)}\n`;
+  const [letters, isAligned] = [family.savedRow(n), form.includes("aligned")];
+  const columns = [...letters.keys()].filter((c) => isAligned || letters[c] !== GAP);
+  const text = new Spelling(family, form.includes("protein")).joined(n, letters, columns);
+  // Part of a codon is written with gaps.
+  return `>${family.names[n]}\n${family.translation && !isAligned ? text.replaceAll("-", "") : text}\n`;
 }
 
 async function copyText(text) {

@@ -8,10 +8,14 @@ class Spelling {
     this.longest = Math.max(1, ...family.symbols.map((byte) => this.texts[byte].length));
   }
 
-  // Codons run on, as DNA. Other long tokens need spaces between them.
-  joined(letters) {
-    const isSpaced = this.longest > 1 && !this.family.translation;
-    return Array.from(letters, (byte) => this.texts[byte]).join(isSpaced ? " " : "");
+  // Of node n's `letters` in column c.
+  textAt(n, letters, c) {
+    return (!this.isTranslated && this.family.written?.[n]?.[c]) || this.texts[letters[c]];
+  }
+
+  // Of node n, in these columns.
+  joined(n, letters, columns) {
+    return Array.from(columns, (c) => this.textAt(n, letters, c)).join(this.family.separator ?? "");
   }
 
   // Its presence, the probability of the row's residue, and each [text, probability] by size.

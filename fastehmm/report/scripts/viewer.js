@@ -22,16 +22,11 @@ class Viewer extends Scene {
     this.colouring = byId("colouring").value;
     this.spelling = new Spelling(family, byId("translated").checked);
     this.shade = shader(this.spelling, this.colouring);
-    const wanted = [...(event ? this.columnsOf(event) : []), ...(cursor ? [cursor.column] : [])];
+    const wanted = [...(event ? family.residuesOf(event).columns : []), ...(cursor ? [cursor.column] : [])];
     this.columns = layOutColumns(family, +byId("columns").value, wanted);
     showLegend(this);
     this.resize();
     if (corner) this.scrollTo(this.slotOf(corner[1]) * this.cellWidth, this.places[corner[0]] * this.cellHeight);
-  }
-
-  columnsOf({ node, kind, first, last }) {
-    const letters = this.family.row(kind === "insertion" ? node : this.family.parents[node]);
-    return Array.from({ length: last + 1 - first }, (_, i) => first + i).filter((c) => letters[c] !== GAP);
   }
 
   resize() {
@@ -111,7 +106,7 @@ class Viewer extends Scene {
 
   showEvent(event) {
     this.change({ event, node: event.node, cursor: null });
-    this.reveal(event.node, this.columnsOf(event));
+    this.reveal(event.node, this.family.residuesOf(event).columns);
   }
 
   // These become the selected leaves, and their common ancestor the chosen node.

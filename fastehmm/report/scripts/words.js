@@ -5,12 +5,10 @@ const columnsOf = ({ first, last }) => count(first + 1) + (last > first ? `–${
 const counted = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
 const chances = (options) => options.map(([text, chance]) => `${text}\u00a0${percent(chance)}`).join(", ");
 
-function residuesOf(spelling, { node, kind, first, last }) {
-  const { family } = spelling;
-  const letters = family.row(kind === "insertion" ? node : family.parents[node]);
-  const residues = letters.subarray(first, last + 1).filter((x) => x !== GAP && x !== MISSING);
+function residuesOf(spelling, event) {
+  const { holder, letters, columns } = spelling.family.residuesOf(event);
   const most = Math.ceil(40 / spelling.longest);
-  return spelling.joined(residues.subarray(0, most)) + (residues.length > most ? "…" : "");
+  return spelling.joined(holder, letters, columns.slice(0, most)) + (columns.length > most ? "…" : "");
 }
 
 function describeNode(family, n) {
@@ -35,12 +33,12 @@ function describeEvents(spelling, events) {
 
 function describeCell(spelling, n, c) {
   const { family } = spelling;
-  const [shown, at] = [family.row(n)[c], family.doubts(n).get(c)];
+  const [letters, at] = [family.row(n), family.doubts(n).get(c)];
   const spellings = family.translation ? [false, true].map((is) => new Spelling(family, is)) : [spelling];
-  let content = { [GAP]: "gap", [MISSING]: "missing data" }[shown];
+  let content = { [GAP]: "gap", [MISSING]: "missing data" }[letters[c]];
   if (!content) {
     const site = family.savedRow(n).subarray(0, c + 1).filter((byte) => byte !== GAP).length;
-    const [token, meaning] = spellings.map(({ texts }) => texts[shown]);
+    const [token, meaning] = spellings.map((each) => each.textAt(n, letters, c));
     content = `${token}${meaning ? ` (${meaning})` : ""}, site ${count(site)}`;
   }
   const lines = [family.names[n], `Column ${count(c + 1)}: ${content}`];
