@@ -5,14 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..ehmm import Tree
-from ..errors import InputError, brief
 from ..history.observed import Observed
 from ..history.rows import MISSING
-from ..models.alphabets import DNA, PROTEIN, Alphabet
+from ..models.alphabets import DNA, Alphabet
 from .leaves import Columns, Leaves
 from .strands import on_one_strand
-
-_FEWEST_BASES, _SHARE_OF_BASES = 25, 0.95  # in a record that is no protein
 
 
 def leaves_of(
@@ -30,14 +27,3 @@ def leaves_of(
     leaves = Leaves(tree, observed.spelling, {n: own[1] for n, own in residues.items()}).checked()
     used = np.unique(np.concatenate([own[0] for own in residues.values()]))
     return leaves, {names[n]: used.searchsorted(own[0]) for n, own in residues.items()}, []
-
-
-def refuse_nucleotides(tree: Tree, guessed: Alphabet, rows: Mapping[int, str], source: str) -> None:
-    """Among proteins, each of their letters would pass for an amino acid."""
-    for n, text in rows.items() if guessed == PROTEIN else ():
-        counts = list(map(text.upper().count, "ACGTUN"))
-        if sum(counts) >= max(_FEWEST_BASES, _SHARE_OF_BASES * len(text)) and all(counts[:3]):
-            raise InputError(
-                f"{source}: {brief(tree.names[n])} is DNA or RNA, and the other records are "
-                "proteins. Translate it or remove it; if it is a protein, give --alphabet protein"
-            )

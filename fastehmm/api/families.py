@@ -201,7 +201,7 @@ def align(
     With `refine`, they are aligned already, and the search starts there. Its time goes as `effort`.
     """
     from ..aligning import aligner
-    from ..aligning.records import leaves_of, refuse_nucleotides
+    from ..aligning.records import leaves_of
     from ..trees.joining import check_tree_size
 
     model, (contents, source) = checked_model(model), as_sequences(sequences)
@@ -228,8 +228,6 @@ def align(
             outgroup_leaves(family.tree, options.outgroup, skips_absent=prune)
     else:
         family = matched_family(contents, source, tree, model, options, aligned=refine)
-    if model.stated_alphabet() is None and not refine:
-        refuse_nucleotides(family.tree, family.alphabet, family.sequences, source)
     leaves, start, turned = leaves_of(
         family.tree, family.alphabet, family.sequences, aligned=refine
     )

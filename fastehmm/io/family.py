@@ -10,7 +10,7 @@ from ..ehmm.prune import prune as prune_tree, surviving_nodes
 from ..ehmm.tree import Tree
 from ..errors import InputError, brief, listed
 from ..history.gapped import Gapped, GappedRows
-from ..models.alphabets import Alphabet, guess_alphabet
+from ..models.alphabets import PROTEIN, Alphabet, guess_alphabet
 from ..models.lengths import saturation_notes
 from ..trees.clades import Names, checked_names
 from ..trees.outgroup import on_outgroup
@@ -21,6 +21,7 @@ from .trees import parse_tree, read_tree, without_marks
 
 _GAPS = "-.~"
 _STOP = "*"
+_FEWEST_BASES, _SHARE_OF_BASES = 25, 0.95  # in a record that is no protein
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,8 @@ def family_of(
         contents = spelt_out(contents, alphabet, aligned)
         if alphabet is None:
             alphabet = guess_alphabet(record.gapped.text for record in contents.records)
+            if alphabet == PROTEIN:
+                _refuse_nucleotides(contents.records)
         records = _match(contents.records, tree)
         absent = _leaves_without_records(tree, records, prune)
         if absent:
@@ -115,6 +118,18 @@ def family_of(
         return Family(tree, alphabet, texts, notes, headers)
     sequences = GappedRows({n: Gapped(texts[n], records[n].gapped.repeats) for n in records})
     return Family(tree, alphabet, sequences, notes, headers)
+
+
+def _refuse_nucleotides(records: Iterable[Record]) -> None:
+    """Among proteins, each of their letters would pass for an amino acid."""
+    for record in records:
+        text = record.gapped.text.upper()
+        counts, residues = list(map(text.count, "ACGTUN")), len(text) - sum(map(text.count, _GAPS))
+        if sum(counts) >= max(_FEWEST_BASES, _SHARE_OF_BASES * residues) and all(counts[:3]):
+            raise InputError(
+                f"{brief(record.id)} is DNA or RNA, and the other records are proteins. "
+                "Translate it or remove it; if it is a protein, give --alphabet protein"
+            )
 
 
 class _NameIndex:

@@ -79,6 +79,13 @@ def test_gaps_and_final_stops_are_stripped(read):
     assert family.notes == ["stripped the gaps from 1 of 2 sequences"]
 
 
+def test_dna_among_aligned_proteins_is_refused(read):
+    sequences = f">a\n{'MKLEQPFIW' * 6}\n>b\n{'AC-G-T-AG' * 6}\n"
+    with pytest.raises(InputError, match="'b' is DNA or RNA"):
+        read(sequences, aligned=True)
+    assert read(sequences, aligned=True, alphabet=PROTEIN).alphabet == PROTEIN
+
+
 def test_an_alphabets_own_symbols_are_not_stripped(read):
     family = read(">a\n(.-)*\n>b\n.\n", alphabet=Alphabet("(.)*"))
     assert family.sequences == {1: "(.)*", 2: "."}
