@@ -110,9 +110,12 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _parameters(values: Any) -> Parameters:
+    from . import summary  # whose version is the output directory's
+
     if not isinstance(values, dict):
         raise InputError('it must be one JSON object, such as {"indel": "tkf92", "del_rate": 0.03}')
-    _check_version(values.get(_VERSION, 1.0))
+    newest = summary.FORMAT_VERSION if values.get("program") == summary.PROGRAM else FORMAT_VERSION
+    _check_version(values.get(_VERSION, 1.0), newest)
     _check_other_keys(values)
     given = {key: _checked(key, values[key]) for key in KEYS if values.get(key) is not None}
     # Only `write_model` leaves a version with nothing beside it: every value is open.
@@ -121,12 +124,12 @@ def _parameters(values: Any) -> Parameters:
     return Parameters(**given)
 
 
-def _check_version(version: Any) -> None:
+def _check_version(version: Any, newest: int) -> None:
     if not isinstance(version, float) or not version.is_integer() or version < 1:
         raise InputError(f"{_VERSION} must be a whole number from 1 up, not {_shown(version)}")
-    if version > FORMAT_VERSION:
+    if version > newest:
         raise InputError(
-            f"it has the format version {version:g}, and this fastehmm reads {FORMAT_VERSION}: "
+            f"it has the format version {version:g}, and this fastehmm reads {newest}: "
             "upgrade fastehmm"
         )
 
