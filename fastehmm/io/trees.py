@@ -53,7 +53,9 @@ def parse_tree(text: str, source: str = "tree") -> Tree:
             return _assemble(*first)
     except TreeError as error:
         raise TreeError(f"{source}, {error}", error.branch) from None
-    raise TreeError(f"{source} holds no tree")
+    has_matrix = found is Format.NEXUS and bool(re.search(r"(?i)\bmatrix\b", text))
+    hint = ", only a matrix; are the arguments swapped?" * has_matrix
+    raise TreeError(f"{source} holds no tree{hint}")
 
 
 def without_marks(tree: Tree, names: Iterable[str]) -> Tree:

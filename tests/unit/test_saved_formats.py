@@ -312,7 +312,7 @@ def test_mrbayes_supports_are_kept():
         (f"3 2\n{NEWICK}\n{NEWICK}", "a second tree starts here"),
         (TREES["consensus"].replace("0.4", "0.5", 1), "a second tree starts here"),
         (ALIGNMENTS["phylip"], "holds PHYLIP sequences, not a tree; are the arguments swapped?"),
-        (ALIGNMENTS["nexus"], "holds no tree"),
+        (ALIGNMENTS["nexus"], "holds no tree, only a matrix; are the arguments swapped?"),
         ('<?xml version="1.0"?>\n<phyloxml>', "is XML, which is not read; give the tree as Newick"),
     ],
     ids=lambda value: value[:30],
