@@ -1,6 +1,7 @@
 // The alignment's part of a scene. `slots` and `rows` are [first, stop].
 
 const MOST_MERGED = 4; // Cells to a pixel. Past this they are sampled.
+const MOST_SPECKS = 10_000; // Events to mark in an overview.
 
 function paintCells(pen, scene, slots, rows) {
   if (slots[0] === slots[1] || rows[0] === rows[1]) return;
@@ -78,7 +79,9 @@ function paintEvents(pen, scene, [first, stop], [firstRow, stopRow]) {
   };
   const inRow = (event) => outline(event, scene.y(scene.places[event.node]), cellHeight);
   const paths = { insertion: "", deletion: "" };
-  for (let row = firstRow; row < stopRow && cellHeight >= 2; row++) {
+  // In thin rows a box hides its cells, and is worth that only where they are too narrow to see.
+  const isBoxed = cellHeight >= 2 || (cellWidth < 1 && family.events.length <= MOST_SPECKS);
+  for (let row = firstRow; row < stopRow && isBoxed; row++) {
     for (const event of family.eventsOf(scene.nodes[row])) paths[event.kind] += inRow(event);
   }
   for (const [kind, path] of Object.entries(paths)) pen.shape(path, { stroke: COLOURS[kind] });
