@@ -26,7 +26,7 @@ function printedFamily(viewer) {
   if (Math.ceil(slots / across) * (rows + 4) > MOST_PAGES * BLOCK_ROWS) {
     const textContent = `The whole family would take over ${MOST_PAGES} pages. ` +
       "Here are an overview of it, and the part that was on the screen.";
-    return [element("p", { textContent }), blockOf(overview(viewer, 800, 1100)), blockOf(sceneOfView(viewer))];
+    return [element("p", { textContent }), blockOf(overview(viewer, 800, 800)), blockOf(sceneOfView(viewer))];
   }
   const blocks = [];
   for (let slot = 0; slot < Math.max(1, slots); slot += across) {
