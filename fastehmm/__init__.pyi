@@ -1,3 +1,4 @@
+from .api.ancestors import ancestor as ancestor, substitutions as substitutions
 from .api.composites import compose as compose
 from .api.families import (
     align as align,
@@ -24,6 +25,7 @@ from .errors import (
     TransducerError as TransducerError,
     TreeError as TreeError,
 )
+from .history.ancestor import Ancestor as Ancestor, UncertainSite as UncertainSite
 from .history.results import (
     Estimate as Estimate,
     Event as Event,
@@ -32,6 +34,7 @@ from .history.results import (
     Score as Score,
     Simulation as Simulation,
 )
+from .history.substitutions import Substitution as Substitution
 from .inference.alignment import Alignment as Alignment
 from .inference.gradient import Counts as Counts, Gradient as Gradient
 from .inference.history import History as History
@@ -39,11 +42,13 @@ from .inference.model import Model as Model
 from .inference.observations import INPUT as INPUT
 from .inference.pairs import PairCounts as PairCounts
 from .inference.posteriors import PairPosteriors as PairPosteriors, Posteriors as Posteriors
+from .io.alignment_writing import write_alignment as write_alignment
 from .io.export import export as export
 from .io.family import read_family as read_family
 from .io.model_file import read_model as read_model, write_model as write_model
 from .io.npz import load as load
 from .io.results import save as save
+from .io.saved import read_result as read_result
 from .io.tree_writing import newick as newick
 from .io.trees import parse_tree as parse_tree, read_tree as read_tree
 from .models.alphabets import DNA as DNA, PROTEIN as PROTEIN, Alphabet as Alphabet

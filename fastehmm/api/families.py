@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from ..ehmm import Tree
-from ..errors import EHMMError, InputError, ModelError, listed
+from ..errors import InputError, ModelError, listed
 from ..history.gaps import DEFAULT_BEAM
 from ..history.kinship import kinship_notes
 from ..history.observed import Observed
@@ -15,16 +16,17 @@ from ..history.results import Fit, Reconstruction, Score, Simulation
 from ..inference.problem import Progress
 from ..io.family import star_tree
 from ..io.sequences import as_sequences
-from ..io.text import describe_path
 from ..models.catalogue import USUAL_INDEL_MODEL
 from ..models.indels import IndelModel
 from ..models.lengths import (
+    branch_lengths,
     saturation_notes,
     scale_between,
 )
 from ..models.parameters import Parameters
 from ..models.rated import RATES
 from ..system.blas import one_blas_thread
+from ..system.threads import ordered_map
 from ..trees.clades import Names, checked_names
 from ..trees.outgroup import on_outgroup, outgroup_leaves, outgroup_notes
 from .composites import TreeLike
@@ -115,6 +117,7 @@ def fit(
     *,
     lengths: bool = False,
     compare: bool = False,
+    by_family: bool = False,
     beam: int = DEFAULT_BEAM,
     prune: bool = False,
     missing_ends: bool | None = None,
@@ -124,8 +127,12 @@ def fit(
     threads: int = 1,
     progress: Progress | None = None,
 ) -> Fit:
-    """One model for an alignment or a list of them, on one tree or a tree each."""
+    """One model for an alignment or a list of them, on one tree or a tree each.
+
+    A directory stands for the result in it, or for those in its folders, or for its alignments.
+    """
     from ..fitting import choice
+    from .pooling import members_of, names_of, observed_members
 
     model = checked_model(model)
     options = Options(
@@ -140,40 +147,22 @@ def fit(
     )
     if lengths and keep_lengths:
         raise InputError("--lengths fits the lengths that --keep-lengths keeps: give one of them")
-    each: list[Any] = list(alignments) if isinstance(alignments, list | tuple) else [alignments]
-    given: list[Any] = list(trees) if isinstance(trees, list | tuple) else [trees]
-    if not each or len(given) not in (1, len(each)):
-        raise InputError(f"{len(given)} trees for {len(each)} alignments: give one, or one each")
-    shared = [None if tree is None else tree_of(tree) for tree in given]
-    families: list[Observed] = []
-    stated: list[Tree] = []
-    notes: list[str] = []
-    for n, alignment in enumerate(each):
-        is_file = isinstance(alignment, str | PathLike)
-        name = describe_path(alignment) if is_file else f"alignment {n + 1}"
-        try:
-            observed, own, _ = observed_family(alignment, shared[n % len(shared)], model, options)
-        except EHMMError as error:
-            if len(each) == 1 or name in str(error):
-                raise
-            raise type(error)(f"{name}: {error}", error.branch) from None
-        if families and observed.alphabet != families[0].alphabet:
-            raise InputError(
-                f"{name} was read as {observed.alphabet.name}, and those before it as "
-                f"{families[0].alphabet.name}: fit them apart, or give --alphabet"
-            )
-        stated.append(observed.tree)
-        own += kinship_notes(observed)
-        if not lengths:
-            checked = _checked(observed, model, options)
-            observed, own = checked.observed, own + checked.notes
-        families.append(observed)
-        if model.stated_alphabet() is None:
-            notes, own = notes or own[:1], own[1:]
-        notes += [f"{name}: " * (len(each) > 1) + note for note in own]
+    members = members_of(alignments, trees)
+    names = names_of(members) if by_family else []
+    read, notes = observed_members(members, model, options)
+    stated, families = [observed.tree for observed, _ in read], []
+    for member, (observed, own) in zip(members, read, strict=True):
+        checked = None if lengths else _checked(observed, model, options)
+        families.append(checked.observed if checked else observed)
+        own += kinship_notes(observed) + (checked.notes if checked else [])
+        notes += [f"{member.source}: " * (len(members) > 1) + note for note in own]
     result = choice.fit(families, model, options, lengths, compare)
     used = result.trees if lengths else [family.tree for family in families]
     result = replace(result, tree_scales=list(map(scale_between, stated, used, strict=True)))
+    if by_family:
+        result = replace(
+            result, families=dict(zip(names, _apart(families, result, model, options), strict=True))
+        )
     return _with_notes(result, notes + _model_notes(model))
 
 
@@ -200,11 +189,6 @@ def align(
 
     With `refine`, they are aligned already, and the search starts there. Its time goes as `effort`.
     """
-    from ..aligning import aligner
-    from ..aligning.records import leaves_of
-    from ..trees.joining import check_tree_size
-
-    model, (contents, source) = checked_model(model), as_sequences(sequences)
     options = Options(
         effort=effort,
         samples=samples,
@@ -218,6 +202,25 @@ def align(
         threads=threads,
         progress=progress,
     )
+    return align_with(sequences, tree, checked_model(model), options, refine)
+
+
+@one_blas_thread()
+def align_with(
+    sequences: Sequences,
+    tree: TreeLike | None,
+    model: Parameters,
+    options: Options,
+    refine: bool,
+    format: str = "fasta",
+) -> Reconstruction:
+    """`align`, which refuses at once a family that it could not then write in this `format`."""
+    from ..aligning import aligner
+    from ..aligning.records import leaves_of
+    from ..io.alignment_writing import check_format
+    from ..trees.joining import check_tree_size
+
+    contents, source = as_sequences(sequences)
     is_estimated = tree is None and contents.tree_text is None
     if is_estimated:
         check_tree_size(len(contents.records), sum(len(r.gapped.text) for r in contents.records))
@@ -225,9 +228,10 @@ def align(
             contents, source, star_tree(contents), model, Options(), aligned=refine
         )
         if options.outgroup:
-            outgroup_leaves(family.tree, options.outgroup, skips_absent=prune)
+            outgroup_leaves(family.tree, options.outgroup, skips_absent=options.prune)
     else:
         family = matched_family(contents, source, tree, model, options, aligned=refine)
+    check_format(format, family.headers, family.alphabet)
     leaves, start, turned = leaves_of(
         family.tree, family.alphabet, family.sequences, aligned=refine
     )
@@ -268,6 +272,24 @@ def checked_model(model: object) -> Parameters:
     if model is not None and not isinstance(model, Parameters):
         raise ModelError(f"a model is Parameters(indel=..., subst=...), not {type(model).__name__}")
     return model or Parameters()
+
+
+def _apart(
+    families: Sequence[Observed], pooled: Fit, given: Parameters, options: Options
+) -> list[Fit]:
+    """Each family's own indel values. The pooled substitution model has no bearing on them."""
+    from ..fitting import choice
+
+    model = pooled.model.with_values(
+        dict.fromkeys(pooled.model.indel_values()) | given.indel_values()
+    )
+    alone = replace(options, threads=1, progress=None)
+
+    def fit_one(n: int) -> Fit:
+        family = families[n].with_lengths(np.array(branch_lengths(pooled.trees[n])))
+        return choice.fit([family], model, alone, False, False)
+
+    return ordered_map(fit_one, range(len(families)), options.threads)
 
 
 def _checked(observed: Observed, model: Parameters, options: Options) -> Checked:

@@ -11,23 +11,24 @@ from typing import Any
 
 from ..ehmm import Tree
 from ..errors import EHMMError
+from ..history.options import Options
 from ..io.output import replace_files
 from ..io.results import (
     CHECKSUMS,
-    SUMMARY,
     earlier_files,
     is_whole,
     save,
     saved_summary,
     sealed_summary,
 )
+from ..io.summary import FORMAT_VERSION, SUMMARY
 from ..models.alphabets import PROTEIN
 from ..models.indels import IndelModel
 from ..models.parameters import Parameters
 from ..models.substitution import SubstitutionModel
 from ..version import __version__
 from .description import describe
-from .families import align
+from .families import align_with
 
 type Files = dict[str, bytes]
 """A result's files by name, in the order to write them."""
@@ -41,7 +42,7 @@ class Job:
     text: str
     tree: Tree | None
     options: Mapping[str, Any]
-    """For `align`."""
+    """For `align`, and the format."""
     fingerprint: str
     version: str = __version__
     is_retry: bool = False
@@ -55,9 +56,11 @@ class Job:
             sequences, folder = Path(scratch, "sequences"), Path(scratch, "result")
             try:
                 sequences.write_bytes(self.text.encode())
-                result = align(sequences, self.tree, **self.options)
+                options = dict(self.options)
+                model, refine, format = (options.pop(key) for key in ("model", "refine", "format"))
+                result = align_with(sequences, self.tree, model, Options(**options), refine, format)
                 facts = {**result.facts, "fingerprint": self.fingerprint}
-                save(replace(result, facts=facts), folder)
+                save(replace(result, facts=facts), folder, format)
                 (folder / SUMMARY).write_bytes(sealed_summary(folder))
             except Exception as error:
                 return one_line(error).replace(str(sequences), self.source)
@@ -68,7 +71,8 @@ class Job:
     def is_saved_in(self, folder: Path) -> bool:
         saved = saved_summary(folder)
         is_same_work = saved.get("fingerprint") == self.fingerprint
-        return is_same_work and CHECKSUMS in saved and is_whole(folder)
+        is_current = saved.get("format_version") == FORMAT_VERSION
+        return is_same_work and is_current and CHECKSUMS in saved and is_whole(folder)
 
 
 def write_files(files: Files, folder: Path) -> None:

@@ -13,6 +13,7 @@ from ..executors import Processes
 from ..history.gaps import DEFAULT_BEAM
 from ..history.options import check_effort
 from ..inference.problem import Progress
+from ..io.alignment_writing import check_format
 from ..io.collection import TreeFinder, family_names, is_tree_rule, sequence_files
 from ..io.results import check_directory
 from ..io.text import FilePath, read_text
@@ -68,6 +69,7 @@ def align_many(
     clamp_lengths: bool = False,
     keep_lengths: bool = False,
     outgroup: Names | None = None,
+    format: str = "fasta",
     progress: Progress | None = None,
     on_outcome: Callable[[Outcome], object] | None = None,
 ) -> list[Outcome]:
@@ -86,7 +88,8 @@ def align_many(
     if executor is not None and not callable(getattr(executor, "submit", None)):
         raise EHMMError(f"executor must be an Executor, not {type(executor).__name__}")
     check_effort(effort)
-    options: dict[str, Any] = {"effort": float(effort), "refine": bool(refine)}
+    check_format(format)
+    options: dict[str, Any] = {"effort": float(effort), "refine": bool(refine), "format": format}
     options |= {"samples": int(samples), "seed": int(seed), "beam": int(beam), "prune": bool(prune)}
     options |= {"clamp_lengths": bool(clamp_lengths), "keep_lengths": bool(keep_lengths)}
     if missing_ends is not None:
@@ -175,7 +178,8 @@ class _Run:
                 job = Job(str(family.sequences), text, tree, options, fingerprint)
                 if not (is_saved := job.is_saved_in(folder)):
                     files = [family.sequences, given if isinstance(given, str | Path) else None]
-                    check_directory(folder, files, samples=options["samples"] > 0)
+                    samples, format = options["samples"] > 0, options["format"]
+                    check_directory(folder, files, samples=samples, format=format)
             except (EHMMError, OSError, MemoryError) as error:
                 self._settle(family, "failed", one_line(error))
                 continue

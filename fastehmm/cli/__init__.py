@@ -1,6 +1,7 @@
 """The `fastehmm` command."""
 
 import io
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -10,11 +11,12 @@ from typing import Any, NoReturn
 
 import click
 
-from ..errors import EHMMError
+from ..errors import EHMMError, brief
 from ..version import __version__
 
 COMMANDS = (
     "align",
+    "ancestor",
     "benchmarks",
     "compose",
     "fit",
@@ -39,6 +41,13 @@ class _Commands(click.Group):
         command: click.Command = import_module(f".{cmd_name}", __name__).command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {brief(args[0])}.{_suggestion(args[0])}")
+        return super().resolve_command(ctx, args)
+
     def main(self, *arguments: Any, **options: Any) -> Any:
         try:
             with _unwinding_on_sigterm(), _whole_output():
@@ -54,6 +63,17 @@ class _Commands(click.Group):
             _fail(f"{place}{error.strerror or error}")
         except MemoryError:
             _fail("the machine ran out of memory")
+
+
+def _suggestion(word: str) -> str:
+    import shlex
+    from difflib import get_close_matches
+
+    if os.path.exists(word):
+        return f" To align it: fastehmm align {shlex.quote(word)}"
+    begun = [name for name in COMMANDS if word and name.startswith(word.lower())]
+    close = begun or get_close_matches(word.lower(), [*COMMANDS, "--help", "--version"], 1)
+    return f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
 
 
 class _Terminated(BaseException):

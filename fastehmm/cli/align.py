@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 import click
 
-from ..api.families import align
+from ..api.families import align_with
 from ..errors import InputError
-from ..history.options import EFFORTS
+from ..history.options import EFFORTS, Options
+from ..io.alignment_writing import FORMATS, write_alignment
 from ..io.collection import TreeFinder, family_names, is_tree_rule
 from ..io.results import check_directory, save, summary
 from ..io.table import field
@@ -27,6 +28,7 @@ class Search(TypedDict):
     samples: int
     effort: float
     refine: bool
+    format: str
 
 
 @click.command("align")
@@ -39,7 +41,15 @@ class Search(TypedDict):
     help="Newick or Nexus: one for all SEQS or one for each, a directory of trees named like "
     "them, or a pattern such as '{dir}/{stem}.nwk'. [default: estimated]",
 )
-@click.option("-o", "--output", metavar="DIR", required=True, help="Where the results go.")
+@click.option(
+    "-o", "--output", metavar="DIR", help="Where the results go. [default: print the alignment]"
+)
+@click.option(
+    "--format",
+    type=click.Choice(list(FORMATS), case_sensitive=False),
+    default="fasta",
+    help="Of the alignment that is printed, or of one more in DIR.",
+)
 @click.option(
     "--samples",
     type=click.IntRange(min=0),
@@ -59,7 +69,8 @@ class Search(TypedDict):
 def command(
     sequences: Sequence[str],
     trees: Sequence[str],
-    output: str,
+    output: str | None,
+    format: str,
     samples: int,
     effort: float,
     refine: bool,
@@ -68,39 +79,54 @@ def command(
 ) -> None:
     """Align sequences, with their ancestors, indel events and a fitted model.
 
+    Without -o, print only the alignment.
+
     Several files, or a directory of them, are a family each and go to DIR/NAME. A rerun skips
     those that are done.
     """
     shared, first = Shared(**options), sequences[0]
-    search = Search(samples=samples, effort=effort, refine=refine)
+    search = Search(samples=samples, effort=effort, refine=refine, format=format)
+    output = None if output == "-" else output
+    if samples and output is None:
+        raise click.UsageError("--samples needs a directory to save them in: give -o DIR")
     if len(sequences) == 1 and scheduler is None and (first == "-" or not os.path.isdir(first)):
         _align_one(first, trees[-1] if trees else None, output, search, shared)
+    elif output is None:
+        raise click.UsageError("many families need a directory for their results: give -o DIR")
     else:
         outcomes = _align_many(sequences, trees, output, search, scheduler, shared)
         _report(outcomes, shared)
 
 
 def _align_one(
-    sequences: str, tree: str | None, output: str, search: Search, shared: Shared
+    sequences: str, tree: str | None, output: str | None, search: Search, shared: Shared
 ) -> None:
     if tree is not None and is_tree_rule(tree):
         path = Path(sequences)
         tree = str(TreeFinder([path]).find(tree, path, *family_names([path])))
-    check_directory(output, [sequences, tree, shared.model_file], samples=search["samples"] > 0)
+    samples, format = search["samples"], search["format"]
+    if output is not None:
+        inputs = sequences, tree, shared.model_file
+        check_directory(output, inputs, samples=samples > 0, format=format)
+    elif shared.as_json:
+        raise click.UsageError("--json prints the summary of a directory: give -o DIR")
     with progress_bar("align") as progress:
-        result = align(
-            sequences,
-            tree_file(tree, sequences),
-            shared.model,
-            **search,
+        options = Options(
+            samples=samples,
+            effort=search["effort"],
             seed=shared.seed,
             threads=shared.workers,
             progress=progress,
             **shared.family,
         )
+        given = sequences, tree_file(tree, sequences), shared.model
+        result = align_with(*given, options, search["refine"], format)
     notes(result.notes)
-    save(result, output)
-    shared.report(summary(result))
+    if output is None:
+        write_alignment(result, "-", format)
+    else:
+        save(result, output, format)
+        shared.report(summary(result))
 
 
 def _align_many(

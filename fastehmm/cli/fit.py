@@ -6,6 +6,8 @@ from typing import Any
 import click
 
 from ..api.families import fit
+from ..api.pooling import input_files
+from ..io.family_rates import write_family_rates
 from ..io.model_file import fit_summary, write_model
 from ..io.output import check_writable, replacing
 from ..io.tree_writing import newick
@@ -20,10 +22,12 @@ from .progress import progress_bar
     "trees",
     metavar="FILE",
     multiple=True,
-    help="Once for all alignments, or once for each. [default: the one in a Stockholm]",
+    help="One for all ALN or one for each, a directory of trees named like them, or a pattern "
+    "such as '{dir}/{stem}.nwk'. [default: the family's own]",
 )
 @click.option("-o", "--output", metavar="FILE", help="Save the model, for --model.")
 @click.option("--lengths", metavar="FILE", help="Fit the branch lengths too, and save the trees.")
+@click.option("--by-family", metavar="FILE", help="Save a table of each family's own rates.")
 @click.option("--compare", is_flag=True, help="Try the models not named, and keep the best by AIC.")
 @family_options
 @shared_options
@@ -32,24 +36,27 @@ def command(
     trees: tuple[str, ...],
     output: str | None,
     lengths: str | None,
+    by_family: str | None,
     compare: bool,
     **options: Any,
 ) -> None:
-    """Estimate a model from one alignment or many. What is given stays fixed."""
+    """Estimate a model from one alignment or many. What is given stays fixed.
+
+    An ALN may be an output directory, a directory of those, or a directory of alignments.
+    """
     shared = Shared(**options)
-    if output and lengths and Path(output).resolve() == Path(lengths).resolve():
-        raise click.ClickException("-o would overwrite --lengths: give two different files")
-    for path in map(Path, filter(None, (output, lengths))):
-        check_writable(path.parent, [path.name])
-        if any(path.resolve() == Path(given).resolve() for given in (*alignments, *trees)):
-            raise click.ClickException(f"{path} is an input, and would be overwritten")
+    given = [found for tree in trees if (found := tree_file(tree, *alignments))] or None
+    _check_outputs(
+        {"-o": output, "--lengths": lengths, "--by-family": by_family}, alignments, given
+    )
     with progress_bar("fit") as progress:
         result = fit(
             alignments,
-            [found for tree in trees if (found := tree_file(tree, *alignments))] or None,
+            given,
             shared.model,
             lengths=lengths is not None,
             compare=compare,
+            by_family=by_family is not None,
             threads=shared.workers,
             progress=progress,
             **shared.family,
@@ -58,6 +65,25 @@ def command(
     if lengths is not None:
         with replacing(lengths) as file:
             file.write("".join(f"{newick(tree)}\n" for tree in result.trees).encode())
+    if by_family is not None:
+        with replacing(by_family) as file:
+            write_family_rates(result.families, file)
     if output is not None:
         write_model(result, output)
     shared.report(fit_summary(result))
+
+
+def _check_outputs(
+    outputs: dict[str, str | None], alignments: tuple[str, ...], trees: list[Path] | None
+) -> None:
+    options: dict[Path, str] = {}
+    for option, path in ((option, Path(own)) for option, own in outputs.items() if own):
+        if (other := options.setdefault(path.resolve(), option)) != option:
+            raise click.ClickException(
+                f"{other} would overwrite {option}: give two different files"
+            )
+        check_writable(path.parent, [path.name])
+    if any(path.exists() for path in options):
+        for path in input_files(alignments, trees):
+            if path.resolve() in options:
+                raise click.ClickException(f"{path} is an input, and would be overwritten")

@@ -76,6 +76,8 @@ class Fit:
     notes: Sequence[str] = ()
     tree_scales: Sequence[float] = ()
     """For each tree, as in a `Reconstruction`."""
+    families: Mapping[str, Fit] = field(default_factory=dict)
+    """With `by_family`: each family's own indel values, by its name."""
 
     @property
     def aic(self) -> float:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import InputError
+from .summary import SUMMARY
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _FASTA = (".fa", ".fasta", ".fas", ".faa", ".fna", ".ffn", ".afa", ".mfa")
@@ -21,6 +22,14 @@ def sequence_files(path: Path) -> list[Path]:
     if not (files := _files_in(path, _SEQUENCES)):
         raise InputError(f"no file in {path} ends in one of {' '.join(_SEQUENCES)}")
     return files
+
+
+def result_folders(path: Path) -> list[Path]:
+    """An output directory itself, or else those directly in it."""
+    folders = [path] if (path / SUMMARY).exists() else sorted(path.iterdir())
+    return [
+        own for own in folders if (own is path or own.name[0] != ".") and (own / SUMMARY).is_file()
+    ]
 
 
 def family_names(paths: Sequence[Path]) -> list[str]:

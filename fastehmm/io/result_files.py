@@ -1,6 +1,5 @@
 """The FASTA files and tables of a result."""
 
-from collections.abc import Iterable
 from typing import BinaryIO
 
 from ..errors import InputError, brief
@@ -13,12 +12,22 @@ from .table import field
 _LINES_A_PIECE = 4096
 
 
-def write_fasta(rows: Rows, nodes: Iterable[int], file: BinaryIO) -> None:
-    for n in nodes:
-        name = rows.names[n]
-        if "\n" in name or "\r" in name:
-            raise InputError(f"the name {brief(name)} has a line break, which FASTA cannot hold")
-        file.writelines((b">%b\n" % name.encode(), rows.text(n).encode(), b"\n"))
+def write_fasta(rows: Rows, file: BinaryIO) -> None:
+    for n, name in enumerate(rows.names):
+        file.write(f"{fasta_title(name)}\n{rows.text(n)}\n".encode())
+
+
+def write_ancestors(rows: Rows, file: BinaryIO) -> None:
+    """Without their gaps."""
+    for n, name in enumerate(rows.names):
+        if rows.tree.children[n]:
+            file.write(f"{fasta_title(name)}\n{rows.between(n, 0, rows.width)}\n".encode())
+
+
+def fasta_title(name: str) -> str:
+    if "\n" in name or "\r" in name:
+        raise InputError(f"the name {brief(name)} has a line break, which FASTA cannot hold")
+    return f">{name}"
 
 
 def write_events(result: Reconstruction, file: BinaryIO) -> None:
@@ -30,13 +39,13 @@ def write_events(result: Reconstruction, file: BinaryIO) -> None:
     file.write(b"\tnearby" * has_nearby + b"\n")
     for event in result.events:
         node, kind, first, last, length, probability = event
-        nearby = "" if event.nearby is None else _decimals(event.nearby)
+        nearby = "" if event.nearby is None else decimals(event.nearby)
         n = history.nodes[node]
         holder = n if kind == "insertion" else history.tree.parents[n]
         residues = history.between(holder, first, last + 1)
         file.write(
             f"{names[n]}\t{parents[n]}\t{kind}\t{first + 1}\t{last + 1}\t{length}\t"
-            f"{_decimals(probability)}\t{field(residues)}{f'\t{nearby}' * has_nearby}\n".encode()
+            f"{decimals(probability)}\t{field(residues)}{f'\t{nearby}' * has_nearby}\n".encode()
         )
 
 
@@ -59,8 +68,8 @@ def write_columns(confidence: Confidence, file: BinaryIO) -> None:
     file.write(b"column\tconfidence\tpair_confidence\n")
     shares = zip(confidence.columns.tolist(), confidence.pairs.tolist(), strict=True)
     for number, (whole, pairs) in enumerate(shares, 1):
-        file.write(f"{number}\t{_decimals(whole)}\t{_decimals(pairs)}\n".encode())
+        file.write(f"{number}\t{decimals(whole)}\t{decimals(pairs)}\n".encode())
 
 
-def _decimals(probability: float) -> str:
+def decimals(probability: float) -> str:
     return f"{probability:.4f}".rstrip("0").rstrip(".")

@@ -10,58 +10,87 @@ from typing import Any
 
 from ..errors import InputError
 from ..history.results import Reconstruction, Simulation
+from ..history.substitutions import changes_of
 from ..report import write_report
+from ..system.blas import one_blas_thread
+from .alignment_writing import FORMATS, check_format, write_rows
+from .node_files import node_figures, write_annotated_tree, write_nodes, write_substitutions
 from .output import Writer, check_writable, replace_files
-from .result_files import write_columns, write_events, write_fasta, write_posteriors
-from .summary import FORMAT_VERSION, PROGRAM, summary
+from .result_files import (
+    write_ancestors,
+    write_columns,
+    write_events,
+    write_fasta,
+    write_posteriors,
+)
+from .summary import FORMAT_VERSION, PROGRAM, SUMMARY, summary
 from .text import FilePath
 from .tree_writing import newick
 
 __all__ = ["check_directory", "earlier_files", "is_whole", "save", "saved_summary", "summary"]
 
-SUMMARY = "summary.json"
 CHECKSUMS = "checksums"
-_ALWAYS = ("alignment.fa", "history.fa", "tree.nwk", SUMMARY)
-_RECONSTRUCTED = ("events.tsv", "posteriors.tsv", "report.html")
+FORMAT = "alignment_format"
+# Each file, and the first format version to have it.
+_ALWAYS = {"alignment.fa": 1, "history.fa": 1, "tree.nwk": 1, SUMMARY: 1}
+_ALWAYS |= {"ancestors.fa": 2, "nodes.tsv": 2, "tree.nex": 2}
+_RECONSTRUCTED = {"events.tsv": 1, "posteriors.tsv": 1, "report.html": 1, "substitutions.tsv": 2}
 _COLUMNS = "columns.tsv"
 _SAMPLES = "samples"
 _SECONDS_TO_COPY = 2
 """In a copy of a directory, a file may be a little newer than the summary."""
 
 
-def save(result: Reconstruction | Simulation, directory: FilePath) -> None:
-    """Write all of a result's files, or none. Other files in the directory are kept."""
+@one_blas_thread()
+def save(result: Reconstruction | Simulation, directory: FilePath, format: str = "fasta") -> None:
+    """Write all of a result's files, or none. Other files in the directory are kept.
+
+    The alignment is written as FASTA, and in `format` too.
+    """
     if not isinstance(result, Reconstruction | Simulation):
         raise InputError(
             f"save takes a Reconstruction or a Simulation, not {type(result).__name__}; "
             "write_model saves a Fit"
         )
-    history, figures = result.history, summary(result)
+    check_format(format)
+    history, figures = (
+        result.history,
+        summary(result) | ({FORMAT: format} if format != "fasta" else {}),
+    )
+    changes = changes_of(result) if isinstance(result, Reconstruction) else None
+    by_node = node_figures(result, changes)
     writers: dict[str, Writer] = {
-        "alignment.fa": partial(write_fasta, history, history.tree.leaves),
-        "history.fa": partial(write_fasta, history, range(len(history))),
-        "tree.nwk": _line(newick(history.tree, result.labels)),
+        **{FORMATS[own].file_name: partial(write_rows, result, own) for own in ("fasta", format)},
+        "history.fa": partial(write_fasta, history),
+        "ancestors.fa": partial(write_ancestors, history),
+        "tree.nwk": _line(newick(history.tree)),
+        "tree.nex": partial(write_annotated_tree, result, by_node),
+        "nodes.tsv": partial(write_nodes, result, by_node),
     }
-    if isinstance(result, Reconstruction):
+    if isinstance(result, Reconstruction) and changes:
         writers["events.tsv"] = partial(write_events, result)
+        writers["substitutions.tsv"] = partial(write_substitutions, result, changes)
         writers["posteriors.tsv"] = partial(write_posteriors, result)
         writers["report.html"] = partial(write_report, result, figures)
         if result.confidence is not None:
             writers[_COLUMNS] = partial(write_columns, result.confidence)
         for number, rows in enumerate(result.samples, 1):
-            name = _sample_name(number, len(result.samples))
-            writers[name] = partial(write_fasta, rows, range(len(rows)))
+            writers[sample_name(number, len(result.samples))] = partial(write_fasta, rows)
     writers[SUMMARY] = _line(json.dumps(figures, indent=2, allow_nan=False))
     folder = Path(directory)
     replace_files(folder, writers, stale=earlier_files(folder))
 
 
 def check_directory(
-    directory: FilePath, inputs: Iterable[FilePath | None] = (), *, samples: bool = False
+    directory: FilePath,
+    inputs: Iterable[FilePath | None] = (),
+    *,
+    samples: bool = False,
+    format: str = "fasta",
 ) -> None:
     """Fail before the work if its result could not be saved, or would replace an input."""
     folder = Path(directory)
-    names = [*_ALWAYS, *_RECONSTRUCTED, _COLUMNS]
+    names = [*_ALWAYS, *_RECONSTRUCTED, _COLUMNS, FORMATS[format].file_name]
     try:
         check_writable(folder, names)
         if samples:
@@ -88,7 +117,7 @@ def _line(text: str) -> Writer:
     return lambda file: file.write(text.encode() + b"\n")
 
 
-def _sample_name(number: int, count: int) -> str:
+def sample_name(number: int, count: int) -> str:
     return f"{_SAMPLES}/{number:0{len(str(count))}}.fa"
 
 
@@ -104,9 +133,10 @@ def saved_summary(folder: Path) -> dict[str, Any]:
         earlier = json.loads((folder / SUMMARY).read_bytes())
     except OSError, ValueError, RecursionError:
         return {}
-    mark = {"program": PROGRAM, "format_version": FORMAT_VERSION}
-    is_ours = isinstance(earlier, dict) and all(earlier.get(key) == mark[key] for key in mark)
-    return earlier if is_ours else {}
+    is_ours = isinstance(earlier, dict) and earlier.get("program") == PROGRAM
+    return (
+        earlier if is_ours and earlier.get("format_version") in range(1, FORMAT_VERSION + 1) else {}
+    )
 
 
 def earlier_files(folder: Path) -> set[str]:
@@ -115,7 +145,7 @@ def earlier_files(folder: Path) -> set[str]:
     names = _main_files(earlier)
     if isinstance(count := earlier.get("samples"), int):
         for name, number in _sample_files(folder).items():
-            if 0 < number <= count and name == _sample_name(number, count):
+            if 0 < number <= count and name == sample_name(number, count):
                 names.add(name)
     return {name for name in names if (folder / name).is_file()}
 
@@ -143,7 +173,9 @@ def is_whole(folder: Path) -> bool:
 
 
 def _main_files(figures: Mapping[str, Any]) -> set[str]:
-    names = set(_ALWAYS if figures else ())
+    since = _ALWAYS | {
+        own.file_name: 2 for key, own in FORMATS.items() if key == figures.get(FORMAT)
+    }
     if figures.get("result") == "reconstruction":
-        names.update(_RECONSTRUCTED, [_COLUMNS] * ("confidence_samples" in figures))
-    return names
+        since |= _RECONSTRUCTED | ({_COLUMNS: 1} if "confidence_samples" in figures else {})
+    return {name for name in since if since[name] <= figures.get("format_version", 0)}

@@ -9,8 +9,9 @@ import numpy as np
 
 from ..history.results import Reconstruction, Simulation
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PROGRAM = "fastehmm"
+SUMMARY = "summary.json"
 
 
 def summary(result: Reconstruction | Simulation) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import BinaryIO
 from ..ehmm import EHMM
 
 FORMAT_VERSION = 1
+_FORMULAS = ("=", "+", "-", "@")
 
 
 def state_labels(ehmm: EHMM) -> list[str]:
@@ -27,9 +28,16 @@ def matrix_rows(ehmm: EHMM) -> Iterator[tuple[int, Iterator[tuple[int, float]]]]
 
 def field(text: str) -> str:
     """Text as one field of a table, which no reader splits and no spreadsheet runs."""
-    if text.startswith(("=", "+", "-", "@")):
-        text = "'" + text
+    text = guarded(text)
     return '"' + text.replace('"', '""') + '"' if set(text) & set('\t\r\n"') else text
+
+
+def guarded(text: str) -> str:
+    return "'" + text if text.startswith(_FORMULAS) else text
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and text.startswith(_FORMULAS, 1) else text
 
 
 def write_tsv(ehmm: EHMM, file: BinaryIO) -> None:

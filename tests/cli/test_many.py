@@ -151,7 +151,7 @@ def test_a_rerun_mends_any_file_that_was_emptied_cut_or_changed():
     path, folder = simulated("x.fa"), Path("out/x")
     here([path], tree=TREE, samples=1)
     saved = {file: file.read_bytes() for file in folder.rglob("*.*")}
-    assert len(saved) == 9
+    assert len(saved) == 13
     for file, data in saved.items():
         for damaged in (b"", data[:-1], data.replace(b"a", b"c", 1), data.replace(b"3", b"4", 1)):
             file.write_bytes(damaged)
@@ -367,13 +367,13 @@ def test_a_dask_cluster_that_loses_a_worker_in_each_run(tmp_path, monkeypatch):
 
         calls = []
 
-        def save(result, folder):
+        def save(result, folder, format):
             calls.append(folder)
             if len(calls) == 2:
                 with suppress(FileExistsError):
                     os.mkdir(mark)
                     os.kill(os.getpid(), signal.SIGKILL)
-            fastehmm.save(result, folder)
+            fastehmm.save(result, folder, format)
 
         job.save = save
 

@@ -5,6 +5,7 @@ import numpy as np
 from fastehmm import Tree
 from fastehmm.history.results import CellPosteriors, Confidence, Estimate, Event, Reconstruction
 from fastehmm.history.rows import GAP, Rows, with_unique_names
+from fastehmm.history.spelling import Spelling
 from fastehmm.io.trees import parse_tree
 from fastehmm.models.alphabets import DNA
 from fastehmm.models.parameters import Parameters
@@ -30,10 +31,10 @@ def events_of(history, random):
                 yield Event(history.names[n], kind, run[0], run[-1], len(run), probability)
 
 
-def with_cells_above_residues(history):
+def with_cells_above_residues(history, alphabet):
     letters = matrix_of(history.cells)
     near = [(letters[[n, *own]] != GAP).any(axis=0) for n, own in enumerate(history.tree.children)]
-    return Rows(history.tree, cells_of(letters, np.array(near)))
+    return Rows(history.tree, cells_of(letters, np.array(near)), Spelling.of(alphabet))
 
 
 def posteriors_of(history, symbols, random):
@@ -56,7 +57,7 @@ def posteriors_of(history, symbols, random):
 def reconstruction_of(history, alphabet=DNA, **fields):
     random = np.random.default_rng(1)
     symbols = "".join(alphabet.symbols)
-    history = with_cells_above_residues(history)
+    history = with_cells_above_residues(history, alphabet)
     made_up = {
         "model": Parameters(ins_rate=0.02, del_rate=0.03).completed(alphabet),
         "estimates": {"ins_rate": Estimate(0.02, 0.0125, 0.0375)},

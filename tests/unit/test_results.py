@@ -1,19 +1,13 @@
 """The directory that a result is saved in."""
 
-import csv
 import errno
-import io
 import itertools
 import json
 import os
 from dataclasses import replace
-from urllib.parse import unquote
 
-import dendropy
 import numpy as np
 import pytest
-from Bio import Phylo
-from hypothesis import given, strategies as st
 
 from fastehmm import Tree, reconstruct
 from fastehmm.errors import InputError
@@ -21,13 +15,14 @@ from fastehmm.history.results import Estimate, Simulation
 from fastehmm.io import results
 from fastehmm.io.results import check_directory, save, summary
 from fastehmm.io.sequences import read_sequences
-from fastehmm.io.tree_writing import newick
-from fastehmm.io.trees import parse_tree, read_tree
+from fastehmm.io.trees import read_tree
 from fastehmm.models.alphabets import DNA, PROTEIN
 from support.reconstructions import AWKWARD_NAMES, confidence_of, reconstruction_of, rows_of, small
+from support.tables import table
 
 SIMULATED = {"alignment.fa", "history.fa", "tree.nwk", "summary.json"}
-RECONSTRUCTED = SIMULATED | {"events.tsv", "posteriors.tsv", "report.html"}
+SIMULATED |= {"ancestors.fa", "nodes.tsv", "tree.nex"}
+RECONSTRUCTED = SIMULATED | {"events.tsv", "posteriors.tsv", "substitutions.tsv", "report.html"}
 
 
 def simulation():
@@ -46,11 +41,6 @@ def contents(folder):
     return {p.relative_to(folder).as_posix(): p.is_file() and p.read_bytes() for p in paths}
 
 
-def table(path):
-    with open(path, newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file, delimiter="\t"))
-
-
 def records(path):
     return {record.header: record.row for record in read_sequences(path).records}
 
@@ -62,7 +52,7 @@ def test_the_files_of_a_reconstruction(tmp_path):
     assert set(files) == RECONSTRUCTED
     assert files["alignment.fa"] == b">a\nACTGTA\n>b\n??-GTA\n>c\nA---T-\n"
     assert list(records(tmp_path / "history.fa").items()) == list(result.history.items())
-    assert files["tree.nwk"] == b"((a:0.1,b:0.2)node1[&label=0.95]:0.3,c:0.4)top;\n"
+    assert files["tree.nwk"] == b"((a:0.1,b:0.2)node1:0.3,c:0.4)top;\n"
     assert json.loads(files["summary.json"]) == summary(result)
     assert files["events.tsv"].startswith(
         b"node\tparent\tevent\tfirst_column\tlast_column\tlength\tprobability\tresidues\n"
@@ -113,7 +103,7 @@ def test_the_summary():
     facts = {"tree_estimated": np.True_, "scores": np.array([1, np.nan]), "leaves": "not ours"}
     figures = summary(replace(sampled(2), estimates=estimates, facts=facts, notes=("a note",)))
     assert json.loads(json.dumps(figures, allow_nan=False)) == figures
-    expected = {"format_version": 1, "leaves": 3, "columns": 6, "insertions": 2, "deletions": 1}
+    expected = {"format_version": 2, "leaves": 3, "columns": 6, "insertions": 2, "deletions": 1}
     expected |= {"kappa": 2.5, "intervals": {"kappa": [1.0, None]}, "r_hat": None, "chains": 2}
     expected |= {"tree_estimated": True, "scores": [1, None], "notes": ["a note"], "exact": True}
     expected |= {"log_likelihood": -1234.5, "seed": 2, "samples": 2, **small().model.as_dict()}
@@ -163,18 +153,6 @@ def test_names_stay_text(tmp_path):
     assert (event["node"], event["parent"]) == ("'" + AWKWARD_NAMES[2], AWKWARD_NAMES[1])
     with pytest.raises(InputError, match="line break"):
         save(small(["top", "x", "a\n>b", "b", "c"]), tmp_path)
-
-
-@given(st.text("9. '\"()[]{}:;,=&%\\\t\nδ", min_size=1, max_size=5))
-def test_readers_skip_kept_labels(label):
-    tree = Tree([-1, 0, 1, 1], [None, 0.5, 1.0, 2.0], ["top", "x y", "a", "b"])
-    text = newick(tree, [label, label, "a", None])
-    assert parse_tree(text) == tree
-    nodes = list(dendropy.Tree.get(data=text, schema="newick", suppress_leaf_node_taxa=True))
-    assert [(n.label, n.edge.length) for n in nodes] == [*zip(tree.names, tree.labels, strict=True)]
-    clades = list(Phylo.read(io.StringIO(text), "newick").find_clades())
-    assert [(c.name, c.branch_length) for c in clades] == [(n.label, n.edge.length) for n in nodes]
-    assert unquote(clades[1].comment) == f"&label={label}"
 
 
 def test_only_our_stale_files_go(tmp_path, monkeypatch):
