@@ -24,6 +24,7 @@ _TITLES = {
 }
 _RATES = {"insertions_per_site": "ins_rate", "deletions_per_site": "del_rate"}
 """Each with the model's own rate, which may be the same."""
+_KINDS = {"codon": "coding ", "custom": ""}
 _COUNTS = ("leaves", "columns", "insertions", "deletions")
 _SHOWN_ELSEWHERE = {
     *_COUNTS,
@@ -51,10 +52,13 @@ def sections(
     )
     remarks = [*result.notes, *[left_out] * (least_doubt > 1)]
     notes = "".join(f"<li>{escape(note)}</li>" for note in remarks)
-    subject = f"{figures['leaves']:,} {kind} sequence" + "s" * (figures["leaves"] != 1)
+    subject = f"{figures['leaves']:,} {_KINDS.get(kind, kind + ' ')}sequence" + "s" * (
+        figures["leaves"] != 1
+    )
+    counted = "nucleotide" if kind == "codon" else "site"
     return {
         "title": escape(f"Indel history of {subject}"),
-        "units": f"A unit of branch length is one substitution per {_site(figures)}.",
+        "units": f"A unit of branch length is one substitution per {counted}.",
         "headline": "".join(_headline(figures)),
         "notes": notes and f'<ul class="notes" aria-label="Notes">{notes}</ul>',
         "model": "\n".join(_row(key, figures) for key in model),

@@ -50,7 +50,7 @@ function paintCorner(pen, scene) {
   const fitting = (room, ...texts) => texts.find((text) => textWidth(text, SMALL_TEXT) <= room) ?? "";
   if (scene.withLengths) {
     const length = +roundedUp(scene.treeHeight / 8).toPrecision(1);
-    const [end, site] = [scene.treeX(length), family.translation ? "codon" : "site"];
+    const [end, site] = [scene.treeX(length), family.translation ? "nucleotide" : "site"];
     const text = fitting(left - end - 10, `${length} substitutions per ${site}`, `${length} subst./${site}`, `${length}`);
     pen.shape(box(ROOT_STUB, 12, end - ROOT_STUB, 1), { fill: COLOURS.faint });
     pen.texts([[text, end + 6]], 16, SMALL_TEXT);
