@@ -78,11 +78,12 @@ def write_annotated_tree(
         f"[&{','.join(f'{key}={value}' for key, value in zip(figures, own, strict=True) if value)}]"
         for own in zip(*figures.values(), strict=True)
     ]
+    text = newick(tree, strict=True, comments=comments)
     taxa = "".join(f"    {quoted(result.history.names[n])}\n" for n in tree.leaves)
     file.write(
         f"#NEXUS\nbegin taxa;\n  dimensions ntax={len(tree.leaves)};\n"
         f"  taxlabels\n{taxa}  ;\nend;\n"
-        f"begin trees;\n  tree history = [&R] {newick(tree, comments)}\nend;\n".encode()
+        f"begin trees;\n  tree history = [&R] {text}\nend;\n".encode()
     )
 
 

@@ -33,7 +33,7 @@ CHECKSUMS = "checksums"
 FORMAT = "alignment_format"
 # Each file, and the first format version to have it.
 _ALWAYS = {"alignment.fa": 1, "history.fa": 1, "tree.nwk": 1, SUMMARY: 1}
-_ALWAYS |= {"ancestors.fa": 2, "nodes.tsv": 2, "tree.nex": 2}
+_ALWAYS |= {"ancestors.fa": 2, "nodes.tsv": 2, "tree_quoted.nwk": 2, "tree.nex": 2}
 _RECONSTRUCTED = {"events.tsv": 1, "posteriors.tsv": 1, "report.html": 1, "substitutions.tsv": 2}
 _COLUMNS = "columns.tsv"
 _SAMPLES = "samples"
@@ -64,6 +64,7 @@ def save(result: Reconstruction | Simulation, directory: FilePath, format: str =
         "history.fa": partial(write_fasta, history),
         "ancestors.fa": partial(write_ancestors, history),
         "tree.nwk": _line(newick(history.tree)),
+        "tree_quoted.nwk": _line(newick(history.tree, strict=True)),
         "tree.nex": partial(write_annotated_tree, result, by_node),
         "nodes.tsv": partial(write_nodes, result, by_node),
     }

@@ -5,23 +5,24 @@ from collections.abc import Sequence
 
 from ..ehmm.tree import Tree
 
-# Newick reads a bare `_` as a space, and Nexus splits words at more marks than Newick does.
-_BARE_NAME = re.compile(r"""[^\s()\[\]{}:;,='"\\#_]+""")
-_NEXUS_MARKS = frozenset("/*`+-<>")
+_BARE_NAME = re.compile(r"""[^\s()\[\]{}:;,='"\\#]+""")
+_STRICT_MARKS = frozenset("_/*`+-<>")  # a space in Newick, and punctuation in Nexus
 
 
-def newick(tree: Tree, comments: Sequence[str] = ()) -> str:
+def newick(tree: Tree, *, strict: bool = False, comments: Sequence[str] = ()) -> str:
     """Write a tree whose labels are lengths, so that its names and lengths read back unchanged.
 
-    `comments`, one for each node, are written as they are after the names.
+    DendroPy and scikit-bio read a bare `_` as a space, and IQ-TREE reads quotes as part of a name.
+    `strict` quotes for the former. `comments`, one a node, are written as they are.
 
-    >>> newick(Tree([-1, 0, 0], [None, 0.1, 2], [None, "a", "b_c"]))
-    "(a:0.1,'b_c':2.0);"
+    >>> tree = Tree([-1, 0, 0], [None, 0.1, 2], [None, "a_b", "c d"])
+    >>> newick(tree), newick(tree, strict=True)
+    ("(a_b:0.1,'c d':2.0);", "('a_b':0.1,'c d':2.0);")
     """
 
     def node(n: int) -> str:
         name, length = tree.names[n], tree.labels[n]
-        text = "" if name is None else quoted(name, for_nexus=bool(comments))
+        text = "" if name is None else quoted(name, strict)
         return (
             text
             + (comments[n] if comments else "")
@@ -43,7 +44,7 @@ def newick(tree: Tree, comments: Sequence[str] = ()) -> str:
     return "".join(parts) + ";"
 
 
-def quoted(name: str, for_nexus: bool = True) -> str:
+def quoted(name: str, strict: bool = True) -> str:
     """If it needs to be."""
-    is_bare = _BARE_NAME.fullmatch(name) and not (for_nexus and _NEXUS_MARKS.intersection(name))
+    is_bare = _BARE_NAME.fullmatch(name) and not (strict and _STRICT_MARKS.intersection(name))
     return name if is_bare else "'" + name.replace("'", "''") + "'"

@@ -14,7 +14,7 @@ from .constraints import fixed_history
 from .transducers import LabelledTransducer, State
 
 _WILDCARD = "*"
-_ZERO_OUTSIDE_QUOTES = re.compile(r"'([\w.-]+)'(?!')|('(?:[^']|'')*')|:0\.0")
+_ZERO_OUTSIDE_QUOTES = re.compile(r"('[^']*')|:0\.0")
 _TYPES = "SEMDI"
 _ANY_STEPS = LabelledTransducer("any", tuple(State(letter, letter) for letter in _TYPES), {})
 
@@ -60,7 +60,7 @@ def _steps(composition: Composition) -> list[str]:
 
 
 def _newick(composition: Composition) -> str:
-    """Branches have no lengths, so each is given 0, with DART's digits. Its `_` is bare."""
+    """Branches have no lengths, so each is given 0, with DART's digits."""
     tree = composition.tree
     text = newick(Tree(tree.parents, [None] + [0.0] * (len(tree) - 1), tree.names))
-    return _ZERO_OUTSIDE_QUOTES.sub(lambda match: match[1] or match[2] or ":0.0000000000", text)
+    return _ZERO_OUTSIDE_QUOTES.sub(lambda match: match[1] or ":0.0000000000", text)

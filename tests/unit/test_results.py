@@ -21,7 +21,7 @@ from support.reconstructions import AWKWARD_NAMES, confidence_of, reconstruction
 from support.tables import table
 
 SIMULATED = {"alignment.fa", "history.fa", "tree.nwk", "summary.json"}
-SIMULATED |= {"ancestors.fa", "nodes.tsv", "tree.nex"}
+SIMULATED |= {"ancestors.fa", "nodes.tsv", "tree_quoted.nwk", "tree.nex"}
 RECONSTRUCTED = SIMULATED | {"events.tsv", "posteriors.tsv", "substitutions.tsv", "report.html"}
 
 
