@@ -34,6 +34,7 @@ from .history.results import (
     Score as Score,
     Simulation as Simulation,
 )
+from .history.sites import Sites as Sites
 from .history.substitutions import Substitution as Substitution
 from .inference.alignment import Alignment as Alignment
 from .inference.gradient import Counts as Counts, Gradient as Gradient
@@ -67,6 +68,7 @@ from .models.matrices import (
 )
 from .models.mixture import IndelMixture as IndelMixture
 from .models.parameters import Parameters as Parameters
+from .models.site_mixture import SiteMixture as SiteMixture
 from .models.substitution import SubstitutionModel as SubstitutionModel
 from .models.tkf import TKF91 as TKF91, TKF92 as TKF92
 from .phylocomposer.reader import read_phylocomposer as read_phylocomposer

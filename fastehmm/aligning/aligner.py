@@ -43,9 +43,10 @@ def align(
     check_chain_takes(given)
     # In tours, the first alignment takes about 20 and the reconstruction 10.
     *stages, ending = _stages(options, 20, Schedule.of(user, options).tours, 10)
-    start, columns, confidence, drawn, reliabilities = _found(user, own, given, estimate, *stages)
+    plain = given.coarse()
+    start, columns, confidence, drawn, reliabilities = _found(user, own, plain, estimate, *stages)
     if estimate and not options.samples:  # which keep the tree that they were drawn on
-        start = on_a_revised_tree(start, columns, given, options)
+        start = on_a_revised_tree(start, columns, plain, options)
 
     observed = start.leaves.aligned(columns)
     notes = read_ends(observed, options.missing_ends) + kinship_notes(observed, aligned=True)

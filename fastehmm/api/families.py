@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -116,7 +116,7 @@ def fit(
     model: Parameters | None = None,
     *,
     lengths: bool = False,
-    compare: bool = False,
+    compare: bool | Literal["aic", "bic"] = False,
     by_family: bool = False,
     beam: int = DEFAULT_BEAM,
     prune: bool = False,

@@ -1,7 +1,7 @@
 """`fastehmm fit`."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 
@@ -27,8 +27,13 @@ from .progress import progress_bar
 )
 @click.option("-o", "--output", metavar="FILE", help="Save the model, for --model.")
 @click.option("--lengths", metavar="FILE", help="Fit the branch lengths too, and save the trees.")
+@click.option("--compare", is_flag=True, help="Try the models not named, and keep the best.")
+@click.option(
+    "--criterion",
+    type=click.Choice(["aic", "bic"], case_sensitive=False),
+    help="For --compare, which it implies. [default: aic]",
+)
 @click.option("--by-family", metavar="FILE", help="Save a table of each family's own rates.")
-@click.option("--compare", is_flag=True, help="Try the models not named, and keep the best by AIC.")
 @family_options
 @shared_options
 def command(
@@ -38,6 +43,7 @@ def command(
     lengths: str | None,
     by_family: str | None,
     compare: bool,
+    criterion: Literal["aic", "bic"] | None,
     **options: Any,
 ) -> None:
     """Estimate a model from one alignment or many. What is given stays fixed.
@@ -55,7 +61,7 @@ def command(
             given,
             shared.model,
             lengths=lengths is not None,
-            compare=compare,
+            compare=criterion or compare,
             by_family=by_family is not None,
             threads=shared.workers,
             progress=progress,

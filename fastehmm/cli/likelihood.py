@@ -39,7 +39,8 @@ def command(
     lengths = branch_lengths(phylogeny)
     residues = [len(sequence) for sequence in family.sequences.values()]
     indel = shared.model.indel_model(family.alphabet, sum(residues) / len(residues))
-    substitution = shared.model.substitution_model(family.alphabet)
+    model = shared.model.counted_from(family.alphabet, family.sequences.values())
+    substitution = model.substitution_model(family.alphabet)
     for message in (f"read the sequences as {family.alphabet.name}", *family.notes):
         note(message)
 

@@ -16,12 +16,11 @@ from ..models.catalogue import (
     FITTED_INDEL_MODEL,
     INDEL_MODELS,
     INDEL_VALUES,
-    MATRIX_VALUES,
     USUAL_INDEL_MODEL,
 )
 from ..models.lengths import with_minimum_length
-from ..models.matrices import GAMMA, MATRICES
 from ..models.parameters import Parameters
+from ..models.site_model import MATRIX_VALUES, RATE_VALUES
 from ..models.values import Bounds, Kind
 from ..system.threads import processors
 
@@ -32,6 +31,10 @@ def _choice(names: Any) -> click.Choice[str]:
 
 def _numbers(text: str) -> list[float]:
     return [float(word) for word in text.split(",")]
+
+
+def _one_or_more(text: str) -> float | list[float]:
+    return _numbers(text) if "," in text else float(text)
 
 
 def _shape(text: str) -> float | str:
@@ -45,6 +48,10 @@ def _shape(text: str) -> float | str:
 
 def _value_option(item: tuple[str, Kind]) -> Any:
     flag, kind = f"--{item[0].replace('_', '-')}", item[1]
+    if item[0] == "gamma":
+        return click.option(flag, type=_shape, metavar="SHAPE|fit", help=kind.meaning)
+    if item[0] == "omega":
+        return click.option(flag, type=_one_or_more, metavar="X[,Y..]", help=kind.meaning)
     if isinstance(kind, Bounds):
         return click.option(flag, type=float, help=kind.meaning)
     return click.option(flag, type=_numbers, metavar="X,Y,..", help=kind.meaning)
@@ -63,7 +70,10 @@ prune_option = click.option("--prune", is_flag=True, help="Drop the leaves that 
 
 _SHARED = (
     click.option(
-        "--model", "model_file", metavar="FILE", help="What fit writes. Options override it."
+        "--model",
+        "model_file",
+        metavar="FILE",
+        help="What fit writes, an .iqtree report or a .bestModel. Options override it.",
     ),
     click.option(
         "--indel",
@@ -72,11 +82,20 @@ _SHARED = (
     ),
     *map(_value_option, INDEL_VALUES.items()),
     click.option(
-        "--subst", type=_choice(MATRICES), help="[default: lg; for DNA, hky if fitted, else jc69]"
+        "--subst",
+        metavar="MODEL",
+        help="As in IQ-TREE, such as WAG+F+R3 or 'GTR+G{0.7}', or a PAML matrix file. "
+        "[default: lg; for DNA, hky if fitted, else jc69; for codons, gy94]",
     ),
     *map(_value_option, MATRIX_VALUES.items()),
-    click.option("--gamma", type=_shape, metavar="SHAPE|fit", help=GAMMA.meaning),
+    click.option(
+        "--rate-model",
+        metavar="RATES",
+        help="How sites differ: equal, I, G4, I+G4, R3, W3 and so on. [default: as the data say]",
+    ),
+    *map(_value_option, RATE_VALUES.items()),
     click.option("--alphabet", type=_choice(ALPHABETS), help="[default: from the input]"),
+    click.option("--genetic-code", type=int, metavar="N", help="NCBI's number. [default: 1]"),
     click.option("--clamp-lengths", is_flag=True, help="Read negative branch lengths as 0."),
     click.option("--seed", type=click.IntRange(min=0), default=0, help="For random choices."),
     click.option("--threads", type=click.IntRange(min=1), help="[default: every processor]"),
@@ -141,6 +160,8 @@ class Shared:
         self.family = {key: value for key, value in family.items() if value is not None}
         self.family["clamp_lengths"] = clamp_lengths
         self.model = Parameters(**values)
+        if values.get("rate_model") and self.model.rate_model is None:
+            raise click.UsageError(f"--rate-model equal takes no values of +{self.model.rates()}")
         if model_file is not None:
             self.model = read_model(model_file).overridden_by(self.model)
         if self.model.indel == "tkf91" and self.model.extension:

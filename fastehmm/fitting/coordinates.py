@@ -1,23 +1,33 @@
 """A model's open values as a point that may lie anywhere. Gaps and residues have one each."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..ehmm.arrays import Floats
 from ..history.branches import terms_of
 from ..history.indel_slopes import Branches, IndelSlopes
-from ..history.residues import pooled_slopes, substitution_logs
 from ..models.alphabets import Alphabet
 from ..models.catalogue import spelt_out
 from ..models.events import events_per_site
-from ..models.matrices import GAMMA
 from ..models.parameters import Parameters
+from ..models.site_model import RATE_VALUES, WITHOUT_MATRICES, Arrays
+from ..models.substitution import SubstitutionModel
 from ..models.values import Bounds, Free, Kind, Quantity
-from .surface import Table
+
+_STEP = 1e-5
+
+
+class Table(NamedTuple):
+    """The root's log weights and those at a grid's points."""
+
+    logs: Floats
+    gradient: Callable[[Floats], Floats]
+    """From the derivatives by `logs` to those by the coordinates."""
 
 
 class Coordinates(ABC):
@@ -32,12 +42,14 @@ class Coordinates(ABC):
         self.origin: Floats = np.array([x for part in parts.values() for x in part])
 
     def parameters(self, point: Floats) -> Parameters:
+        return self._start.with_values(self._settled(self._values(point)))
+
+    def _values(self, point: Floats) -> dict[str, Any]:
         rest = iter(point.tolist())
-        values = {
+        return {
             name: kind.value(list(islice(rest, self.names.count(name))))
             for name, (_, kind) in self._free.items()
         }
-        return self._start.with_values(self._settled(values))
 
     def quantities(self, point: Floats) -> dict[str, Quantity]:
         """What is reported, with an interval."""
@@ -46,9 +58,6 @@ class Coordinates(ABC):
         for name, kind in self._open.items():
             quantities |= kind.reported(name, getattr(model, name))
         return quantities | self._derived(model)
-
-    @abstractmethod
-    def table(self, point: Floats, lengths: Floats) -> Table: ...
 
     @abstractmethod
     def _open_kinds(self, given: Parameters) -> dict[str, Kind]: ...
@@ -109,31 +118,48 @@ class IndelCoordinates(Coordinates):
 
 
 class SubstitutionCoordinates(Coordinates):
-    def table(self, point: Floats, lengths: Floats, by_scale: bool = False) -> Table:
-        """With `by_scale`, the gradient has one more entry, for the log of all lengths."""
-        values = self.parameters(point)
-        model = values.substitution_model(self._alphabet)
-        logs = substitution_logs(model, lengths)
+    @property
+    def moves_matrices(self) -> bool:
+        return bool(self._open.keys() - WITHOUT_MATRICES)
 
-        def gradient(counts: Floats) -> Floats:
-            slopes = pooled_slopes(model, lengths, logs, counts)
-            # Each coordinate is a log, and a list's last entry stays as it is.
-            by_logs = slopes.by_logs(self._open, values.gamma).items()
-            parts = [np.ravel(each)[: self.names.count(name)] for name, each in by_logs]
-            return np.hstack(
-                [*parts, [lengths @ slopes.by_lengths.sum(axis=1)] if by_scale else []]
-            )
+    @property
+    def moves_rates(self) -> bool:
+        return bool(self._open.keys() & RATE_VALUES)
 
-        return Table(logs, gradient)
+    def model(self, point: Floats) -> SubstitutionModel:
+        return self._sites.model(self._all_values(point))
+
+    def arrays(self, point: Floats) -> Arrays:
+        """Without the matrices."""
+        return self._sites.arrays(self._all_values(point), matrices=False)
+
+    def changes(self, point: Floats) -> list[Arrays]:
+        """The derivatives of the model's arrays by each coordinate."""
+
+        def moved(axis: Floats, distance: float) -> dict[str, Any]:
+            return self._all_values(point + distance * axis)
+
+        return [
+            self._sites.change(name, partial(moved, axis), _STEP, both=True)
+            for name, axis in zip(self.names, np.eye(len(point)), strict=True)
+        ]
+
+    def _all_values(self, point: Floats) -> dict[str, Any]:
+        return self._fixed | self._values(point)
 
     def _open_kinds(self, given: Parameters) -> dict[str, Kind]:
-        matrix = self._start.matrix(self._alphabet)
-        kinds = {
-            name: kind
-            for name, kind in (matrix.parameters if matrix else {}).items()
-            if kind.fitted and getattr(given, name) is None
-        }
-        return kinds | ({"gamma": GAMMA} if given.gamma == "fit" else {})
+        self._sites, stated = self._start.site_model(self._alphabet), given.site_values()
+        self._fixed = self._start.site_values()
+        kinds = self._sites.kinds.items()
+        return {n: kind for n, kind in kinds if kind.fitted and stated.get(n, "fit") == "fit"}
 
     def _free_values(self) -> dict[str, Free]:
         return {name: Free(getattr(self._start, name), kind) for name, kind in self._open.items()}
+
+    def _settled(self, values: dict[str, Any]) -> dict[str, Any]:
+        return self._sites.tidied(self._fixed | values, self._open)
+
+    def _derived(self, model: Parameters) -> dict[str, Quantity]:
+        if not self._sites.rate_model.omegas:
+            return {}
+        return {"mean_omega": Quantity(float(np.dot(model.omega, model.omega_weights)))}

@@ -1,6 +1,7 @@
 """Maximum-likelihood models for fixed alignments. Gaps and residues are fitted apart."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +10,17 @@ from ..ehmm.arrays import Floats, log_of
 from ..history.branches import Grid, Terms, terms_of
 from ..history.gaps import AGREEMENT, DEFAULT_BEAM, Gaps
 from ..history.observed import Observed
-from ..history.residues import Residues
 from ..history.results import Estimate
 from ..models.parameters import Parameters
 from ..models.rated import RATES
 from ..system.threads import ordered_map
 from .coordinates import Coordinates, IndelCoordinates, SubstitutionCoordinates
+from .gap_terrain import Counter, gap_terrain
 from .intervals import estimates
+from .rate_terrain import RateCurves, rate_terrain
+from .site_terrain import site_terrain
 from .start import start_for
-from .surface import Counter, Prior, Surface
+from .surface import Prior, Surface, Terrain
 
 
 class Spread(NamedTuple):
@@ -74,8 +77,17 @@ class Fitter:
         self.model = self._presets = start_for(families, given)
         self.beam, self._spread, self._tolerance, self.threads = beam, spread, tolerance, threads
         self._peaks: dict[type[Coordinates], _Peak] = {}
+        self._curves: RateCurves | None = None
 
-    def coordinates(self, kind: type[Coordinates]) -> Coordinates:
+    def with_other_sites(self, given: Parameters) -> Fitter:
+        """With the indel model as it has been fitted, and `given`'s substitution model to fit."""
+        other = copy(self)
+        other.given, other._presets = given, start_for(self.families, given)
+        other.model = other._presets.with_values(self.model.indel_values())
+        other._peaks = {k: peak for k, peak in self._peaks.items() if k is IndelCoordinates}
+        return other
+
+    def coordinates[Kind: Coordinates](self, kind: type[Kind]) -> Kind:
         return kind(self.given, self.model, self.alphabet)
 
     def open_values(self, kind: type[Coordinates]) -> int:
@@ -86,16 +98,23 @@ class Fitter:
         self.fit_indels()
 
     def fit_substitutions(self) -> None:
-        if self.open_values(SubstitutionCoordinates):
-            grid = self._grid()
-            counters = [Residues(family).counts for family in self.families]
-            self._climb(SubstitutionCoordinates, grid, counters)
+        coordinates = self.coordinates(SubstitutionCoordinates)
+        if not coordinates.names:
+            return
+        if coordinates.moves_matrices:
+            terrain = site_terrain(self.families, coordinates, self.threads)
+        else:
+            model = coordinates.model(coordinates.origin)
+            if self._curves is None or not self._curves.serve(self.families, model):
+                self._curves = RateCurves(self.families, model, self.threads)
+            terrain = rate_terrain(self._curves, coordinates)
+        self._climb(coordinates, terrain)
 
     def fit_indels(self) -> None:
         """The patterns that matter depend on the model, so the search is redone until it rests."""
         grid = self._grid()
         if not self.open_values(IndelCoordinates):
-            self._climb(IndelCoordinates, grid, [])
+            self._climb_indels(grid, [])
             return
         if IndelCoordinates in self._peaks:
             self._settle_indels(grid)
@@ -104,7 +123,7 @@ class Fitter:
         for start in IndelCoordinates(self.given, self.model, self.alphabet).starts():
             self.model = start
             rough = self.gap_counters(grid, 1, _ROUGH_AGREEMENT)
-            self._climb(IndelCoordinates, grid, rough, _ROUGH_GAIN)
+            self._climb_indels(grid, rough, _ROUGH_GAIN)
             self._settle_indels(grid)
             reached.append((self.model, self._peaks[IndelCoordinates]))
         if len(reached) > 1:
@@ -113,7 +132,7 @@ class Fitter:
 
     def _settle_indels(self, grid: Grid) -> None:
         for _ in range(4):
-            moved = self._climb(IndelCoordinates, grid, self.gap_counters(grid, self.beam))
+            moved = self._climb_indels(grid, self.gap_counters(grid, self.beam))
             if moved < 0.3 or self._has_no_doubts():
                 break
 
@@ -141,17 +160,19 @@ class Fitter:
 
         return ordered_map(counter, self.families, self.threads)
 
-    def _climb(
-        self, kind: type[Coordinates], grid: Grid, counters: Sequence[Counter], gain: float = 0
-    ) -> float:
-        """Until less than `gain`, or the tolerance, is left. Returns how far it went."""
-        coordinates = self.coordinates(kind)
+    def _climb_indels(self, grid: Grid, counters: Sequence[Counter], gain: float = 0) -> float:
+        coordinates = self.coordinates(IndelCoordinates)
         shares = (grid.shares(family.lengths) for family in self.families)
+        families = list(zip(shares, counters, strict=False))
+        return self._climb(
+            coordinates, gap_terrain(coordinates, grid.points, families, self.threads), gain
+        )
+
+    def _climb(self, coordinates: Coordinates, terrain: Terrain, gain: float = 0) -> float:
+        """Until less than `gain`, or the tolerance, is left. Returns how far it went."""
+        kind = type(coordinates)
         surface = Surface(
-            lambda point: coordinates.table(point, grid.points),
-            list(zip(shares, counters, strict=False)),
-            self._spread.prior(kind(self.given, self._presets, self.alphabet)),
-            self.threads,
+            terrain, self._spread.prior(kind(self.given, self._presets, self.alphabet))
         )
         peak = surface.peak(coordinates.origin, max(gain, self._tolerance))
         self.model = coordinates.parameters(peak)

@@ -1,17 +1,24 @@
 """Maximum-likelihood branch lengths, from the residues and the gaps together."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
+
 import numpy as np
 
 from ..ehmm.arrays import Booleans, Floats
 from ..errors import ModelError, TransducerError
 from ..history.branches import Grid, terms_of
 from ..history.observed import Observed
-from ..history.residues import Residues, substitution_logs
+from ..history.residues import Residues
 from ..models.lengths import LONGEST_BRANCH, SHORTEST_BRANCH
+from ..models.substitution import SubstitutionModel
 from ..system.blas import hold_new_libraries
 from ..system.threads import ordered_map
 from .fitter import Fitter
-from .surface import Counter
+from .gap_terrain import Counter
+
+type Part = Callable[[Floats], tuple[float, Floats]]
+"""From the nodes' lengths to a log likelihood, and its derivatives by the branches' log lengths."""
 
 SLOPING = 1e-3, 1.0
 """Where to start from: a saturated branch has no slope to climb back by."""
@@ -34,18 +41,19 @@ def _improve_lengths(fitter: Fitter) -> float:
     while True:
         grid = Grid(np.array([SHORTEST_BRANCH, longest]), exact_if_few=False)
         try:
-            tables = [
-                terms_of(fitter.model.indel_model(fitter.alphabet), grid.points).logs,
-                substitution_logs(fitter.model.substitution_model(fitter.alphabet), grid.points),
-            ]
+            table = terms_of(fitter.model.indel_model(fitter.alphabet), grid.points).logs
             break
         except ModelError, TransducerError:  # H20 has a limit of its own, and so may a user's
             longest *= 0.8
+    substitution = fitter.model.substitution_model(fitter.alphabet)
 
     def improved(pair: tuple[Observed, Counter]) -> tuple[Observed, float]:
-        family, gaps = pair
-        parts = list(zip(tables, (gaps, Residues(family).counts), strict=True))
-        return likeliest_lengths(family, grid, parts)
+        family, counter = pair
+        parts = [
+            partial(_of_gaps, grid, table, counter),
+            partial(of_residues, family, substitution),
+        ]
+        return likeliest_lengths(family, (SHORTEST_BRANCH, longest), parts)
 
     pairs = list(zip(fitter.families, fitter.gap_counters(grid, fitter.beam), strict=True))
     results = ordered_map(improved, pairs, fitter.threads)
@@ -53,14 +61,30 @@ def _improve_lengths(fitter: Fitter) -> float:
     return sum(gain for _, gain in results)
 
 
+def _of_gaps(grid: Grid, table: Floats, counter: Counter, lengths: Floats) -> tuple[float, Floats]:
+    shares = grid.shares(lengths)
+    slopes = (grid.shares(lengths * (1 + 1e-6)) - shares) / 1e-6
+    total, counts = counter(np.tensordot(shares, table, 1))
+    by_point = counts.reshape(len(counts), -1) @ table.reshape(len(table), -1).T
+    return total, (by_point * slopes).sum(axis=1)[1:]
+
+
+def of_residues(
+    family: Observed, model: SubstitutionModel, lengths: Floats
+) -> tuple[float, Floats]:
+    residues = Residues(family, model, lengths=lengths)
+    by_logs = residues.slopes().by_lengths * lengths[1:]
+    return float(residues.column_logs().sum()), by_logs
+
+
 def likeliest_lengths(
     family: Observed,
-    grid: Grid,
-    parts: list[tuple[Floats, Counter]],
+    limits: tuple[float, float],
+    parts: Sequence[Part],
     tolerance: float = 3e-3,
     held: Booleans | None = None,
 ) -> tuple[Observed, float]:
-    """And their gain, within the grid. A part is logs at the grid's points, and their counter.
+    """And their gain.
 
     `tolerance` is in standard errors. The lengths that are `held` do not move.
     """
@@ -74,22 +98,16 @@ def likeliest_lengths(
         return np.concatenate([[0], point**2 / sites])
 
     def depth(point: Floats) -> tuple[float, Floats]:
-        shares = grid.shares(lengths_at(point))
-        slopes = (grid.shares(lengths_at(point) * (1 + 1e-6)) - shares) / 1e-6
-        total, by_log_length = 0.0, np.zeros(len(shares))
-        for table, counter in parts:
-            part, counts = counter(np.tensordot(shares, table, 1))
-            by_point = counts.reshape(len(counts), -1) @ table.reshape(len(table), -1).T
-            total, by_log_length = total + part, by_log_length + (by_point * slopes).sum(axis=1)
-        return -total, -2 * by_log_length[1:] / point
+        totals, by_logs = zip(*(part(lengths_at(point)) for part in parts), strict=True)
+        return -sum(totals), -2 * sum(by_logs) / point
 
     if len(family.lengths) == 1:
         return family, 0.0
-    low, high = np.sqrt(sites * grid.points[[1, -1]])
+    low, high = np.sqrt(sites * np.array(limits))
     start = np.sqrt(sites * family.lengths[1:]).clip(low, high)
     options = {"ftol": 1e-13, "gtol": tolerance, "maxiter": 300}
     bounds = np.tile([low, high], (len(start), 1))
     if held is not None:
         bounds[held[1:]] = start[held[1:], None]
     found = minimize(depth, start, jac=True, bounds=bounds, options=options)  # type: ignore[call-overload]
-    return family.with_lengths(lengths_at(found.x)), depth(start)[0] - found.fun
+    return family.with_lengths(lengths_at(found.x).clip(max=limits[1])), depth(start)[0] - found.fun

@@ -7,9 +7,12 @@ import numpy as np
 
 from ..history.observed import Observed
 from ..history.residues import Residues, checked_total
+from ..history.scoring import counted
 from ..models.alphabets import DNA, Alphabet
 from ..models.catalogue import FITTED_INDEL_MODEL
+from ..models.codons import Codons
 from ..models.lengths import LONGEST_BRANCH
+from ..models.notation import EQUAL
 from ..models.parameters import Parameters
 from ..models.rated import RATES
 
@@ -30,8 +33,9 @@ def starting_model(
         start = start.with_values({"subst": "gtr"})
     elif not given.subst and alphabet == DNA:
         start = start.with_values({"subst": "hky"})
-    if matrix := start.matrix(alphabet):
-        start = start.with_values({**matrix.starts, **start.matrix_values()})
+    sites = start.site_model(alphabet)
+    uncounted = {"frequencies": sites.own_frequencies()} if sites.counting else {}
+    start = start.with_values(sites.presets | uncounted | start.site_values())
     # An open rate would follow the other to zero, where no gap is possible.
     nonzero = {name: rate or None for name, rate in rates.items()}
     start = start.with_values(nonzero).completed(alphabet, mean_length)
@@ -43,19 +47,28 @@ def starting_model(
 def start_for(families: Sequence[Observed], given: Parameters) -> Parameters:
     mean_length = float(np.mean([family.mean_length for family in families]))
     longest = max(family.lengths.max() for family in families)
-    return starting_model(given, families[0].alphabet, mean_length, float(longest))
+    return starting_model(
+        counted(families, given), families[0].alphabet, mean_length, float(longest)
+    )
 
 
 def with_gamma_if_plain(families: Sequence[Observed], given: Parameters) -> Parameters:
-    """Where no substitution model is named, gamma rates are fitted if varied rates beat one."""
-    if given.subst is not None or given.gamma is not None:
+    """Where nothing is said of the rates, they vary if that beats one rate.
+
+    They are gamma rates or, for codons whose omega is open, classes of omega.
+    """
+    if not given.leaves_rates_open:
         return given
-    one = start_for(families, given).substitution_model(families[0].alphabet)
+    alphabet = families[0].alphabet
+    one = start_for(families, given).substitution_model(alphabet)
     gain = 0.0
     for family in families:
         # A rate at a time, as on a large tree the tables outweigh all else.
-        sample = Residues(family.thinned(RESIDUES_TRIED))
-        logs = [sample.column_logs(one, rate) for rate in _SOME_RATES]
+        sample = family.thinned(RESIDUES_TRIED)
+        logs = [Residues(sample, one.with_rates([rate])).column_logs() for rate in _SOME_RATES]
         varied = np.asarray(np.logaddexp.reduce(logs)) - math.log(len(logs))
         gain += checked_total(varied) - checked_total(logs[_SOME_RATES.index(1)])
-    return given.with_values({"gamma": "fit"}) if gain > _PLAIN_GAIN else given
+    if gain <= _PLAIN_GAIN:
+        return given.with_values({"rate_model": EQUAL})
+    has_omega = isinstance(alphabet, Codons) and given.omega is None
+    return given.with_values({"rate_model": "w3"} if has_omega else {"gamma": "fit"})

@@ -4,30 +4,29 @@ SciPy's BFGS needs as many steps, but importing it would double the time of a sm
 """
 
 import math
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ..ehmm.arrays import Floats
 from ..errors import ModelError, TransducerError
-from ..system.threads import ordered_map
 
-type Counter = Callable[[Floats], tuple[float, Floats]]
-"""From each node's log weights to the log likelihood and its derivatives by them."""
-
-_NUDGE = 1e-6
-_OUT_OF_RANGE = ModelError, TransducerError
+OUT_OF_RANGE = ModelError, TransducerError
 _LONGEST_STEP = 1.5
 
 
-class Table(NamedTuple):
-    """The root's log weights and those at a grid's points."""
+class Reading(NamedTuple):
+    """The log likelihood at a point. The rest is worked out if it is asked for."""
 
-    logs: Floats
-    gradient: Callable[[Floats], Floats]
-    """From the derivatives by `logs` to those by the coordinates."""
+    total: float
+    gradient: Callable[[], Floats]
+    information: Callable[[], Floats]
+    """A rough and positive stand-in for minus the Hessian."""
+
+
+type Terrain = Callable[[Floats, bool], Reading]
+"""Takes a point, and whether its gradient is likely to be wanted."""
 
 
 class Height(NamedTuple):
@@ -38,9 +37,8 @@ class Height(NamedTuple):
 class _Visit(NamedTuple):
     point: Floats
     value: float
-    table: Table | None
+    reading: Reading | None
     """`None` beyond the model's range."""
-    counts: Floats
 
 
 class Prior(NamedTuple):
@@ -54,60 +52,36 @@ class Prior(NamedTuple):
 
 
 class Surface:
-    """Each family has its `Grid.shares` and a counter."""
-
-    def __init__(
-        self,
-        table: Callable[[Floats], Table],
-        families: Sequence[tuple[Floats, Counter]],
-        prior: Prior,
-        threads: int = 1,
-    ) -> None:
-        self._table, self._families, self.prior, self._threads = table, families, prior, threads
+    def __init__(self, terrain: Terrain, prior: Prior) -> None:
+        self._terrain, self.prior = terrain, prior
         self._highest: _Visit | None = None  # a climb's start, and its peak, are asked for again
 
-    def _counted(self, table: Floats) -> tuple[float, Floats]:
-        def pooled(family: tuple[Floats, Counter]) -> tuple[float, Floats]:
-            shares, counter = family
-            total, counts = counter(np.tensordot(shares, table, 1))
-            return total, np.tensordot(shares.T, counts, 1)
-
-        parts = ordered_map(pooled, self._families, self._threads)
-        return sum(total for total, _ in parts), np.sum([counts for _, counts in parts], axis=0)
-
     def value(self, point: Floats) -> float:
-        return self._visit(point).value
+        return self._visit(point, sloped=False).value
 
     def height(self, point: Floats) -> Height:
         visit = self._visit(point)
         return Height(visit.value, self._gradient(visit))
 
-    def _visit(self, point: Floats) -> _Visit:
+    def _visit(self, point: Floats, sloped: bool = True) -> _Visit:
         if self._highest is not None and np.array_equal(self._highest.point, point):
             return self._highest
         try:
-            table = self._table(point)
-        except _OUT_OF_RANGE:
-            return _Visit(point, -math.inf, None, point)
-        total, counts = self._counted(table.logs)
-        visit = _Visit(point, total - self.prior.penalty(point), table, counts)
+            reading = self._terrain(point, sloped)
+        except OUT_OF_RANGE:
+            return _Visit(point, -math.inf, None)
+        visit = _Visit(point, reading.total - self.prior.penalty(point), reading)
         if self._highest is None or visit.value >= self._highest.value:
             self._highest = visit
         return visit
 
     def _gradient(self, visit: _Visit) -> Floats:
         pull: Floats = self.prior.precision @ (self.prior.centre - visit.point)
-        return pull if visit.table is None else pull + visit.table.gradient(visit.counts)
+        return pull if visit.reading is None else pull + visit.reading.gradient()
 
     def _information(self, visit: _Visit) -> Floats:
-        """Roughly, and as if the ancestors were known."""
-        assert visit.table is not None
-        slopes = np.zeros((len(visit.point), visit.counts.size))
-        for row, nudged in zip(slopes, visit.point + _NUDGE * np.eye(len(slopes)), strict=True):
-            with suppress(*_OUT_OF_RANGE):
-                row[:] = (self._table(nudged).logs - visit.table.logs).ravel() / _NUDGE
-        seen: Floats = slopes * abs(visit.counts).ravel() @ slopes.T
-        return seen + self.prior.precision
+        assert visit.reading is not None
+        return visit.reading.information() + self.prior.precision
 
     def peak(self, point: Floats, tolerance: float) -> Floats:
         """Scoring steps, with BFGS updates once they are short."""
@@ -122,7 +96,9 @@ class Surface:
             while not (there := self._visit(here.point + step)).value >= here.value:
                 step /= 3
                 if abs(step).max() < 1e-7:
-                    self._table(here.point + 30 * step)  # Says so if a limit is in the way.
+                    self._terrain(
+                        here.point + 30 * step, False
+                    )  # Says so if a limit is in the way.
                     return here.point
             here, before, gradient = there, gradient, self._gradient(there)
             if abs(step).max() > 0.5:

@@ -5,15 +5,15 @@ program's tree is a little wrong under our model, and on a large family that is 
 """
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..ehmm.arrays import Booleans, Floats
-from ..history.branches import Grid
 from ..history.observed import Observed
-from ..history.residues import Residues, substitution_logs
+from ..history.residues import Residues
+from ..history.scoring import counted
 from ..models.lengths import (
     LONGEST_BRANCH,
     SHORTEST_BRANCH,
@@ -23,14 +23,15 @@ from ..models.lengths import (
     scale_between,
 )
 from ..models.parameters import Parameters
-from ..models.substitution import SubstitutionModel
-from ..pruning.mixture import Mixture
+from ..models.slopes import changes_by_time
+from ..models.substitution import SubstitutionModel, batches
 from ..trees.rooting import with_balanced_root
 from .coordinates import SubstitutionCoordinates
 from .fitter import WEAK_PRIOR
-from .lengths import SLOPING, likeliest_lengths
+from .lengths import SLOPING, likeliest_lengths, of_residues
+from .site_terrain import site_terrain
 from .start import RESIDUES_TRIED, start_for
-from .surface import Prior, Surface, Table
+from .surface import Prior, Surface
 
 WRONG_FACTOR = 1.8  # of all lengths. FastTree's are up to 1.65 times too short on real proteins
 _WRONG_SPREAD = 0.45  # the deviation of the lengths' log errors, once scaled
@@ -38,7 +39,6 @@ _CLEAR_GAIN = 10.0  # in log likelihood
 _WRONG_BRANCH_FACTOR, _CLEAR_BRANCH_GAIN = 10.0, 30.0
 _SATURATED = 2.0  # lengths beyond this are all alike to the residues
 _CHANGES_SCREENED, _FEWEST_SITES = 1000, 200
-_BRANCHES_AT_ONCE = 128
 _ROUGHLY = 0.2  # standard errors
 _NOTE = (
     "the tree's lengths do not fit the sequences as substitutions per site, so {}; "
@@ -61,7 +61,7 @@ def checked_lengths(observed: Observed, given: Parameters, keep: bool = False) -
     """`observed` with its own lengths, those times a scale, or fitted ones."""
     if keep or len(observed.tree) == 1:
         return Checked(observed)
-    stated = observed.tree
+    stated, given = observed.tree, counted([observed], given.coarse())
     missing = np.array([label is None for label in observed.tree.labels])
     missing |= not observed.lengths.any()
     missing[0], note = False, None
@@ -88,19 +88,18 @@ class _Changes(NamedTuple):
     @classmethod
     def on(cls, observed: Observed, model: SubstitutionModel, scale: float = 1.0) -> _Changes:
         lengths = (scale * observed.lengths[1:]).clip(SHORTEST_BRANCH)
-        mixture = Mixture.of(model, np.append(0.0, lengths))
-        column_logs, slopes, _ = Residues(observed).pruner_of(mixture).slopes()
-        if not np.isfinite(column_logs).all():  # at any lengths, which is for others to report
+        residues = Residues(observed, model, lengths=np.append(0.0, lengths))
+        seen, excess = np.zeros((2, len(lengths)))
+        for each, tables, slopes, _ in residues.table_slopes():
+            for some in batches(len(lengths), each):
+                times = np.outer(lengths[some], each.rates)[:, :, None, None]
+                changes = changes_by_time(each, tables[some]) * times
+                weighed = slopes[some] * changes
+                # Were substitutions Poisson, these would be the information and the score.
+                seen[some] += (weighed * (changes / tables[some].clip(1e-300))).sum(axis=(1, 2, 3))
+                excess[some] += weighed.sum(axis=(1, 2, 3))
+        if not np.isfinite(residues.column_logs()).all():  # at any lengths: others report that
             return cls(*np.ones((2, len(lengths))))
-        seen, excess = np.empty((2, len(lengths)))
-        for start in range(0, len(lengths), _BRANCHES_AT_ONCE):
-            some = slice(start, start + _BRANCHES_AT_ONCE)
-            tables = mixture.tables[1:][some]
-            changes = model.length_slopes(tables) * lengths[some, None, None, None]
-            weighed = slopes[1:][some] * changes
-            # Were substitutions Poisson, these would be the information and the score.
-            seen[some] = (weighed * (changes / tables.clip(1e-300))).sum(axis=(1, 2, 3))
-            excess[some] = weighed.sum(axis=(1, 2, 3))
         return cls(seen.clip(1e-9), (seen - excess).clip(1e-9))
 
     @property
@@ -183,7 +182,8 @@ def _mended(observed: Observed, given: Parameters) -> tuple[Observed, str] | Non
 
 
 def _balanced(observed: Observed) -> Observed:
-    return observed.with_lengths(with_balanced_root(observed.tree, observed.lengths))
+    lengths = with_balanced_root(observed.tree, observed.lengths)
+    return observed.with_lengths(lengths.clip(max=LONGEST_BRANCH))
 
 
 class _Trial:
@@ -192,7 +192,8 @@ class _Trial:
     def __init__(self, observed: Observed, given: Parameters) -> None:
         self.sample = observed.thinned(RESIDUES_TRIED)
         self._observed, self.shortest = observed, least_resolved(observed.mean_length)
-        self._given = given.with_values({"gamma": given.gamma or "fit"})
+        is_even = not any(given.rates()) and len(getattr(given.subst, "components", ())) < 2
+        self._given = given.with_values({"gamma": "fit"}) if is_even else given
         self._model = self._presets = start_for([observed], self._given)
 
     @property
@@ -211,20 +212,13 @@ class _Trial:
     def rescale(self) -> tuple[float, float]:
         """Fits the model and a scale together. Returns the scale, and its gain over 1."""
         lengths = self.sample.lengths.clip(SHORTEST_BRANCH)
-        grid = Grid(lengths[1:])
         coordinates = SubstitutionCoordinates(self._given, self._model, self.sample.alphabet)
         # At the least, the tree would have half a substitution.
         least = math.log(10 * self.shortest / lengths.sum())
-
-        def table(point: Floats) -> Table:
-            scale = math.exp(max(point[-1], least))
-            logs, gradient = coordinates.table(point[:-1], grid.points * scale, by_scale=True)
-            moves = np.append(np.ones(len(point) - 1), point[-1] >= least)
-            return Table(logs, lambda counts: moves * gradient(counts))
-
         # A residue's cost goes as the square of the alphabet, and these few values need few.
         few = self.sample.thinned(RESIDUES_TRIED * (3 / len(self.sample.alphabet)) ** 2)
-        surface = Surface(table, [(grid.shares(lengths), Residues(few).counts)], self._prior)
+        terrain = site_terrain([few.with_lengths(lengths)], coordinates, least_scale=least)
+        surface = Surface(terrain, self._prior)
         usual = float(np.quantile(lengths[1:], 0.75))
         starts = [np.array([*coordinates.origin, math.log(t / usual)]) for t in (0.01, 0.2)]
         peak = surface.peak(max(starts, key=surface.value), _ROUGHLY / 2)
@@ -236,19 +230,20 @@ class _Trial:
 
     def each(self, held: Booleans | None = None) -> tuple[Floats, float]:
         """Fits the lengths not `held`. Returns them, and their gain on the sample."""
-        before = Residues(self.sample).log_likelihood(self.substitution) if held is None else 0.0
+        before = Residues(self.sample, self.substitution).log_likelihood() if held is None else 0.0
         free = self.sample.lengths.clip(*SLOPING)
         start = free if held is None else np.where(held, self.sample.lengths, free)
         self.sample = self._climbed(self.sample.with_lengths(start), held)
         if held is None or not held[1:].any():
             self.rescale()
             self.sample = self._climbed(self.sample, held)
-        gain = Residues(self.sample).log_likelihood(self.substitution) - before
+        gain = Residues(self.sample, self.substitution).log_likelihood() - before
         if self.sample.known is self._observed.known:
             return self.sample.lengths, gain
         return self._climbed(self._observed.with_lengths(self.sample.lengths), held).lengths, gain
 
     def _climbed(self, observed: Observed, held: Booleans | None) -> Observed:
-        grid = Grid(np.array([self.shortest, LONGEST_BRANCH]), exact_if_few=False)
-        part = substitution_logs(self.substitution, grid.points), Residues(observed).counts
-        return likeliest_lengths(observed, grid, [part], _ROUGHLY, held)[0]
+        part = partial(of_residues, observed, self.substitution)
+        return likeliest_lengths(observed, (self.shortest, LONGEST_BRANCH), [part], _ROUGHLY, held)[
+            0
+        ]

@@ -13,7 +13,7 @@ cimport cython
 from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_Resize
 from libc.math cimport log
 from libc.stdint cimport int32_t, uint8_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from ..ehmm._buffer cimport heed_interrupt
 from ..ehmm._hints cimport cloned
@@ -22,11 +22,10 @@ from ..ehmm._random cimport drawn, mixed
 from ..pruning cimport _recurrence as step
 from ._cells cimport MISSING, Cells, Row
 
-import math
-
 import numpy as np
 
 from ..ehmm.arrays import log_of
+from ..pruning.mixture import aligned
 
 cdef extern from * nogil:
     """
@@ -49,7 +48,7 @@ cdef enum:
     AHEAD = 4  # nodes
     MOST_CACHED = 1 << 22  # bytes of tables
     MOST_FETCHED = 1 << 14
-    MOST_SYMBOLS = 64
+    MOST_SYMBOLS = 256
     MOST_MULTIPLIED = 4  # children
 
 
@@ -69,6 +68,10 @@ cdef class Pruner:
 
     `profiles` has a row for each byte of their letters. Whether clades take `turns` is by default
     judged from the tables. Not for several threads at once.
+
+    A sweep leaves each column's posteriors of the classes in `found_shares`, if there is such an
+    array. With `shares` of that shape, the classes are only some of a mixture's, and have those
+    posteriors. On the way down, a class is left out of a column where it has `least_share` or less.
     """
 
     cdef const Py_ssize_t[::1] parents, children
@@ -77,11 +80,14 @@ cdef class Pruner:
     cdef Cells present
     cdef const double[:, ::1] profiles
     cdef Py_ssize_t[::1] only_symbol  # of each letter, or -1
-    cdef double[:, :, :, ::1] transposed
+    cdef const double[:, :, :, ::1] transposed
     cdef double[:, ::1] table  # one of them the right way round, for a step down
     cdef const double[:, ::1] frequencies
     cdef const double[::1] log_weights
     cdef const uint8_t[::1] tied, logged
+    cdef const double[:, ::1] shares
+    cdef double[:, ::1] found_shares
+    cdef double least_share
     cdef Cell[::1] cells  # the block's, by node
     cdef Py_ssize_t[::1] first, stop  # of each node's cells
     cdef Py_ssize_t[::1] passed, reached  # in each node's row, before the block and after it
@@ -94,10 +100,12 @@ cdef class Pruner:
     cdef Py_ssize_t nodes, classes, symbols, start, lanes
     cdef Py_ssize_t fetched  # bytes of a node's tables, ahead of their use
     cdef double[::1] logs  # this and the rest are a sweep's
-    cdef double[:, ::1] origins
+    cdef double[:, ::1] origins, by_class
     cdef double[:, :, :, ::1] by_table
     cdef double[:, :, ::1] sent  # as `inside`: the messages, where they are kept for the way down
+    cdef bint reports
     cdef float* posteriors
+    cdef float[:, ::1] carried  # as `places`: the posteriors in the mixture's other classes
     cdef const Py_ssize_t[::1] starts
     cdef int32_t[::1] places
     cdef Py_ssize_t listed
@@ -109,37 +117,46 @@ cdef class Pruner:
     cdef const Py_ssize_t[:, ::1] pair_symbols
     cdef double[:, ::1] pair_sums
 
-    def __cinit__(self, *, parents, Cells present not None, profiles, mixture, turns=None):
+    def __cinit__(
+        self, *, parents, Cells present not None, profiles, mixture, turns=None, shares=None,
+        found_shares=None, double least_share=0,
+    ):
         self.nodes, tables = len(parents), mixture.tables
         self.classes, self.symbols = mixture.checked_shape(self.nodes)
         if (
             present.nodes != self.nodes
             or profiles.shape != (256, self.symbols)
             or self.symbols > MOST_SYMBOLS
+            or shares is not None and shares.shape != (present.width, self.classes)
+            or found_shares is not None and found_shares.shape != (present.width, self.classes)
         ):
             raise ValueError("the arrays do not fit together")
         self.parents, self.present = parents, present
+        self.shares, self.found_shares, self.least_share = shares, found_shares, least_share
         self.profiles, self.frequencies = profiles, mixture.frequencies
         self.log_weights, self.only_symbol = log_of(mixture.weights), np.empty(256, np.intp)
         cdef Py_ssize_t letter
         for letter in range(256):
             self.only_symbol[letter] = step.only_symbol(self.symbols, &self.profiles[letter, 0])
         self.children = children = np.bincount(parents[1:], minlength=self.nodes)
-        self.transposed, self.table = aligned(*tables.shape), aligned(self.symbols, self.symbols)
-        self.transposed.base[:] = tables.mT
+        self.transposed = np.ascontiguousarray(tables.mT)
+        self.table = aligned(self.symbols, self.symbols)
         self.fetched = min(tables[0].nbytes, MOST_FETCHED) if tables.nbytes > MOST_CACHED else 0
         self._find_clades(self.fetched and self.symbols > 8 if turns is None else turns)
         self._make_room()
-        # Below this, a few changes in a row would leave the range of a product.
-        extreme = tables.min(axis=(1, 2, 3)) < 1e-30
+        # Below this, a few changes in a row would leave the range of a product. A class that
+        # never changes has only ones and zeros.
+        extreme = tables.min(axis=(2, 3)) < 1e-30
         extreme[0] = False
-        tied = extreme.copy()
-        tied[extreme] = (tables[extreme] == np.eye(self.symbols)).all(axis=(1, 2, 3))
+        still = extreme.copy()
+        still[extreme] = (tables[extreme] == np.eye(self.symbols)).all(axis=(1, 2))
+        tied = still.all(axis=1)
+        extreme = tied | extreme[:, ~still[1:].all(axis=0)].any(axis=1)
         logged = (children > MOST_MULTIPLIED) | extreme & (children > 0)
         logged[parents[extreme]] = True
         self.tied, self.logged = tied.view(np.uint8), logged.view(np.uint8)
         self.by_table, self.origins, self.sent, self.spelling = None, None, None, None
-        self.asked = None
+        self.asked, self.carried, self.by_class = None, None, None
 
     cdef _find_clades(self, bint turns):
         cdef Py_ssize_t n, parent
@@ -180,32 +197,50 @@ cdef class Pruner:
         """Each column's."""
         return self._sweep()
 
-    def slopes(self, *, bint by_logs=False):
-        """The log likelihoods, their sum's derivatives by the tables or by the tables' logs, and
-        the frequencies' uses.
-        """
-        slopes, origins = aligned(*self.transposed.base.shape), np.zeros_like(self.frequencies.base)
+    def class_logs(self):
+        """Column x class: the log likelihood, given the class."""
+        self.by_class = logs = np.empty((self.present.width, self.classes))
+        self._sweep()
+        return logs
+
+    def slopes(self):
+        """The log likelihoods, their sum's derivatives by the tables, and the frequencies' uses."""
+        slopes = aligned(self.nodes, self.classes, self.symbols, self.symbols)
+        origins = np.zeros((self.classes, self.symbols))
         slopes.fill(0)
         self.by_table, self.origins = slopes, origins
-        logs = self._sweep()
-        if by_logs:
-            slopes *= self.transposed.base
-        return logs, slopes.mT, origins
+        return self._sweep(), slopes.mT, origins
 
-    def choose(self, bytes symbols not None, *, starts, places, double certainty, check_memory):
+    def carry(self, starts, carried):
+        """Adds the posteriors of the ancestors' cells to `carried`, for `choose`."""
+        self._check_rows(starts, len(carried), carried)
+        self.starts, self.carried, self.reports = starts, carried, True
+        self._sweep()
+
+    cdef _check_rows(self, starts, Py_ssize_t rows, carried):
+        needed = self.present.sizes * (np.asarray(self.children) > 0)
+        if (
+            not np.array_equal(starts, np.append(0, needed.cumsum()))
+            or rows != needed.sum()
+            or carried is not None and carried.shape != (rows, self.symbols)
+        ):
+            raise ValueError("the posteriors do not fit the cells")
+
+    def choose(
+        self, bytes symbols not None, *, starts, places, double certainty, check_memory,
+        carried=None,
+    ):
         """Spells each `?` of an ancestor as its likeliest symbol, in `present` itself.
 
         Returns the log likelihoods and a table of posteriors. Node n's cells get their rows of
         that table in `places`, from `starts[n]` on. A cell whose place is 0 at first, and whose
         likeliest symbol is above `certainty`, gets that symbol's row of the identity.
         """
-        needed = self.present.sizes * (np.asarray(self.children) > 0)
-        if not np.array_equal(starts, np.append(0, needed.cumsum())) or len(places) != needed.sum():
-            raise ValueError("the posteriors do not fit the cells")
+        self._check_rows(starts, len(places), carried)
         if certainty <= 1:  # a large family's peak of memory is here
             TRIM_HEAP()
         self._spell_with(symbols)
-        self.starts, self.places, self.certainty = starts, places, certainty
+        self.starts, self.places, self.certainty, self.carried = starts, places, certainty, carried
         table = bytearray(np.eye(self.symbols, dtype=np.float32))
         self.listed = self.symbols
         logs = self._sweep(table, check_memory)
@@ -236,11 +271,11 @@ cdef class Pruner:
     cdef _spell_with(self, bytes symbols):
         if len(symbols) != self.symbols:
             raise ValueError("the symbols do not fit the model")
-        self.spelling = symbols
+        self.spelling, self.reports = symbols, True
 
     cdef _sweep(self, bytearray table=None, check_memory=None):
         cdef Py_ssize_t rows, columns = self.present.width
-        cdef bint is_downward = self.by_table is not None or self.spelling is not None
+        cdef bint is_downward = self.by_table is not None or self.reports
         self.logs, self.start = np.zeros(columns), 0
         self.reached[:] = 0
         if is_downward and self.sent is None:
@@ -264,8 +299,8 @@ cdef class Pruner:
                 self.start += self.lanes
                 heed_interrupt()
         finally:
-            self.by_table, self.origins, self.spelling = None, None, None
-            self.posteriors, self.draws = NULL, False
+            self.by_table, self.origins, self.spelling, self.by_class = None, None, None, None
+            self.posteriors, self.carried, self.reports, self.draws = NULL, None, False, False
         return self.logs.base
 
     cdef inline bint _fits(self, Py_ssize_t lanes) noexcept:
@@ -301,9 +336,9 @@ cdef class Pruner:
 
     cdef inline void _block(self, Py_ssize_t size) noexcept nogil:
         cdef Py_ssize_t n, i, k, cells_held
-        for i in range(self.lanes):
+        for i in range(2 * self.lanes):
             for k in range(self.classes):
-                self.scales[i, k], self.scales[self.lanes + i, k] = self.log_weights[k], 0
+                self.scales[i, k] = 0
         self.cells_listed = self.inner_listed = 0
         for n in range(self.nodes):
             if self.clade_of[n] < 0:
@@ -313,7 +348,7 @@ cdef class Pruner:
             n = self.clade_of[n - 1] if self.clade_of[n - 1] >= 0 else n - 1
             self._climb(n, cells_held, False, size)
         self._weigh()
-        if self.by_table is None and self.spelling is None and self.asked is None:
+        if self.by_table is None and not self.reports and self.asked is None:
             return
         for n in range(self.nodes):
             if self.by_table is None and not self.children[n]:
@@ -323,7 +358,7 @@ cdef class Pruner:
             if self.by_table is not None and n + 2 < self.nodes:
                 fetch(&self.by_table[n + 2, 0, 0, 0], self.fetched)
             self._down(n, size)
-            if self.spelling is not None:
+            if self.reports:
                 self._report(n, size)
 
     cdef inline void _climb(
@@ -361,9 +396,15 @@ cdef class Pruner:
         """Where the cell's message is kept for the way down, if it is."""
         if self.by_table is not None and cell.own >= 0:
             return &self.sent[cell.own, k, 0]
-        if self.spelling is not None and cell.own >= (self.inner_held if self.fetched else 0):
+        if self.reports and cell.own >= (self.inner_held if self.fetched else 0):
             return &self.sent[cell.own, k, 0]
         return NULL
+
+    cdef inline bint _is_left_out(self, Cell cell, Py_ssize_t k) noexcept nogil:
+        """Once the classes' posteriors are known."""
+        if self.shares is not None:
+            return self.shares[self.start + cell.lane, k] <= self.least_share
+        return self.scales[cell.lane, k] <= self.least_share
 
     cdef inline void _begin(self, Py_ssize_t n, Py_ssize_t size) noexcept nogil:
         """inside = seen."""
@@ -396,6 +437,8 @@ cdef class Pruner:
             frequencies = &self.frequencies[k, 0]
             for i in range(self.first[n], self.stop[n]):
                 cell = self.cells[i]
+                if (first_lane or self.shares is not None) and self._is_left_out(cell, k):
+                    continue
                 own = self._vector(cell, k)
                 above = &self.inside[cell.above, k, 0] if cell.above >= 0 else NULL
                 scale = &self.scales[first_lane + cell.lane, k]
@@ -421,12 +464,23 @@ cdef class Pruner:
                     step.combine(size, above, message)
 
     cdef inline void _weigh(self) noexcept nogil:
-        """likelihood = the sum of exp(scale[k]), and each scale becomes its share of that."""
+        """likelihood = the sum of w[k] exp(scale[k]), and each scale becomes its share of that."""
         cdef Py_ssize_t lane, k, chosen
         cdef double* shares
         for lane in range(self.lanes):
             shares = &self.scales[lane, 0]
+            if self.shares is not None:
+                memcpy(shares, &self.shares[self.start + lane, 0], self.classes * sizeof(double))
+                continue
+            if self.by_class is not None:
+                memcpy(&self.by_class[self.start + lane, 0], shares, self.classes * sizeof(double))
+                continue
+            for k in range(self.classes):
+                shares[k] += self.log_weights[k]
             self.logs[self.start + lane] = step.shares_from_logs(self.classes, shares, 0)
+            if self.found_shares is not None:
+                for k in range(self.classes):
+                    self.found_shares[self.start + lane, k] = shares[k]
             if self.draws:
                 chosen = drawn(shares, self.classes, &self.random)
                 for k in range(self.classes):
@@ -451,6 +505,10 @@ cdef class Pruner:
             for i in range(self.first[n], self.stop[n]):
                 cell = self.cells[i]
                 own = self._vector(cell, k)
+                if self._is_left_out(cell, k):
+                    if cell.own >= 0 and self.reports:
+                        memset(own, 0, size * sizeof(double))
+                    continue
                 above = &self.inside[cell.above, k, 0] if cell.above >= 0 else NULL
                 if above != NULL and self.tied[n]:
                     if cell.own >= 0:
@@ -515,6 +573,14 @@ cdef class Pruner:
             for k in range(1, self.classes):
                 for a in range(size):
                     total[a] += own[k * size + a]
+            if self.carried is not None:
+                row = &self.carried[self.starts[n] + self.cells[i].place, 0]
+                for a in range(size):
+                    total[a] += row[a]
+                if self.spelling is None:
+                    for a in range(size):
+                        row[a] = total[a]
+                    continue
             # Most cells have a symbol above a half, which a vector of comparisons finds.
             for a in range(size):
                 best += a * (total[a] > 0.51)
@@ -523,6 +589,8 @@ cdef class Pruner:
                 for a in range(1, size):
                     best = a if total[a] > total[best] else best
             top = total[best]
+            if self.draws and self.shares is not None and not top:  # it drew another class
+                continue
             if self.cells[i].letter == MISSING:
                 letters[self.cells[i].place] = self.spelling[best]
             if self.posteriors == NULL:
@@ -535,14 +603,6 @@ cdef class Pruner:
             for a in range(size):
                 row[a] = total[a]
             self.listed += 1
-
-
-def aligned(*shape):
-    """An empty array that starts a cache line, so that no vector of its lies across two."""
-    size = math.prod(shape)
-    room = np.empty(size + CACHE_LINE // 8)
-    start = -room.ctypes.data % CACHE_LINE // 8
-    return room[start : start + size].reshape(shape)
 
 
 cdef inline void transpose(Py_ssize_t size, const double* table, double* out) noexcept nogil:

@@ -18,6 +18,7 @@ from ..models.alphabets import DNA
 from ..models.catalogue import preset
 from ..models.indels import IndelModel
 from ..models.parameters import Parameters
+from ..models.site_model import WITHOUT_MATRICES, Arrays, SiteModel, along
 from ..models.values import Bounds
 from .branches import Terms, terms_of
 from .gaps import Gaps
@@ -25,6 +26,7 @@ from .indel_slopes import Branches, Curve, IndelSlopes
 from .observed import Observed
 from .residues import Residues
 from .results import Gradient, Score
+from .sites import Sites
 
 _JUST_INSIDE, _LEAST_LENGTH = 1e-20, 1e-300
 _LEAST_RATE = 1e-60  # it must lose to any chain of other substitutions
@@ -32,6 +34,7 @@ _SHORT = 1e-4  # on a shorter branch, a search drops patterns whose slopes still
 # To find those, search this far inside. They are then likely enough for a narrower beam.
 _SEARCHED_INSIDE, _NARROWER = 0.01, 3
 _LEAST_LENGTH_SCALE = 0.1
+_STEP = 1e-5
 
 type _Variables = dict[str, tuple[Callable[[float], IndelModel], float, Bounds]]
 """By name: the model as a function of the value, the value, and its bounds."""
@@ -41,7 +44,7 @@ def score_with_gradient(
     observed: Observed, given: Parameters, model: Parameters, beam: int
 ) -> Score:
     """`model` is `given`, completed."""
-    residues, by_residues = _residues(observed, model)
+    residues, sites, by_residues = _residues(observed, model)
     indel, notes = model.indel_model(observed.alphabet), []
     terms = terms_of(indel, observed.lengths[1:])
     if isinstance(model.indel, IndelModel):
@@ -55,7 +58,8 @@ def score_with_gradient(
         variables = _variables(observed, given, indel)
     gaps, exact, by_gaps = _gaps(observed, indel, terms, variables, beam)
     by_residues["lengths"] += by_gaps.pop("lengths")
-    return Score(residues + gaps, exact, model, notes).with_gradient(by_gaps | by_residues)
+    score = Score(residues + gaps, exact, model, notes)
+    return score.with_more(sites=sites, gradient=by_gaps | by_residues)
 
 
 def _least_length(lengths: Floats) -> float:
@@ -63,22 +67,38 @@ def _least_length(lengths: Floats) -> float:
     return max(min(_JUST_INSIDE, 1e-12 * lengths[lengths > 0].min(initial=1)), _LEAST_LENGTH)
 
 
-def _residues(observed: Observed, model: Parameters) -> tuple[float, Gradient]:
-    alphabet, matrix = observed.alphabet, model.matrix(observed.alphabet)
-    given = {**(matrix.starts if matrix else {}), **model.matrix_values()}
-    given |= {} if model.gamma is None else {"gamma": model.gamma}
+def _residues(observed: Observed, model: Parameters) -> tuple[float, Sites, Gradient]:
+    sites = model.site_model(observed.alphabet)
+    given = sites.presets | model.site_values()
     values = {name: np.asarray(value, float) for name, value in given.items()}
-    true_total, lengths = None, observed.lengths.clip(_least_length(observed.lengths))
-    if not all(value.all() for value in values.values()) or lengths.min() == _LEAST_LENGTH:
-        true_total = Residues(observed).log_likelihood(model.substitution_model(alphabet))
-        values = {name: np.where(each, each, _LEAST_RATE) for name, each in values.items()}
-        model = model.with_values({name: each.tolist() for name, each in values.items()})
-    total, slopes = Residues(observed).slopes(model.substitution_model(alphabet), lengths)
+    lengths = observed.lengths.clip(_least_length(observed.lengths))
+    true = Residues(observed, model.substitution_model(observed.alphabet), least_share=0)
+    if all(value.all() for value in values.values()) and observed.lengths[1:].all():
+        inside = true
+    else:
+        given = {name: np.where(x, x, _LEAST_RATE).tolist() for name, x in values.items()}
+        inside = Residues(observed, sites.model(given), lengths=lengths, least_share=0)
+    slopes = inside.slopes(matrices=bool(given.keys() - WITHOUT_MATRICES))
     gradient: Gradient = {}
-    for name, by_log in slopes.by_logs(values, given.get("gamma")).items():
-        gradient[name] = by_log / values[name] if by_log.ndim else float(by_log / values[name])
-    gradient["lengths"] = np.append(0.0, slopes.by_lengths.sum(axis=1))
-    return total if true_total is None else true_total, gradient
+    for name, value in values.items():
+        changes = (_change(sites, given, name, entry) for entry in range(value.size))
+        found = np.array([along(slopes.by_arrays, change) for change in changes])
+        gradient[name] = found if value.ndim else found.item()
+    gradient["lengths"] = np.append(0.0, slopes.by_lengths)
+    return true.log_likelihood(), true.sites(), gradient
+
+
+def _change(sites: SiteModel, values: Mapping[str, Any], name: str, entry: int) -> Arrays:
+    """The derivative of the model's arrays by one entry of a value."""
+    value = np.asarray(values[name], float)
+    x, direction = value.flat[entry], (np.arange(value.size) == entry).reshape(value.shape)
+    # Each is smooth on the scale of its list, or of 1, but these two have a pole.
+    scale = {"gamma": x, "invariant": 1 - x}.get(name, value.max() if value.ndim else max(x, 0.1))
+
+    def moved(distance: float) -> Mapping[str, Any]:
+        return {**values, name: (value + distance * direction).tolist()}
+
+    return sites.change(name, moved, _STEP * scale, both=x > _STEP * scale)
 
 
 def _variables(observed: Observed, given: Parameters, indel: IndelModel) -> _Variables:

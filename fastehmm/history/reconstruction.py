@@ -20,6 +20,7 @@ from .options import Options
 from .residues import Residues, checked_total
 from .results import CellPosteriors, Event, Reconstruction
 from .rows import GAP, MISSING, Rows, with_unique_names
+from .sites import Sites
 
 LEAST_PRESENCE = 5e-5  # below which a cell is not listed
 MOST_IN_FULL = 2**24  # probabilities of residues. Past this, those that are all but certain are 1
@@ -40,7 +41,7 @@ def reconstruct(observed: Observed, model: Parameters, options: Options) -> Reco
     events = _events(observed, tree.names, patterns.best, patterns.doubts)
 
     substitution, symbols = model.substitution_model(observed.alphabet), _symbols(observed)
-    cells, posteriors, residues = _chosen(observed, patterns, substitution, symbols)
+    cells, posteriors, residues, sites = _chosen(observed, patterns, substitution, symbols)
     history = Rows(tree, cells, observed.spelling)
     report(0.9)
 
@@ -63,6 +64,7 @@ def reconstruct(observed: Observed, model: Parameters, options: Options) -> Reco
         seed=seed,
         labels=labels,
         samples=drawn,
+        sites=sites,
         core=range(observed.core.start, observed.core.stop),
         extents={
             history.names[n]: range(before, max(before, observed.width - after))
@@ -103,7 +105,7 @@ def draw_letters(
 ) -> None:
     """Spells the ancestors' unknown residues in `cells`, from one joint draw."""
     letters = observed.spelling.letters_of(symbols)
-    Residues(observed).pruner(substitution, cells).draw(letters, seed)
+    Residues(observed, substitution, present=cells).draw(letters, seed)
 
 
 def _symbols(observed: Observed) -> Sequence[str]:
@@ -135,8 +137,8 @@ def _filled(observed: Observed, keys: Integers) -> Cells:
 
 def _chosen(
     observed: Observed, patterns: _Patterns, substitution: SubstitutionModel, symbols: Sequence[str]
-) -> tuple[Cells, CellPosteriors, float]:
-    """The best history's cells, their posteriors, and the residues' log likelihood."""
+) -> tuple[Cells, CellPosteriors, float, Sites]:
+    """The best history's cells, their posteriors, the residues' log likelihood, and the sites."""
     # Cells that the best history leaves empty have residue posteriors too.
     held, doubts = _keys(patterns.best), patterns.doubts
     likely = doubts.keys[doubts.present >= LEAST_PRESENCE]
@@ -161,7 +163,7 @@ def _chosen(
     hits, _, doubted = ancestral(doubts.keys)
     places = np.zeros(count, np.int32)
     places[doubted] = 1
-    pruner = Residues(observed).pruner(substitution, cells)
+    pruner = Residues(observed, substitution, present=cells)
     logs, residues = pruner.choose(
         observed.spelling.letters_of(symbols),
         starts=starts,
@@ -172,7 +174,8 @@ def _chosen(
     presence = np.ones(len(residues), np.float32)
     presence[places[doubted]] = doubts.present[hits]
     cells.letters[ancestral(np.setdiff1d(listed, held, assume_unique=True))[1]] = GAP
-    return cells, CellPosteriors(starts, places, presence, residues), checked_total(logs)
+    posteriors = CellPosteriors(starts, places, presence, residues)
+    return cells, posteriors, checked_total(logs), pruner.sites()
 
 
 def _looked_up(keys: Integers, values: Floats, wanted: Integers) -> Floats:

@@ -1,99 +1,192 @@
 """The residues of a fixed alignment. At equilibrium, their likelihood is the same for any gaps."""
 
 import math
+from collections.abc import Callable, Iterator
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..ehmm.arrays import Floats
+from ..ehmm.arrays import Floats, Integers, log_of
 from ..errors import ModelError
 from ..models.slopes import SubstitutionSlopes
 from ..models.substitution import SubstitutionModel
+from ..pruning import _batches
 from ..pruning.mixture import Mixture
 from ..system.limits import require_memory
 from ._cells import Cells
+from ._draw import draw_from_rows
 from ._residues import Pruner
-from .branches import NO_WEIGHT
 from .gaps import ImpossibleError
 from .observed import Observed
+from .sites import Sites
+
+NEGLIGIBLE = 1e-14  # a class's posterior
+_MOST_AT_ONCE = 16  # classes
 
 
 def check_equilibrium(model: SubstitutionModel) -> None:
-    flow = model.frequencies @ model.rate_matrix
-    if abs(flow).max() > 1e-9 * abs(model.rate_matrix).max():
-        raise ModelError(
-            "whole families need a substitution model at equilibrium: "
-            "leave out its frequencies, so that they are the stationary ones"
-        )
-
-
-def substitution_logs(model: SubstitutionModel, lengths: Floats) -> Floats:
-    """Like `Terms.logs`: the frequencies in the root's row, then each branch's tables."""
-    tables = model.transition_tables(np.array([0.0, *lengths]))
-    tables[0] = 1
-    tables[0, 0, 0] = model.frequencies
-    with np.errstate(divide="ignore"):
-        return np.log(tables, out=tables).clip(NO_WEIGHT, out=tables)
-
-
-def pooled_slopes(
-    model: SubstitutionModel, lengths: Floats, logs: Floats, counts: Floats
-) -> SubstitutionSlopes:
-    """From the derivatives by `substitution_logs(model, lengths)`, which are `logs`."""
-    tables = np.exp(logs[1:])
-    slopes = counts[1:] / tables.clip(1e-300)
-    return SubstitutionSlopes(model, lengths, tables, slopes, counts[0, 0, 0])
+    for each in model.components:
+        flow = each.frequencies @ each.rate_matrix
+        if abs(flow).max() > 1e-9 * abs(each.rate_matrix).max():
+            raise ModelError(
+                "whole families need a substitution model at equilibrium: "
+                "leave out its frequencies, so that they are the stationary ones"
+            )
 
 
 class Residues:
-    def __init__(self, observed: Observed) -> None:
-        self._observed, self._profiles = observed, observed.spelling.profiles
+    """Pruning under one model, over the cells that are known or `present`, with any `lengths`.
 
-    def pruner(self, model: SubstitutionModel, present: Cells | None = None) -> Pruner:
-        return self.pruner_of(self._mixture(model, self._observed.lengths), present)
+    A large mixture is swept one component at a time, so that memory does not grow with it: first
+    for the classes' posteriors, and again, where those are above `least_share`, for all else.
+    """
 
-    def _mixture(self, model: SubstitutionModel, lengths: Floats) -> Mixture:
+    def __init__(
+        self,
+        observed: Observed,
+        model: SubstitutionModel,
+        *,
+        present: Cells | None = None,
+        lengths: Floats | None = None,
+        least_share: float = NEGLIGIBLE,
+    ) -> None:
         check_equilibrium(model)
-        size = len(model.rates) * len(model.alphabet)
+        self._observed, self._model, self._least_share = observed, model, least_share
+        self._present = observed.known if present is None else present
+        self.lengths = observed.lengths if lengths is None else lengths
+        self._parts = model.components if len(model.rates) > _MOST_AT_ONCE else (model,)
+        self._column_logs: Floats | None = None
+        size = max(len(part.rates) for part in self._parts) * len(model.alphabet)
         require_memory(
-            8 * len(self._observed.tree) * size * (32 + 3 * len(model.alphabet)),
-            f"Pruning on {len(self._observed.tree):,} nodes",
+            8 * len(observed.tree) * size * (32 + 2 * len(model.alphabet))
+            + 16 * observed.width * len(model.rates),
+            f"Pruning {len(model.rates)} classes on {len(observed.tree):,} nodes",
             "Split the tree",
         )
-        return Mixture.of(model, lengths)
+        self._shares = np.empty((self._present.width, len(model.rates)))
 
-    def pruner_of(self, mixture: Mixture, present: Cells | None = None) -> Pruner:
-        seen = self._observed
+    def _pruner(self, mixture: Mixture, **shares: Floats) -> Pruner:
         return Pruner(
-            parents=seen.parents,
-            present=seen.known if present is None else present,
-            profiles=self._profiles,
+            parents=self._observed.parents,
+            present=self._present,
+            profiles=self._observed.spelling.profiles,
             mixture=mixture,
+            least_share=self._least_share,
+            **shares,  # type: ignore[arg-type]
         )
 
-    def log_likelihood(self, model: SubstitutionModel) -> float:
-        return checked_total(self.column_logs(model))
+    @cached_property
+    def _whole(self) -> tuple[Mixture, Pruner]:
+        mixture = Mixture.of(self._model, self.lengths, transposed=True)
+        return mixture, self._pruner(mixture, found_shares=self._shares)
 
-    def column_logs(self, model: SubstitutionModel, rate: float = 1.0) -> Floats:
-        pruner = self.pruner_of(self._mixture(model, rate * self._observed.lengths))
-        return pruner.log_likelihoods()
+    def column_logs(self) -> Floats:
+        if self._column_logs is None and len(self._parts) == 1:
+            self._column_logs = self._whole[1].log_likelihoods()
+        elif self._column_logs is None:
+            logs = self.class_logs() + log_of(self._model.weights)
+            shares, self._column_logs = _batches.tops_from_logs(
+                logs[:, :, None], np.zeros((logs.shape[1], 1))
+            )
+            self._shares = shares[:, :, 0]
+        return self._column_logs
 
-    def slopes(self, model: SubstitutionModel, lengths: Floats) -> tuple[float, SubstitutionSlopes]:
-        """The log likelihood with these `lengths` for the nodes, and its slopes on the branches."""
-        mixture = self._mixture(model, lengths)
-        column_logs, slopes, origins = self.pruner_of(mixture).slopes()
-        total, tables = checked_total(column_logs), mixture.tables[1:]
-        return total, SubstitutionSlopes(
-            model, lengths[1:], tables, slopes[1:], origins.sum(axis=0)
+    def class_logs(self) -> Floats:
+        """Column x class: the log likelihood, given the class."""
+        found = []
+        for part in self._parts:
+            mixture = Mixture.of(part, self.lengths, transposed=True)
+            found.append(self._pruner(mixture).class_logs())
+        return np.hstack(found)
+
+    def log_likelihood(self) -> float:
+        return checked_total(self.column_logs())
+
+    def sites(self) -> Sites:
+        self.column_logs()
+        return Sites.of(self._model, self._shares)
+
+    def _sweeps(
+        self, shares: Floats | None = None
+    ) -> Iterator[tuple[SubstitutionModel, Mixture, Pruner]]:
+        if len(self._parts) == 1:
+            yield self._model, *self._whole
+            return
+        self.column_logs()
+        first, shares = 0, self._shares if shares is None else shares
+        for part in self._parts:
+            own = np.ascontiguousarray(shares[:, first : (first := first + len(part.rates))])
+            mixture = Mixture.of(part, self.lengths, transposed=True)
+            yield part, mixture, self._pruner(mixture, shares=own)
+
+    def _noted(self, column_logs: Floats) -> None:
+        """A sweep of the whole model gives these on its way."""
+        if len(self._parts) == 1:
+            self._column_logs = column_logs
+
+    def table_slopes(self) -> Iterator[tuple[SubstitutionModel, Floats, Floats, Floats]]:
+        """For each component: the branches' tables, the log likelihood's derivatives by
+        them, and those by the logs of the frequencies at the columns' tops.
+        """
+        for part, mixture, pruner in self._sweeps():
+            column_logs, slopes, origins = pruner.slopes()
+            self._noted(column_logs)
+            first = 0
+            for each in part.components:
+                own = slice(first, first := first + len(each.rates))
+                yield each, mixture.tables[1:, own], slopes[1:, own], origins[own]
+
+    def slopes(self, *, times: bool = True, matrices: bool = False) -> SubstitutionSlopes:
+        slopes = SubstitutionSlopes(self._model, self.lengths[1:], times=times, matrices=matrices)
+        for found in self.table_slopes():
+            slopes.add(*found)
+        return slopes
+
+    def choose(
+        self,
+        symbols: bytes,
+        *,
+        starts: Integers,
+        places: Integers,
+        certainty: float,
+        check_memory: Callable[[int], None],
+    ) -> tuple[Floats, NDArray[np.float32]]:
+        """As `Pruner.choose`."""
+        carried = None
+        if len(self._parts) > 1:
+            check_memory(2 * len(places))
+            carried = np.zeros((len(places), len(symbols)), np.float32)
+        for left, (_, _, pruner) in enumerate(self._sweeps(), 1 - len(self._parts)):
+            if carried is not None and left:
+                pruner.carry(starts, carried)
+        column_logs, table = pruner.choose(
+            symbols,
+            starts=starts,
+            places=places,
+            certainty=certainty,
+            check_memory=check_memory,
+            carried=carried,
         )
+        self._noted(column_logs)
+        return self.column_logs(), table
 
-    def counts(self, logs: Floats) -> tuple[float, Floats]:
-        """The log likelihood under `substitution_logs`, and its derivative by each of those."""
-        tables = np.exp(logs)
-        pruner = self.pruner_of(Mixture.of_rates(tables, tables[0, 0, 0]))
-        del tables  # the pruner has its own copy, and on a large tree they outweigh all else
-        column_logs, counts, origins = pruner.slopes(by_logs=True)
-        counts[0, 0, 0] = origins.sum(axis=0)
-        return float(column_logs.sum()), counts
+    def draw(self, symbols: bytes, seed: int) -> None:
+        """As `Pruner.draw`."""
+        if len(self._parts) == 1:
+            return self._whole[1].draw(symbols, seed)
+        first, *seeds = (
+            np.random.SeedSequence(seed).generate_state(1 + len(self._parts), "u8").tolist()
+        )
+        self.column_logs()
+        classes = draw_from_rows(self._shares, np.arange(len(self._shares)), first)
+        sweeps = self._sweeps(np.eye(len(self._model.rates))[classes])
+        for (_, _, pruner), own in zip(sweeps, seeds, strict=True):
+            pruner.draw(symbols, own)
+
+    def pairs(self, cells: Integers, symbols: Integers) -> Floats:
+        """As `Pruner.pairs`."""
+        return np.sum([pruner.pairs(cells, symbols) for _, _, pruner in self._sweeps()], axis=0)
 
 
 def checked_total(column_logs: Floats) -> float:

@@ -1,5 +1,6 @@
 """What the whole-family functions return."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
@@ -13,6 +14,7 @@ from ..errors import InputError, brief
 from ..models.alphabets import Alphabet
 from ..models.parameters import Parameters
 from .rows import Rows
+from .sites import Sites
 
 type Gradient = dict[str, Any]
 """A number for each value, and an array for a list of them and for "lengths"."""
@@ -31,14 +33,16 @@ class Score(_ScoreFields):
 
     gradient: Gradient | None = None
     """The log likelihood's derivatives, if they were asked for."""
+    sites: Sites | None = None
+    """Each column's class posteriors and rate."""
 
-    def with_gradient(self, gradient: Gradient | None) -> Self:
+    def with_more(self, **attributes: Any) -> Self:
         changed = type(self)(*self)
-        changed.gradient = gradient
+        vars(changed).update(vars(self), **attributes)
         return changed
 
     def after_notes(self, notes: Sequence[str]) -> Self:
-        return self._replace(notes=[*notes, *self.notes]).with_gradient(self.gradient)
+        return self._replace(notes=[*notes, *self.notes]).with_more(**vars(self))
 
 
 class Estimate(NamedTuple):
@@ -49,15 +53,28 @@ class Estimate(NamedTuple):
     high: float
 
 
-class Candidate(NamedTuple):
-    """One of the models compared."""
-
+class _CandidateFields(NamedTuple):
     indel: str
     subst: str
     gamma: bool
     log_likelihood: float
     free_parameters: int
     aic: float
+
+
+class Candidate(_CandidateFields):
+    """One of the models compared. It unpacks without `rate_model` and `bic`."""
+
+    rate_model: str = ""
+    bic: float = math.nan
+
+    def with_more(self, rate_model: str, bic: float) -> Self:
+        changed = type(self)(*self)
+        changed.rate_model, changed.bic = rate_model, bic
+        return changed
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, rate_model={self.rate_model!r}, bic={self.bic})"
 
 
 @dataclass(frozen=True)
@@ -78,10 +95,16 @@ class Fit:
     """For each tree, as in a `Reconstruction`."""
     families: Mapping[str, Fit] = field(default_factory=dict)
     """With `by_family`: each family's own indel values, by its name."""
+    columns: int = 1
+    """Those that have a residue, in all families: the sample size in `bic`."""
 
     @property
     def aic(self) -> float:
         return 2 * self.free_parameters - 2 * self.log_likelihood
+
+    @property
+    def bic(self) -> float:
+        return math.log(self.columns) * self.free_parameters - 2 * self.log_likelihood
 
 
 class _EventFields(NamedTuple):
@@ -192,6 +215,8 @@ class Reconstruction:
     """For a leaf with a missing end, the columns in which its gaps are real."""
     headers: Mapping[str, str] = field(default_factory=dict)
     """By leaf, in the input's order: its record's name and description."""
+    sites: Sites | None = None
+    """Each column's class posteriors and rate."""
 
     def presence(self, ancestor: str) -> Floats:
         """The probability of a residue in each column."""

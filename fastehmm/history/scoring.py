@@ -1,7 +1,13 @@
 """The likelihood of a fixed alignment."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..models.codons import Codons
 from ..models.lengths import RAISED_NOTE, SHORTEST_BRANCH
 from ..models.parameters import Parameters
+from ..models.site_model import RATE_VALUES
 from .branches import terms_of
 from .gaps import DEFAULT_BEAM, Gaps, ImpossibleError
 from .gradient import score_with_gradient
@@ -14,19 +20,51 @@ def score(
     observed: Observed, given: Parameters, beam: int = DEFAULT_BEAM, gradient: bool = False
 ) -> Score:
     """With presets for whatever `given` leaves open."""
-    model = given.completed(observed.alphabet, observed.mean_length)
+    model = counted([observed], given).completed(observed.alphabet, observed.mean_length)
     observed, notes = made_possible(observed, model)
+    notes += preset_notes(given, model)
     if gradient:
         return score_with_gradient(observed, given, model, beam).after_notes(notes)
-    return Score(*log_likelihood(observed, model, beam), model, notes)
+    residues = Residues(observed, model.substitution_model(observed.alphabet))
+    total, sites = residues.log_likelihood(), residues.sites()
+    del residues  # and its tables
+    gaps, exact = gap_log_likelihood(observed, model, beam)
+    return Score(total + gaps, exact, model, notes).with_more(sites=sites)
 
 
-def log_likelihood(observed: Observed, model: Parameters, beam: int) -> tuple[float, bool]:
+def preset_notes(given: Parameters, model: Parameters) -> list[str]:
+    names = [
+        name for name in model.site_values() if name in RATE_VALUES and getattr(given, name) is None
+    ]
+    return [f"{' and '.join(names)} not given, and so preset: fit estimates such values"] * bool(
+        names
+    )
+
+
+def counted(families: Sequence[Observed], given: Parameters) -> Parameters:
+    """With the leaves' frequencies, if the model counts them and has none."""
+    alphabet = families[0].alphabet
+    if given.frequencies is not None or not (given.subst or isinstance(alphabet, Codons)):
+        return given
+    if not (sites := given.site_model(alphabet)).counting:
+        return given
+    counts, gaps = [], 0
+    for family in families:
+        letters = np.concatenate([family.known.row(n)[1] for n in family.tree.leaves])
+        counts.append(np.bincount(letters, minlength=len(family.spelling.profiles)))
+        gaps += family.width * len(family.tree.leaves) - len(letters)
+    profiles = np.vstack(
+        [f.spelling.profiles[n > 0] for f, n in zip(families, counts, strict=True)]
+    )
+    seen = np.hstack([each[each > 0] for each in counts])
+    return given.with_values({"frequencies": sites.counted(1.0 * seen, profiles, gaps)})
+
+
+def gap_log_likelihood(observed: Observed, model: Parameters, beam: int) -> tuple[float, bool]:
     """And whether it is exact."""
-    residues = Residues(observed).log_likelihood(model.substitution_model(observed.alphabet))
     terms = terms_of(model.indel_model(observed.alphabet), observed.lengths[1:])
     gaps = Gaps(observed, terms, beam)
-    return residues + gaps.log_likelihood(terms.logs), gaps.exact
+    return gaps.log_likelihood(terms.logs), gaps.exact
 
 
 def made_possible(observed: Observed, model: Parameters) -> tuple[Observed, list[str]]:
@@ -34,7 +72,8 @@ def made_possible(observed: Observed, model: Parameters) -> tuple[Observed, list
     if observed.lengths[1:].all():
         return observed, []
     try:
-        log_likelihood(observed, model, beam=10)
+        Residues(observed, model.substitution_model(observed.alphabet)).log_likelihood()
+        gap_log_likelihood(observed, model, beam=10)
     except ImpossibleError as error:
         note = f"{RAISED_NOTE} (as given, {error})"
         return observed.with_lengths(observed.lengths.clip(SHORTEST_BRANCH)), [note]

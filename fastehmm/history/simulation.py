@@ -118,11 +118,11 @@ def _draw_letters(
     steps = np.frombuffer(b"".join(paths), np.uint8)
     starts = np.cumsum([0, *map(len, paths)], dtype=np.intp)
     columns, width = column_order(np.array(tree.parents, np.intp), steps, starts)
-    size, equal = len(spelling), np.ones((1, len(substitution.rates)))
-    categories = draw_from_rows(equal, np.zeros(width, np.intp), next(streams))
+    size, weights = len(spelling), substitution.weights / substitution.weights.max()
+    categories = draw_from_rows(weights[None], np.zeros(width, np.intp), next(streams))
     symbol_of = np.zeros(256, np.intp)
     symbol_of[spelling] = range(size)
-    equilibrium = substitution.frequencies[None]
+    equilibrium = substitution.class_frequencies
 
     is_residue = steps != _DELETE
     sizes = [len(path) - path.count(_DELETE) for path in paths]
@@ -136,6 +136,6 @@ def _draw_letters(
         changes = substitution.transition_probabilities(lengths[n]).reshape(-1, size)
         rows: Integers = categories[places[is_matched]] * size + symbol_of[above]
         own[is_matched] = spelling[draw_from_rows(changes, rows, next(streams))]
-        rows = np.zeros(len(own) - len(rows), np.intp)
+        rows = categories[places[~is_matched]]
         own[~is_matched] = spelling[draw_from_rows(equilibrium, rows, next(streams))]
     return cells

@@ -98,5 +98,5 @@ def _joint(result: Reconstruction, nodes: Integers, columns: Integers, pairs: In
     unknown = unknown.in_columns(is_asked)
     nothing = unknown.in_columns(np.zeros(unknown.width, bool))
     bare = Observed(history.tree, history.spelling, nothing, np.zeros(len(history), bool))
-    pruner = Residues(bare).pruner(result.model.substitution_model(result.alphabet), unknown)
+    pruner = Residues(bare, result.model.substitution_model(result.alphabet), present=unknown)
     return pruner.pairs(unknown.find(nodes, is_asked.cumsum()[columns] - 1), pairs)

@@ -163,7 +163,8 @@ class PairBatch:
         skeleton = skeleton_of(Shape((-1, 0), types, nonzero, len(frequencies), (0, 1)))
         alone = np.broadcast_to(frequencies, (count, len(frequencies)))
         tables = self._substitution.transition_tables(lengths)
-        matched = np.einsum("mcxy,x->myx", tables, frequencies / tables.shape[1], order="C")
+        priors = self._substitution.weights[:, None] * self._substitution.class_frequencies
+        matched = np.einsum("mcxy,cx->myx", tables, priors, order="C")
         by_move = {_ANCESTOR: alone, _DESCENDANT: alone[:], _BOTH: matched}
         return skeleton, Values(skeleton, weights, [by_move[kind.move] for kind in skeleton.kinds])
 

@@ -8,21 +8,24 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError, ModelError
 from ..models.catalogue import ALPHABETS, INDEL_MODELS, VALUES
-from ..models.matrices import MATRICES
+from ..models.notation import EQUAL
 from ..models.parameters import Parameters
 from ..models.values import Bounds
 from .output import replacing
+from .peer_models import peer_model
 from .text import FilePath, describe_path, read_text
 
 if TYPE_CHECKING:
-    from ..history.results import Fit
+    from ..history.results import Candidate, Fit
 
 type Savable = Fit | Parameters
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _VERSION = "format_version"
-_NAMES = {"indel": tuple(INDEL_MODELS), "subst": tuple(MATRICES), "alphabet": tuple(ALPHABETS)}
-KEYS = (*_NAMES, *VALUES)
+_NAMES = {"indel": tuple(INDEL_MODELS), "alphabet": tuple(ALPHABETS)}
+_STRINGS = ("subst", "rate_model")
+KEYS = (*_NAMES, *_STRINGS, "genetic_code", *VALUES)
+_FIRST_MATRICES = ("jc69", "hky", "gtr", "lg", "wag", "jtt")  # of version 1
 _REMARKS = ("comment", "description", "name", "note", "notes", "source")
 _NOT_MODEL = (*_REMARKS, "log_likelihood", "exact", "sequences", "gradient")  # as commands print
 _NEAR_MISS = 0.8  # of difflib's ratio
@@ -35,15 +38,15 @@ def fit_summary(fit: Fit) -> dict[str, Any]:
     values |= {name: _finite(each.value) for name, each in estimates if name not in values}
     values |= {
         "intervals": {name: [_finite(each.low), _finite(each.high)] for name, each in estimates},
-        **_standing(fit.log_likelihood, fit.free_parameters, fit.aic),
+        **_standing(fit),
         "exact": bool(fit.exact),
     }
     if scales := list(map(_finite, fit.tree_scales)):
         values["tree_scale"] = scales if len(scales) > 1 else scales[0]
     if fit.candidates:
         values["candidates"] = [
-            {"indel": each.indel, "subst": each.subst, "gamma": bool(each.gamma)}
-            | _standing(each.log_likelihood, each.free_parameters, each.aic)
+            {"indel": each.indel, "subst": each.subst, "rate_model": each.rate_model}
+            | {"gamma": bool(each.gamma), **_standing(each)}
             for each in fit.candidates
         ]
     return values
@@ -56,7 +59,7 @@ def write_model(model: Savable, path: FilePath) -> None:
     if not isinstance(model, Fit | Parameters):
         raise ModelError(f"write_model takes a Fit or Parameters, not {type(model).__name__}")
     parameters = model if isinstance(model, Parameters) else model.model
-    for key in _NAMES:
+    for key in "indel", "subst":
         if not isinstance(value := getattr(parameters, key), str | None):
             raise ModelError(
                 f"a model file holds only the built-in models, by name, and {key} is given "
@@ -76,16 +79,23 @@ def write_model(model: Savable, path: FilePath) -> None:
 
 
 def read_model(path: FilePath) -> Parameters:
-    """Read what `fit` writes, a result's summary.json, or some of their keys written by hand."""
+    """Read what `fit` writes, a result's summary.json, or some of their keys written by hand.
+
+    Or the fitted model in IQ-TREE's report, or in RAxML-NG's `.bestModel`.
+    """
     text = read_text(path)
     try:
+        if not text.lstrip().startswith("{") and (model := peer_model(text)):
+            return model
         # Whole numbers are read as floats, which have no limit of digits.
         return _parameters(json.loads(text, object_pairs_hook=_object, parse_int=float))
     except json.JSONDecodeError as error:
         cause = f"line {error.lineno}, column {error.colno} is not JSON: {error.msg}"
+        if not text.lstrip().startswith("{"):
+            cause += "; nor is it an .iqtree report or a .bestModel"
     except RecursionError:
         cause = "it is nested too deeply"
-    except InputError as error:
+    except (InputError, ModelError) as error:
         cause = str(error)
     raise InputError(f"cannot use {describe_path(path)} as a model: {cause}")
 
@@ -94,11 +104,12 @@ def _finite(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
-def _standing(log_likelihood: float, free_parameters: int, aic: float) -> dict[str, Any]:
+def _standing(fit: Fit | Candidate) -> dict[str, Any]:
     return {
-        "log_likelihood": _finite(log_likelihood),
-        "free_parameters": int(free_parameters),
-        "aic": _finite(aic),
+        "log_likelihood": _finite(fit.log_likelihood),
+        "free_parameters": int(fit.free_parameters),
+        "aic": _finite(fit.aic),
+        "bic": _finite(fit.bic),
     }
 
 
@@ -115,13 +126,16 @@ def _parameters(values: Any) -> Parameters:
     if not isinstance(values, dict):
         raise InputError('it must be one JSON object, such as {"indel": "tkf92", "del_rate": 0.03}')
     newest = summary.FORMAT_VERSION if values.get("program") == summary.PROGRAM else FORMAT_VERSION
-    _check_version(values.get(_VERSION, 1.0), newest)
+    _check_version(version := values.get(_VERSION, 1.0), newest)
     _check_other_keys(values)
     given = {key: _checked(key, values[key]) for key in KEYS if values.get(key) is not None}
     # Only `write_model` leaves a version with nothing beside it: every value is open.
     if not given and list(values) != [_VERSION]:
         raise InputError(f"it sets none of {', '.join(KEYS)}")
-    return Parameters(**given)
+    model = Parameters(**given)
+    if version == 1 and model.subst in _FIRST_MATRICES and model.leaves_rates_open:
+        return model.with_rate_model(EQUAL)  # which is what naming a matrix meant then
+    return model
 
 
 def _check_version(version: Any, newest: int) -> None:
@@ -153,7 +167,12 @@ def _checked(key: str, value: Any) -> Any:
     if key in _NAMES:
         is_valid = isinstance(value, str) and value.lower() in _NAMES[key]
         expected = f"one of {', '.join(_NAMES[key])}"
-    elif not isinstance(kind := VALUES[key], Bounds):
+    elif key in _STRINGS:
+        is_valid, expected = isinstance(value, str), "a model's name"
+    elif key == "genetic_code":
+        is_valid = type(value) in (int, float) and value in range(1, 100)
+        value, expected = int(value) if is_valid else value, "one of NCBI's numbers"
+    elif not isinstance(kind := VALUES[key], Bounds) or (key, type(value)) == ("omega", list):
         is_valid = isinstance(value, list) and bool(value) and all(map(_is_amount, value))
         expected = "a list of finite numbers, each 0 or more"
     elif kind.high < math.inf:

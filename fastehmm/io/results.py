@@ -23,6 +23,7 @@ from .result_files import (
     write_fasta,
     write_posteriors,
 )
+from .site_table import write_sites
 from .summary import FORMAT_VERSION, PROGRAM, SUMMARY, summary
 from .text import FilePath
 from .tree_writing import newick
@@ -35,6 +36,7 @@ FORMAT = "alignment_format"
 _ALWAYS = {"alignment.fa": 1, "history.fa": 1, "tree.nwk": 1, SUMMARY: 1}
 _ALWAYS |= {"ancestors.fa": 2, "nodes.tsv": 2, "tree_quoted.nwk": 2, "tree.nex": 2}
 _RECONSTRUCTED = {"events.tsv": 1, "posteriors.tsv": 1, "report.html": 1, "substitutions.tsv": 2}
+_RECONSTRUCTED |= {"sites.tsv": 2}
 _COLUMNS = "columns.tsv"
 _SAMPLES = "samples"
 _SECONDS_TO_COPY = 2
@@ -72,6 +74,7 @@ def save(result: Reconstruction | Simulation, directory: FilePath, format: str =
         writers["events.tsv"] = partial(write_events, result)
         writers["substitutions.tsv"] = partial(write_substitutions, result, changes)
         writers["posteriors.tsv"] = partial(write_posteriors, result)
+        writers["sites.tsv"] = partial(write_sites, result)
         writers["report.html"] = partial(write_report, result, figures)
         if result.confidence is not None:
             writers[_COLUMNS] = partial(write_columns, result.confidence)

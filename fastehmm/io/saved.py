@@ -22,18 +22,18 @@ from ..history.observed import Observed
 from ..history.results import Confidence, Estimate, Event, Reconstruction, Simulation
 from ..history.rows import Rows
 from ..models.alphabets import Alphabet
-from ..models.parameters import Parameters
+from ..models.parameters import CUSTOM, Parameters
 from .family import Family, family_of
 from .model_file import KEYS, read_model
 from .posterior_reading import read_posteriors, saved_symbols
 from .results import CHECKSUMS, FORMAT, sample_name
 from .sequences import read_sequences
+from .site_table import read_sites
 from .summary import FORMAT_VERSION, PROGRAM, SUMMARY, summary
 from .table import guarded, unguarded
 from .text import FilePath, read_text
 from .trees import read_tree
 
-_CUSTOM = "custom ("
 _LABELLED = re.compile(r"('(?:[^']|'')*'|[^\s()\[\],:;']+)(?:\[&label=([^\]]*)\])?")
 
 
@@ -60,7 +60,7 @@ class Saved:
         """A part that was an object has a name that no model has, so that using it is an error."""
         if self._model is not None:
             return self._model
-        if any(str(self.summary.get(key)).startswith(_CUSTOM) for key in ("indel", "subst")):
+        if any(str(self.summary.get(key)).startswith(CUSTOM) for key in ("indel", "subst")):
             return Parameters(**{key: self.summary[key] for key in KEYS if key in self.summary})
         return read_model(self.folder / SUMMARY)
 
@@ -106,6 +106,9 @@ class Saved:
             cells, posteriors = read_posteriors(path, history)
         with self._blaming(SUMMARY):
             findings, count = _findings(figures), int(figures["samples"])
+        with self._blaming("sites.tsv") as path:
+            is_saved = figures["format_version"] > 1 and path.exists()
+            sites = read_sites(path, history.width) if is_saved else None
         result = Reconstruction(
             history=Rows(history.tree, cells, history.spelling),
             alphabet=self.alphabet,
@@ -118,6 +121,7 @@ class Saved:
             samples=[self._rows(sample_name(k + 1, count)) for k in range(count)],
             confidence=self._confidence() if "confidence_samples" in figures else None,
             notes=notes,
+            sites=sites,
             headers=self.leaves.headers,
             **findings,
         )

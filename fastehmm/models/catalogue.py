@@ -7,12 +7,12 @@ from ..errors import ModelError, brief
 from .alphabets import DNA, PROTEIN
 from .geometric import H20, Affine
 from .indels import IndelModel
-from .matrices import GAMMA, MATRICES
 from .mixture import IndelMixture
+from .site_model import MATRIX_VALUES, RATE_VALUES
 from .tkf import TKF91, TKF92
 from .values import Kind
 
-ALPHABETS = {"dna": DNA, "rna": DNA, "protein": PROTEIN}
+ALPHABETS = {"dna": DNA, "rna": DNA, "protein": PROTEIN, "codon": None}  # which depend on the code
 INDEL_MODELS: dict[str, type[IndelModel]] = {
     each.name: each for each in (TKF91, TKF92, H20, Affine, IndelMixture)
 }
@@ -22,10 +22,8 @@ FITTED_INDEL_MODEL = H20.name  # a TKF equilibrium would tie the two rates toget
 INDEL_VALUES: dict[str, Kind] = {
     name: kind for model in INDEL_MODELS.values() for name, kind in model.bounds().items()
 }
-MATRIX_VALUES: dict[str, Kind] = {
-    name: kind for matrix in MATRICES.values() for name, kind in matrix.parameters.items()
-}
-VALUES = INDEL_VALUES | MATRIX_VALUES | {"gamma": GAMMA}
+SITE_VALUES = MATRIX_VALUES | RATE_VALUES
+VALUES = INDEL_VALUES | SITE_VALUES
 
 
 def indel_model(

@@ -38,12 +38,12 @@ class Emissions:
         """M substitutes along the branch's length, and I draws from the equilibrium."""
         root = tree.labels[0]
         lengths = (root if isinstance(root, Real) else 0.0, *branch_lengths(tree)[1:])
+        inserted = model.frequencies if len(model.components) == 1 else model.class_frequencies
         by_length = {
-            length: {"M": model.transition_probabilities(float(length)), "I": model.frequencies}
+            length: {"M": model.transition_probabilities(float(length)), "I": inserted}
             for length in set(lengths)
         }
-        weights = np.full(len(model.rates), 1 / len(model.rates))
-        return cls(model.alphabet, [by_length[length] for length in lengths], weights)
+        return cls(model.alphabet, [by_length[length] for length in lengths], model.weights)
 
 
 class Tables:

@@ -1,24 +1,28 @@
 """Substitution models: a rate matrix, frequencies and rate categories."""
 
 import math
+from collections.abc import Iterator
+from copy import copy
 from functools import cached_property
-from numbers import Integral, Real
-from typing import Any
+from numbers import Real
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..ehmm.arrays import extremes, read_only
+from ..ehmm.arrays import read_only
 from ..ehmm.frozen import Frozen
 from ..errors import ModelError, brief
-from ..system.blas import hold_new_libraries
 from .alphabets import Alphabet
+from .exponential import Exponential
+from .gamma import gamma_rates
 
 # Room for numbers that were rounded for print, but not for a wrong one.
-_FREQUENCY_SUM_TOLERANCE = 0.02
+_SHARES_SUM_TOLERANCE = 0.02
 _ROW_SUM_TOLERANCE = 1e-3
 
-_BATCH_ENTRIES = 50_000
+_BATCH_ENTRIES = 100_000
+NO_SUBSTITUTION = "cannot normalise: no substitution happens at these frequencies"
 
 
 class SubstitutionModel(Frozen):
@@ -26,7 +30,8 @@ class SubstitutionModel(Frozen):
 
     `rate_matrix` is from × to; its rows sum to zero, or its diagonal is left at zero.
     `frequencies` default to the stationary distribution. `normalise` scales the matrix to one
-    substitution per site at those frequencies.
+    substitution per site at those frequencies. Each of `rates` makes a class, and the classes are
+    equally likely unless they have `weights`.
 
     >>> SubstitutionModel(Alphabet("01"), [[0, 1], [3, 0]]).frequencies.tolist()
     [0.75, 0.25]
@@ -37,8 +42,11 @@ class SubstitutionModel(Frozen):
     frequencies: NDArray[np.float64]
     rate_matrix: NDArray[np.float64]
     rates: NDArray[np.float64]
-    """The relative rates of equally probable categories."""
+    """Each class's factor on its rate matrix. A column belongs to one class."""
+    weights: NDArray[np.float64]
+    """Each class's probability."""
     _given: tuple[Any, ...]
+    _given_weights: tuple[float, ...] | None
 
     def __init__(
         self,
@@ -48,81 +56,109 @@ class SubstitutionModel(Frozen):
         normalise: bool = True,
         name: str = "custom",
         rates: ArrayLike = (1.0,),
+        weights: ArrayLike | None = None,
     ) -> None:
         jumps = _jump_rates(rate_matrix, checked_alphabet(alphabet))
         if frequencies is None:
-            given_frequencies, weights = None, _stationary_distribution(jumps)
+            given_frequencies, shares = None, _stationary_distribution(jumps)
         else:
-            weights = checked_frequencies(frequencies, alphabet)
+            shares = checked_frequencies(frequencies, alphabet)
             given_frequencies = tuple(np.asarray(frequencies, dtype=float).tolist())
         exits = jumps.sum(axis=1)
-        scale = weights @ exits if normalise else 1.0
+        scale = shares @ exits if normalise else 1.0
         if not scale:
-            raise ModelError("cannot normalise: no substitution happens at these frequencies")
-        categories = non_negative("rates", rates, None)
+            raise ModelError(NO_SUBSTITUTION)
         self._set(
             name=name,
             alphabet=alphabet,
-            frequencies=read_only(weights),
+            frequencies=read_only(shares),
             rate_matrix=read_only((jumps - np.diag(exits)) / scale),
-            rates=read_only(categories),
             # Scaling twice would change the last bits, so copies start from the same numbers.
-            _given=(alphabet, tuple(map(tuple, jumps.tolist())), given_frequencies, normalise),
+            _given=(alphabet, jumps, given_frequencies, normalise),
+            **_categories(rates, weights),
+        )
+
+    @property
+    def components(self) -> tuple[SubstitutionModel, ...]:
+        """The models of one matrix that this is made of: itself, unless it is a `SiteMixture`."""
+        return (self,)
+
+    @property
+    def component_weights(self) -> NDArray[np.float64]:
+        return np.ones(1)
+
+    @property
+    def class_frequencies(self) -> NDArray[np.float64]:
+        """Class x symbol."""
+        return np.vstack([np.tile(c.frequencies, (len(c.rates), 1)) for c in self.components])
+
+    @property
+    def class_rates(self) -> NDArray[np.float64]:
+        """Each class's substitutions per site, in a unit of length."""
+        return np.hstack(
+            [c.rates * (c.frequencies @ -c.rate_matrix.diagonal()) for c in self.components]
         )
 
     def transition_probabilities(self, t: float) -> NDArray[np.float64]:
-        """[category, parent, child] after time `t`, with small relative error in every entry."""
-        return self._chain.probabilities(checked_number("the branch length", t), self.rates)
+        """[class, parent, child] after time `t`, with small relative error in every entry."""
+        lengths = np.array([checked_number("the branch length", t)])
+        tables = [each.exponential.tables(lengths, each.rates)[0] for each in self.components]
+        return tables[0] if len(tables) == 1 else np.concatenate(tables)
 
-    def transition_tables(self, lengths: NDArray[np.float64]) -> NDArray[np.float64]:
+    def transition_tables(
+        self, lengths: NDArray[np.float64], out: NDArray[np.float64] | None = None
+    ) -> NDArray[np.float64]:
         """`transition_probabilities` of many lengths, which must be valid, at once."""
-        tables = np.empty((len(lengths), len(self.rates), *self.rate_matrix.shape))
-        # The longest of a batch sets how often all are squared. A small one stays in the cache.
-        order = lengths.argsort()
-        for start in range(
-            0, len(order), size := max(1, _BATCH_ENTRIES // math.prod(tables.shape[1:]))
-        ):
-            batch = order[start : start + size]
-            longest = lengths[batch[-1]] or 1.0
-            rates = np.outer(lengths[batch] / longest, self.rates).ravel()
-            tables[batch] = self._chain.probabilities(longest, rates).reshape(-1, *tables.shape[1:])
-        return tables
+        if out is None:
+            out = np.empty((len(lengths), len(self.rates), *self.rate_matrix.shape))
+        transposed, first = not out.flags.c_contiguous, 0
+        for each in self.components:
+            classes = slice(first, first := first + len(each.rates))
+            for some in batches(len(lengths), each):
+                out[some, classes] = each.exponential.tables(lengths[some], each.rates, transposed)
+        return out
 
-    def length_slopes(self, tables: NDArray[np.float64]) -> NDArray[np.float64]:
-        """The derivative of `transition_tables` by length."""
-        return np.asarray(self.rates[:, None, None] * (tables @ self.rate_matrix))
+    def with_rates(self, rates: ArrayLike, weights: ArrayLike | None = None) -> SubstitutionModel:
+        """This model with other rate categories, which are taken as they are."""
+        changed = copy(self)
+        changed._set(**_categories(rates, weights))
+        return changed
 
     def with_gamma(self, shape: float, categories: int = 4) -> SubstitutionModel:
-        """This model with the mean rates of equally probable slices of a gamma distribution.
-
-        Yang Z (1994), J Mol Evol 39:306-314.
-        """
-        if not isinstance(shape, Real) or not 0 < float(shape) < math.inf:
-            raise ModelError(f"the gamma shape must be a finite number above 0, not {brief(shape)}")
-        if not isinstance(categories, int | Integral) or categories < 1:
-            raise ModelError(f"categories must be an integer, 1 or more, not {brief(categories)}")
-        rates = gamma_rates(float(shape), categories)
-        alphabet, jumps, frequencies, normalise = self._given
-        return SubstitutionModel(alphabet, jumps, frequencies, normalise, self.name, rates)
+        """This model with the mean rates of equally probable slices of a gamma distribution."""
+        return self.with_rates(gamma_rates(shape, categories))
 
     @cached_property
-    def _chain(self) -> _Uniformised:
-        return _Uniformised(self.rate_matrix)
+    def exponential(self) -> Exponential:
+        return Exponential(self.rate_matrix)
+
+    def __copy__(self) -> Self:
+        """It shares the series of the exponential, which takes a while to sum."""
+        twin = object.__new__(type(self))
+        twin._set(**vars(self) | {"exponential": self.exponential})
+        return twin
 
     def _arguments(self) -> tuple[Any, ...]:
-        return *self._given, self.name, tuple(self.rates.tolist())
+        alphabet, jumps, frequencies, normalise = self._given
+        given = alphabet, tuple(map(tuple, jumps.tolist())), frequencies, normalise
+        return *given, self.name, tuple(self.rates.tolist()), self._given_weights
 
     def __repr__(self) -> str:
         categories = f", {len(self.rates)} rate categories" if len(self.rates) > 1 else ""
         return f"<SubstitutionModel {self.name}: {self.alphabet.name}{categories}>"
 
 
-def gamma_rates(shape: float, categories: int) -> NDArray[np.float64]:
-    from scipy.special import gammainc, gammaincinv
+def batches(lengths: int, model: SubstitutionModel) -> Iterator[slice]:
+    """Of so many lengths, whose tables stay in the cache."""
+    step = max(1, _BATCH_ENTRIES // (len(model.rates) * model.rate_matrix.size))
+    return (slice(start, start + step) for start in range(0, lengths, step))
 
-    hold_new_libraries()
-    bounds = gammaincinv(shape, np.linspace(0, 1, categories + 1))
-    return np.asarray(categories * np.diff(gammainc(shape + 1, bounds)))
+
+def _categories(rates: ArrayLike, weights: ArrayLike | None) -> dict[str, Any]:
+    checked = non_negative("rates", rates, None)
+    shares = checked_shares("weights", weights, len(checked))
+    given = None if weights is None else tuple(np.asarray(weights, float).tolist())
+    return {"rates": read_only(checked), "weights": read_only(shares), "_given_weights": given}
 
 
 def checked_alphabet(alphabet: object) -> Alphabet:
@@ -156,11 +192,18 @@ def _jump_rates(rate_matrix: ArrayLike, alphabet: Alphabet) -> NDArray[np.float6
 
 
 def checked_frequencies(values: ArrayLike, alphabet: Alphabet) -> NDArray[np.float64]:
-    weights = non_negative(f"frequencies of the {alphabet.name} alphabet", values, len(alphabet))
-    total = math.fsum(weights)
-    if abs(total - 1) > _FREQUENCY_SUM_TOLERANCE:
-        raise ModelError(f"frequencies must sum to 1, not {total:.6g}")
-    return weights / total
+    return checked_shares(f"frequencies of the {alphabet.name} alphabet", values, len(alphabet))
+
+
+def checked_shares(what: str, values: ArrayLike | None, count: int) -> NDArray[np.float64]:
+    """They are equal by default."""
+    if values is None:
+        return np.full(count, 1 / count)
+    shares = non_negative(what, values, count)
+    total = math.fsum(shares)
+    if abs(total - 1) > _SHARES_SUM_TOLERANCE:
+        raise ModelError(f"{what} must sum to 1, not {total:.6g}")
+    return shares / total
 
 
 def non_negative(what: str, values: ArrayLike, count: int | None) -> NDArray[np.float64]:
@@ -186,53 +229,6 @@ def checked_number(what: str, value: object) -> float:
     if not isinstance(value, (float, Real)) or not 0 <= float(value) < math.inf:
         raise ModelError(f"{what} must be a finite number, 0 or more, not {brief(value)}")
     return float(value)
-
-
-class _Uniformised:
-    """exp(Qt) from sums and products of non-negative numbers, so that nothing cancels.
-
-    With μ the largest exit rate, B = I + Q/μ is stochastic, and exp(Qt) is exp(μtB) with its
-    rows scaled to 1. The series is summed at μt ≤ 1 and squared up to the full time.
-    """
-
-    def __init__(self, rate_matrix: NDArray[np.float64]) -> None:
-        self._size = len(rate_matrix)
-        self._event_rate = float(-rate_matrix.diagonal().min()) or 1.0
-        terms = _series_terms(np.eye(self._size) + rate_matrix / self._event_rate)
-        self._ones = np.ones((self._size, 1))  # a product sums short rows faster than `sum` does
-        self._terms = np.reshape(terms, (len(terms), -1))
-
-    def probabilities(self, t: float, rates: NDArray[np.float64]) -> NDArray[np.float64]:
-        if not t:
-            return np.eye(self._size)[None].repeat(len(rates), axis=0)
-        speeds = self._event_rate * rates
-        # Exponents are added because the product could overflow.
-        squarings = max(0, math.frexp(t)[1] + math.frexp(extremes(speeds)[1])[1])
-        events = speeds * math.ldexp(t, -squarings)
-        powers = np.ones((len(events), len(self._terms)))
-        powers[:, 1:] = events[:, None]
-        np.multiply.accumulate(powers, axis=1, out=powers)
-        matrices: NDArray[np.float64] = powers @ self._terms
-        matrices = matrices.reshape(-1, self._size, self._size)
-        matrices /= matrices @ self._ones
-        for _ in range(squarings):
-            matrices = matrices @ matrices
-            # Left alone, the error of a row's sum would double at each squaring.
-            matrices /= matrices @ self._ones
-        return matrices
-
-
-def _series_terms(step: NDArray[np.float64]) -> list[NDArray[np.float64]]:
-    """Bᵏ/k!, until the rest is negligible beside even the smallest entry of the sum."""
-    terms = [np.eye(len(step))]
-    total = terms[0].copy()
-    while True:
-        terms.append(terms[-1] @ step / len(terms))
-        reached = np.count_nonzero(total)
-        total += terms[-1]
-        row_sum = terms[-1][0].sum()
-        if np.count_nonzero(total) == reached and row_sum <= 1e-17 * total[total > 0].min():
-            return terms
 
 
 def _stationary_distribution(jumps: NDArray[np.float64]) -> NDArray[np.float64]:

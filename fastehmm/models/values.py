@@ -46,38 +46,72 @@ class Ratios(NamedTuple):
     labels: Sequence[str]
     meaning: str = ""
     fitted: bool = True
+    ties: Sequence[object] = ()
+    """Entries with the same mark here are equal."""
+
+    @property
+    def leaders(self) -> list[int]:
+        """For each entry, the first that it is tied to."""
+        marks = list(self.ties or range(len(self.labels)))
+        return [marks.index(mark) for mark in marks]
+
+    @property
+    def free(self) -> list[int]:
+        leaders = self.leaders
+        return sorted(set(leaders) - {leaders[-1]})
 
     def coordinates(self, value: Sequence[float]) -> list[float]:
-        return _log_ratios(value)
+        return _log_ratios([*(value[n] for n in self.free), value[-1]])
 
     def value(self, point: Sequence[float]) -> tuple[float, ...]:
-        return (*map(_exp, point), 1.0)
+        own = dict(zip(self.free, map(_exp, point), strict=True))
+        return tuple(own.get(leader, 1.0) for leader in self.leaders)
 
     def reported(self, name: str, value: Sequence[float]) -> dict[str, Quantity]:
-        entries = zip(self.labels[:-1], value, strict=False)
-        return {f"rate_{label}": Quantity(entry / value[-1]) for label, entry in entries}
+        return {f"rate_{self.labels[n]}": Quantity(value[n] / value[-1]) for n in self.free}
 
 
 class Shares(NamedTuple):
-    """A list that sums to 1."""
+    """A list that sums to 1. Only entries with a label get an interval."""
 
     labels: Sequence[str]
     meaning: str = ""
     fitted: bool = True
+    prefix: str = "share"
 
     def coordinates(self, value: Sequence[float]) -> list[float]:
         return _log_ratios(value)
 
     def value(self, point: Sequence[float]) -> tuple[float, ...]:
         ratios = *map(_exp, point), 1.0
-        return tuple(ratio / sum(ratios) for ratio in ratios)
+        total = sum(ratios)
+        return tuple(ratio / total for ratio in ratios)
 
     def reported(self, name: str, value: Sequence[float]) -> dict[str, Quantity]:
-        entries = zip(self.labels, value, strict=True)
-        return {f"share_{label}": Quantity(share, Bounds(0, 1)) for label, share in entries}
+        entries = zip(self.labels, value, strict=False)
+        return {f"{self.prefix}_{label}": Quantity(x, Bounds(0, 1)) for label, x in entries}
 
 
-type Kind = Bounds | Ratios | Shares
+class Amounts(NamedTuple):
+    """A list of numbers above 0. If it is `relative`, the model sets its scale."""
+
+    prefix: str = ""
+    """Only with one do the entries get intervals."""
+    meaning: str = ""
+    fitted: bool = True
+    relative: bool = False
+
+    def coordinates(self, value: Sequence[float]) -> list[float]:
+        return _log_ratios(value if self.relative else [*value, 1.0])
+
+    def value(self, point: Sequence[float]) -> tuple[float, ...]:
+        return (*map(_exp, point), *[1.0] * self.relative)
+
+    def reported(self, name: str, value: Sequence[float]) -> dict[str, Quantity]:
+        return {f"{self.prefix}_{n}": Quantity(x) for n, x in enumerate(value, 1) if self.prefix}
+
+
+type Kind = Bounds | Ratios | Shares | Amounts
 
 
 class Free(NamedTuple):
@@ -92,4 +126,4 @@ def _exp(x: float) -> float:
 
 
 def _log_ratios(values: Sequence[float]) -> list[float]:
-    return [math.log(max(value / values[-1], 1e-300)) for value in values[:-1]]
+    return [math.log(max(value / max(values[-1], 1e-300), 1e-300)) for value in values[:-1]]

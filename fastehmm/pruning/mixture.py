@@ -1,11 +1,14 @@
 """A substitution model on a tree's branches, as pruning reads it."""
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..ehmm.arrays import Floats
 from ..models.substitution import SubstitutionModel
+
+_CACHE_LINE = 64
 
 
 class Mixture(NamedTuple):
@@ -18,14 +21,11 @@ class Mixture(NamedTuple):
     """Node x class x the parent's symbol x the node's."""
 
     @classmethod
-    def of(cls, model: SubstitutionModel, lengths: Floats) -> Self:
-        return cls.of_rates(model.transition_tables(lengths), model.frequencies)
-
-    @classmethod
-    def of_rates(cls, tables: Floats, frequencies: Floats) -> Self:
-        """Rate categories are equally likely, and share their frequencies."""
-        classes = tables.shape[1]
-        return cls(np.full(classes, 1 / classes), np.tile(frequencies, (classes, 1)), tables)
+    def of(cls, model: SubstitutionModel, lengths: Floats, transposed: bool = False) -> Self:
+        """If `transposed`, the tables lie in memory as a sweep over a family reads them."""
+        tables = aligned(len(lengths), len(model.rates), *model.rate_matrix.shape)
+        tables = model.transition_tables(lengths, tables.mT if transposed else tables)
+        return cls(model.weights, model.class_frequencies, tables)
 
     @property
     def priors(self) -> Floats:
@@ -39,3 +39,11 @@ class Mixture(NamedTuple):
         if not fits or self.weights.shape != (classes,):
             raise ValueError("the mixture's arrays do not fit together")
         return classes, symbols
+
+
+def aligned(*shape: int) -> Floats:
+    """An empty array that starts a cache line, so that no vector of its lies across two."""
+    size = math.prod(shape)
+    room = np.empty(size + _CACHE_LINE // 8)
+    start = -room.ctypes.data % _CACHE_LINE // 8
+    return room[start : start + size].reshape(shape)

@@ -83,7 +83,9 @@ def likeliest_distances(rows: Integers, substitution: SubstitutionModel) -> Floa
 
     size = len(substitution.alphabet)
     logs = np.zeros((len(_GRID), size + 1, size + 1))
-    changes = [substitution.transition_probabilities(t).mean(axis=0) for t in _GRID.tolist()]
+    priors = substitution.weights[:, None] * substitution.class_frequencies
+    classes = priors / substitution.frequencies.clip(1e-300)  # given the first symbol
+    changes = np.einsum("tkab,ka->tab", substitution.transition_tables(_GRID), classes)
     logs[:, :size, :size] = np.log(np.maximum(changes, 1e-300))
     table = np.ascontiguousarray(logs.reshape(len(_GRID), -1).T)
     residues = np.count_nonzero(rows < size, axis=1)

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..ehmm.arrays import Bytes, Floats, Integers
+from ..models.site_mixture import SiteMixture
 from ..models.substitution import SubstitutionModel
 from ..pruning import _batches
 from ._branch import Curve
@@ -46,13 +47,16 @@ class Messages:
         profiles: Floats,
     ) -> None:
         self.neighbours, self._model = neighbours, _reversible(model)
-        classes, frequencies = len(model.rates), self._model.frequencies
-        self._priors = np.tile(frequencies / classes, (classes, 1))
+        classes, to_modes, decays = len(model.rates), [], []
+        self._priors = self._model.weights[:, None] * self._model.class_frequencies
         # With D = diag(sqrt(f)), D Q / D = U diag(values) U', so f P(t) = D U exp(values t) U' D.
-        roots = np.sqrt(frequencies)
-        values, vectors = np.linalg.eigh(roots[:, None] * self._model.rate_matrix / roots)
-        self._to_modes = np.tile(vectors.T * roots / np.sqrt(classes), (classes, 1, 1))
-        self._decays = np.outer(model.rates, values.clip(max=0)).ravel()
+        for each in self._model.components:
+            roots = np.sqrt(each.frequencies)
+            values, vectors = np.linalg.eigh(roots[:, None] * each.rate_matrix / roots)
+            to_modes += [vectors.T * roots] * len(each.rates)
+            decays += [np.outer(each.rates, values.clip(max=0)).ravel()]
+        self._to_modes = np.sqrt(self._model.weights)[:, None, None] * to_modes
+        self._decays = np.hstack(decays)
 
         self._residues = np.bincount(np.concatenate([columns for columns, _ in rows]))
         letters = np.unique(np.concatenate([letters for _, letters in rows]))
@@ -129,8 +133,12 @@ def columns_of(parts: Sequence[Part]) -> Integers:
 
 def _reversible(model: SubstitutionModel) -> SubstitutionModel:
     """With the mean of each flow and its opposite, as an unrooted tree has no direction."""
+    if len(model.components) > 1:
+        return SiteMixture(map(_reversible, model.components), model.component_weights)
     frequencies = model.frequencies.clip(_RAREST)
     flows = frequencies[:, None] * model.rate_matrix
     jumps = (flows + flows.T) / 2 / frequencies[:, None]
     np.fill_diagonal(jumps, 0)
-    return SubstitutionModel(model.alphabet, jumps, frequencies, False, rates=model.rates)
+    return SubstitutionModel(
+        model.alphabet, jumps, frequencies, False, "", model.rates, model.weights
+    )

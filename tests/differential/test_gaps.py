@@ -13,7 +13,7 @@ from fastehmm.history.branches import NO_WEIGHT, terms_of
 from fastehmm.history.gaps import Gaps, ImpossibleError
 from fastehmm.history.options import Options
 from fastehmm.history.reconstruction import reconstruct
-from fastehmm.history.residues import Residues, substitution_logs
+from fastehmm.history.residues import Residues
 from fastehmm.reference.logspace import log_sum
 from support.alignments import (
     BUILT_IN,
@@ -50,7 +50,7 @@ def check_everything(case):
     total = expected.log_likelihood()
     if total == -math.inf:
         with pytest.raises(ImpossibleError):
-            searched(case, WIDE) and Residues(case.observed).log_likelihood(case.subst)
+            searched(case, WIDE) and Residues(case.observed, case.subst).log_likelihood()
         return
     assert case.call(fastehmm.score, beam=WIDE)[:2] == (pytest.approx(total, **TIGHT), True)
     gaps, logs = searched(case, WIDE)
@@ -131,9 +131,8 @@ def test_a_narrow_sum_on_a_small_tree_is_a_lower_bound_and_says_so(seed):
         assert case.reference.log_likelihood(history) > -math.inf
 
 
-def slopes_agree(function, logs, seed, held=()):
+def slopes_agree(function, logs, seed):
     direction = np.random.default_rng(seed).normal(size=logs.shape) * (logs > NO_WEIGHT)
-    direction[list(held)] = 0
     rise = function(logs + 1e-5 * direction)[0] - function(logs - 1e-5 * direction)[0]
     return (function(logs)[1] * direction).sum() == pytest.approx(rise / 2e-5, rel=1e-5, abs=1e-6)
 
@@ -143,19 +142,11 @@ def slopes_agree(function, logs, seed, held=()):
 @example(17, 1000).via("branches of length zero, to leaves and between ancestors")
 def test_counts_are_derivatives(seed, beam):
     case = random_alignment(seed, nodes=10, columns=40)
-    residues = Residues(case.observed)
     try:
         gaps, logs = searched(case, beam)
-        total = residues.log_likelihood(case.subst)
     except ImpossibleError:
         return
     assert slopes_agree(gaps.counts, logs, seed)
-    logs = substitution_logs(case.subst, case.observed.lengths[1:])
-    assert residues.counts(logs)[0] == pytest.approx(total, **TIGHT)
-    # At length zero the table is the identity under every model, so nothing is counted there.
-    tied = 1 + np.flatnonzero(case.observed.lengths[1:] == 0)
-    assert not residues.counts(logs)[1][tied].any()
-    assert slopes_agree(residues.counts, logs, seed, held=tied)
 
 
 def simulated(indel, leaves, length, mean=0.1, seed=0):
@@ -222,7 +213,7 @@ def test_a_group_so_long_that_a_state_falls_out_of_range(beam, error):
 
     case = replace(short, rows={n: row * 600 for n, row in rows.items()})
     gaps, logs = searched(case, beam)
-    found = gaps.log_likelihood(logs) + Residues(case.observed).log_likelihood(case.subst)
+    found = gaps.log_likelihood(logs) + Residues(case.observed, case.subst).log_likelihood()
     assert not gaps.exact  # the pattern in which the root stays empty falls out of range
     assert found == pytest.approx(total, abs=error)
     assert slopes_agree(gaps.counts, logs, 0)

@@ -139,15 +139,18 @@ def test_branch_lengths(start):
 
 @pytest.mark.parametrize(
     ("indel", "values"),
-    [("tkf91", {"subst": "hky", "kappa": 5}), ("h20", {"subst": "jc69", "gamma": 0.5})],
+    [
+        ("tkf91", {"subst": "hky", "kappa": 5, "frequencies": [0.1, 0.2, 0.3, 0.4]}),
+        ("h20", {"subst": "jc69", "gamma": 0.5}),
+    ],
 )
 def test_comparing_finds_the_planted_models(indel, values):
     tree = named_tree([-1, 0, 0, 0], [0.8] * 3)  # H20 and affine differ only on long branches
     rates = {"ins_rate": 0.3, "del_rate": 0.2} if indel == "h20" else {}
-    fit = fastehmm.fit(simulated(indel, 1000, tree, 2, **values, **rates), tree, compare=True)
+    fit = fastehmm.fit(simulated(indel, 1000, tree, 2, **values, **rates), tree, compare="bic")
     assert fit.candidates[0][:3] == (indel, values["subst"], "gamma" in values)
-    assert [each.aic for each in fit.candidates] == sorted(each.aic for each in fit.candidates)
-    assert fit.aic == fit.candidates[0].aic
+    assert [each.bic for each in fit.candidates] == sorted(each.bic for each in fit.candidates)
+    assert (fit.aic, fit.bic) == (fit.candidates[0].aic, fit.candidates[0].bic)
 
 
 def test_a_model_out_of_its_range_is_refused_or_left_out_of_the_comparison():

@@ -76,18 +76,21 @@ def test_a_fit_is_saved_as_it_is_printed(path):
     model = Parameters(indel="tkf91", ins_rate=0.1, del_rate=1 / 3, frequencies=np.full(4, 0.25))
     estimates = {"del_rate": Estimate(1 / 3, 0.2, math.inf), "del_rates": Estimate(4.0, 3.0, 5.0)}
     candidate = Candidate("tkf91", "hky", np.False_, np.float32(-7), np.int64(2), 18.0)
+    candidate = candidate.with_more("equal", 14.0)
     fit = Fit(model, estimates, -7.0, np.True_, 2, [], [candidate])
     write_model(fit, path)
-    standing = {"log_likelihood": -7, "free_parameters": 2, "aic": 18}
+    standing = {"log_likelihood": -7, "free_parameters": 2, "aic": 18, "bic": 14}
     assert json.loads(path.read_text()) == fit_summary(fit)
     assert fit_summary(fit) == {
-        "format_version": 1,
+        "format_version": 2,
         **model.as_dict(),
         "del_rates": 4,
         "intervals": {"del_rate": [0.2, None], "del_rates": [3, 5]},
         "exact": True,
         **standing,
-        "candidates": [{"indel": "tkf91", "subst": "hky", "gamma": False, **standing}],
+        "candidates": [
+            {"indel": "tkf91", "subst": "hky", "rate_model": "equal", "gamma": False, **standing}
+        ],
     }
     assert read_model(path) == model
 
@@ -104,7 +107,7 @@ def test_a_file_by_hand(path):
         ("[1]", "one JSON object"),
         ("{}", "sets none of"),
         ('{"format_version": 1, "leaves": 3}', "sets none of"),
-        ('{"format_version": 2, "ins_rates": 1}', "version 2.*upgrade"),
+        ('{"format_version": 3, "ins_rates": 1}', "version 3.*upgrade"),
         ('{"format_version": true}', "whole number from 1 up, not true"),
         ('{"format_version": 1, "insertion_rate": 1}', "did you mean 'ins_rate'"),
         ('{"lambda": 0.1}', "no model has the key 'lambda'"),

@@ -39,7 +39,7 @@ def test_spelling_does_not_matter():
         ({"indel": TKF91(1, 2), "ins_rate": 1}, "object takes no --ins-rate"),
         ({"subst": hky(), "kappa": 1}, "object takes no --kappa"),
         ({"subst": "lg"}, "is for protein"),
-        ({"subst": "k80"}, "no substitution model is called 'k80'"),
+        ({"subst": "k99"}, "no substitution model is called 'k99'"),
         ({"indel": ""}, "no indel model is called ''"),
     ],
 )

@@ -23,6 +23,7 @@ from support.tables import table
 SIMULATED = {"alignment.fa", "history.fa", "tree.nwk", "summary.json"}
 SIMULATED |= {"ancestors.fa", "nodes.tsv", "tree_quoted.nwk", "tree.nex"}
 RECONSTRUCTED = SIMULATED | {"events.tsv", "posteriors.tsv", "substitutions.tsv", "report.html"}
+RECONSTRUCTED |= {"sites.tsv"}
 
 
 def simulation():

@@ -94,8 +94,8 @@ def test_gains_in_any_order_are_those_of_pruning_afresh(model):
 
     def now():
         tree = rooted([dict(near) for near in search.neighbours], names, 0)
-        residues = Residues(on(tree, rows, model.alphabet))
-        return tree, residues.log_likelihood(model) - sum(tree.labels[1:])
+        residues = Residues(on(tree, rows, model.alphabet), model)
+        return tree, residues.log_likelihood() - sum(tree.labels[1:])
 
     score = now()[1]
     for _ in range(80):
