@@ -9,13 +9,12 @@ import numpy as np
 
 from ..ehmm.arrays import Booleans, Floats, Integers
 from ..inference.pairs import PairBatch
-from ..models.alphabets import DNA
+from ..models.alphabets import DNA, other_strand
 from ..models.flanks import Flanked
 from ..models.geometric import H20
 from ..models.matrices import hky
 
 _PROFILES = np.vstack([np.eye(4), np.ones(4)])  # any ambiguous letter is code 4
-_COMPLEMENTS = "ACGTURYKMBVDH", "TGCAAYRMKVBHD"
 _MOST_GUIDES, _MOST_WORDS = 48, 2000  # records that all are compared with; words of one pattern
 _SURE = 5.0  # standard deviations, in words
 _SURE_ODDS = 6.0  # in log odds, summed over alignments
@@ -38,7 +37,9 @@ def on_one_strand(sequences: Mapping[str, str]) -> tuple[dict[str, str], list[st
     votes = np.where(is_opposed, 1, -1) * (1 - 1e-9 * np.array([place[name] for name in names]))
     is_turned = is_opposed != (np.bincount(groups, votes) > 0)[groups]
     turned = set(compress(names, is_turned))
-    found = {name: _turned(text) if name in turned else text for name, text in sequences.items()}
+    found = {
+        name: other_strand(text) if name in turned else text for name, text in sequences.items()
+    }
     return found, [name for name in sequences if name in turned]
 
 
@@ -52,7 +53,7 @@ def _agreements(codes: Sequence[Integers], guides: Integers) -> Floats:
         for g, n in enumerate(guides):
             holders[_words(codes[n], pattern[:size], step), g] = True
         for n, own in enumerate(codes):
-            for way, read in enumerate((own, _other_strand(own))):
+            for way, read in enumerate((own, _turned(own))):
                 shared[way, n] += holders[_words(read, pattern[:size], step)].sum(axis=0)
     return np.asarray((shared[0] - shared[1]) / np.sqrt(1.5 * shared.sum(axis=0) + 4))
 
@@ -96,7 +97,7 @@ def _joined(
     def envoys(group: int, is_turned: bool = False) -> list[Floats]:
         members: list[int] = np.flatnonzero(groups == group).tolist()
         reads = (
-            _other_strand(codes[n][:_LONGEST_ENVOY])
+            _turned(codes[n][:_LONGEST_ENVOY])
             if is_opposed[n] != is_turned
             else codes[n][:_LONGEST_ENVOY]
             for n in members[:: math.ceil(len(members) / _ENVOYS)]
@@ -116,13 +117,5 @@ def _joined(
     return groups, is_opposed
 
 
-def _other_strand(codes: Integers) -> Integers:
+def _turned(codes: Integers) -> Integers:
     return np.where(codes < 4, 3 - codes, codes)[::-1]
-
-
-def _turned(text: str) -> str:
-    letters, partners = _COMPLEMENTS
-    partners = partners.replace("T", "U") if "U" in text.upper() else partners
-    return text.translate(str.maketrans(letters + letters.lower(), partners + partners.lower()))[
-        ::-1
-    ]

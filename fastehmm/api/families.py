@@ -15,7 +15,6 @@ from ..history.options import Options
 from ..history.results import Fit, Reconstruction, Score, Simulation
 from ..inference.problem import Progress
 from ..io.family import star_tree
-from ..io.sequences import as_sequences
 from ..models.catalogue import USUAL_INDEL_MODEL
 from ..models.indels import IndelModel
 from ..models.lengths import (
@@ -30,7 +29,7 @@ from ..system.threads import ordered_map
 from ..trees.clades import Names, checked_names
 from ..trees.outgroup import on_outgroup, outgroup_leaves, outgroup_notes
 from .composites import TreeLike
-from .reading import Sequences, matched_family, observed_family, tree_of
+from .reading import Sequences, contents_of, matched_family, observed_family, tree_of
 
 if TYPE_CHECKING:
     from ..fitting.tree_check import Checked
@@ -217,10 +216,11 @@ def align_with(
     """`align`, which refuses at once a family that it could not then write in this `format`."""
     from ..aligning import aligner
     from ..aligning.records import leaves_of
+    from ..coding.stops import with_final_stops
     from ..io.alignment_writing import check_format
     from ..trees.joining import check_tree_size
 
-    contents, source = as_sequences(sequences)
+    contents, source = contents_of(sequences, model)
     is_estimated = tree is None and contents.tree_text is None
     if is_estimated:
         check_tree_size(len(contents.records), sum(len(r.gapped.text) for r in contents.records))
@@ -232,10 +232,9 @@ def align_with(
     else:
         family = matched_family(contents, source, tree, model, options, aligned=refine)
     check_format(format, family.headers, family.alphabet)
-    leaves, start, turned = leaves_of(
-        family.tree, family.alphabet, family.sequences, aligned=refine
-    )
-    result = aligner.align(leaves, start, model, options, is_estimated)
+    leaves, start = leaves_of(family.tree, family.alphabet, family.sequences, aligned=refine)
+    result = with_final_stops(aligner.align(leaves, start, model, options, is_estimated))
+    turned = list(family.reversed)
     notes = family.notes + [f"reverse-complemented {listed(turned)}"] * bool(turned)
     if is_estimated:
         notes.append("estimated the tree by maximum likelihood")

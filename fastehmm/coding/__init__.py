@@ -1,1 +1,1 @@
-"""Coding DNA: finding the reading frames, and translating a history."""
+"""Coding DNA: whether records are genes, and their reading frames."""

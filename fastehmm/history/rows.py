@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from ..ehmm import Tree
+from ..errors import InputError
 from ..models.alphabets import PROTEIN
+from ..models.codons import Codons
 from ._cells import Cells
 from .spelling import GAP as GAP, MISSING as MISSING, Spelling, Tokens
 
@@ -36,6 +38,14 @@ class Rows(Mapping[str, Row]):
 
     def leaves(self) -> dict[str, Row]:
         return {self.names[n]: self[self.names[n]] for n in self.tree.leaves}
+
+    def translated(self) -> Rows:
+        """Codons as amino acids, column for column. A final stop is a star."""
+        if not isinstance(self.spelling.alphabet, Codons):
+            raise InputError("only codons can be translated")
+        starts, columns, letters = self.cells.starts, self.cells.columns, self.cells.letters
+        cells = Cells(starts, columns, self.spelling.translation[letters], self.width)
+        return Rows(self.tree, cells, Spelling.of(PROTEIN))
 
     def text(self, n: int) -> str:
         """Node n's row, as FASTA has it."""

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -10,7 +10,8 @@ from ..ehmm.prune import prune as prune_tree, surviving_nodes
 from ..ehmm.tree import Tree
 from ..errors import InputError, brief, listed
 from ..history.gapped import Gapped, GappedRows
-from ..models.alphabets import PROTEIN, Alphabet, guess_alphabet
+from ..models.alphabets import DNA, PROTEIN, Alphabet, guess_alphabet
+from ..models.codons import Codons, triplets
 from ..models.lengths import saturation_notes
 from ..trees.clades import Names, checked_names
 from ..trees.outgroup import on_outgroup
@@ -34,6 +35,8 @@ class Family:
     """What the user should be told about the input."""
     headers: Mapping[str, str]
     """By leaf's name, in the order of the records."""
+    reversed: Sequence[str] = ()
+    """The names of the records that were reverse-complemented."""
 
 
 def read_family(
@@ -57,8 +60,18 @@ def read_family(
     tree = read_tree(tree_path) if tree_path is not None else own_tree(contents, source)
     tree = rooted_for(contents, tree, checked_names(outgroup, "outgroup"), prune)
     family = family_of(contents, tree, source, alphabet=alphabet, prune=prune, aligned=aligned)
-    notes = family.notes + saturation_notes(family.tree)
-    return replace(family, sequences=dict(family.sequences), notes=notes)
+    notes, sequences = family.notes + saturation_notes(family.tree), dict(family.sequences)
+    if isinstance(alphabet, Codons) and not aligned:
+        sequences = {n: _gene(row, alphabet, family.tree.names[n]) for n, row in sequences.items()}
+    return replace(family, sequences=sequences, notes=notes)
+
+
+def _gene(bases: str, code: Codons, name: str | None) -> str:
+    """Without its final stop, as a protein is without its star."""
+    codons = triplets(bases)
+    del codons[len(codons) - code.final_stops(codons) :]
+    code.encode(codons, name)
+    return "".join(codons)
 
 
 def own_tree(contents: SequenceFile, source: str) -> Tree:
@@ -90,7 +103,13 @@ def family_of(
     prune: bool,
     aligned: bool,
 ) -> Family:
-    """As `read_family`, from what has been read. `source` names it in messages."""
+    """As `read_family`, from what has been read. `source` names it in messages.
+
+    Codons are checked as bases.
+    """
+    if isinstance(alphabet, Codons):
+        bases = family_of(contents, tree, source, alphabet=DNA, prune=prune, aligned=aligned)
+        return replace(bases, alphabet=alphabet)
     tree = without_marks(tree, contents.names())
     try:
         contents = spelt_out(contents, alphabet, aligned)

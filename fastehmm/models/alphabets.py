@@ -179,6 +179,15 @@ DNA = Alphabet(
     name="DNA",
 )
 
+
+def other_strand(bases: str) -> str:
+    """The reverse complement, in the same case, and with U if `bases` has it."""
+    letters, partners = "ACGTURYKMBVDH", "TGCAAYRMKVBHD"
+    partners = partners.replace("T", "U") if "U" in bases.upper() else partners
+    table = str.maketrans(letters + letters.lower(), partners + partners.lower())
+    return bases.translate(table)[::-1]
+
+
 _AMINO_ACIDS = "ARNDCQEGHILKMFPSTWYV"
 
 PROTEIN = Alphabet(

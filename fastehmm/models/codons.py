@@ -36,6 +36,7 @@ class Codons(Alphabet):
     bases: Integers
     """Symbols × 3: indices into ACGT."""
     _stop_codes: frozenset[str]
+    _by_bases: Integers
 
     def __init__(self, genetic_code: int = STANDARD_CODE) -> None:
         meanings, stops = _ncbi_table(genetic_code)
@@ -46,6 +47,7 @@ class Codons(Alphabet):
         triplets = list(map("".join, product(DNA.codes, repeat=BASES)))
         is_code = allowed.any(axis=1) & [triplet not in meanings for triplet in triplets]
         codes = (*symbols, *compress(triplets, is_code))
+        rows = {code: row for row, code in enumerate(codes)}
         self._set(
             name="codon",
             genetic_code=int(genetic_code),
@@ -56,12 +58,19 @@ class Codons(Alphabet):
             stops=tuple(sorted(stops)),
             bases=read_only(bases),
             _stop_codes=frozenset(stops) | set(compress(triplets, ~allowed.any(axis=1))),
-            _rows={code: row for row, code in enumerate(codes)},
+            _rows=rows,
+            _by_bases=np.reshape(
+                [rows.get(each, -1) for each in triplets], [len(DNA.codes)] * BASES
+            ),
             _row_of_code_point=None,
         )
 
     def encode(self, sequence: str | Iterable[str], name: str | None = None) -> NDArray[np.int32]:
         return super().encode(triplets(sequence) if isinstance(sequence, str) else sequence, name)
+
+    def from_each_base(self, bases: Integers) -> Integers:
+        """The code of the three from each place on, or -1 for a stop. `bases` are DNA's codes."""
+        return self._by_bases[bases[:-2], bases[1:-1], bases[2:]]
 
     def is_stop(self, codon: str) -> bool:
         """Whatever its ambiguous bases are."""
