@@ -14,6 +14,7 @@ from ..history.observed import Observed
 from ..history.options import Options
 from ..history.results import Fit, Reconstruction, Score, Simulation
 from ..inference.problem import Progress
+from ..io.collection import family_name
 from ..io.family import star_tree
 from ..models.catalogue import USUAL_INDEL_MODEL
 from ..models.indels import IndelModel
@@ -105,7 +106,8 @@ def reconstruct(
     observed, notes, headers = observed_family(alignment, tree, model, options)
     notes += kinship_notes(observed)
     result = fit_and_reconstruct(_checked(observed, model, options), model, options)
-    return _with_notes(replace(result, headers=headers), notes + _model_notes(model))
+    result = replace(result, headers=headers, name=family_name(alignment))
+    return _with_notes(result, notes + _model_notes(model))
 
 
 @one_blas_thread()
@@ -240,7 +242,7 @@ def align_with(
         notes.append("estimated the tree by maximum likelihood")
         notes += outgroup_notes(result.history.tree, options.outgroup)
     facts = {"tree_estimated": is_estimated, "reversed": turned}
-    result = replace(result, facts=facts, headers=family.headers)
+    result = replace(result, facts=facts, headers=family.headers, name=family_name(sequences))
     return _with_notes(result, notes + _model_notes(model))
 
 

@@ -44,6 +44,7 @@ class Job:
     options: Mapping[str, Any]
     """For `align`, and the format."""
     fingerprint: str
+    name: str = ""
     version: str = __version__
     is_retry: bool = False
     """Tells the second try from the first, whose failure an executor may have cached."""
@@ -60,7 +61,7 @@ class Job:
                 model, refine, format = (options.pop(key) for key in ("model", "refine", "format"))
                 result = align_with(sequences, self.tree, model, Options(**options), refine, format)
                 facts = {**result.facts, "fingerprint": self.fingerprint}
-                save(replace(result, facts=facts), folder, format)
+                save(replace(result, facts=facts, name=self.name), folder, format)
                 (folder / SUMMARY).write_bytes(sealed_summary(folder))
             except Exception as error:
                 return one_line(error).replace(str(sequences), self.source)

@@ -14,7 +14,7 @@ from ..history.gaps import DEFAULT_BEAM
 from ..history.options import check_effort
 from ..inference.problem import Progress
 from ..io.alignment_writing import check_format
-from ..io.collection import TreeFinder, family_names, is_tree_rule, sequence_files
+from ..io.collection import TreeFinder, family_name, family_names, is_tree_rule, sequence_files
 from ..io.results import check_directory
 from ..io.text import FilePath, read_text
 from ..models.parameters import Parameters
@@ -175,7 +175,8 @@ class _Run:
                     given = finder.find(os.fspath(given), family.sequences, family.name)
                 tree = shared if given is None or given is common else tree_of(given)
                 fingerprint = fingerprint_of_family(settings, text, tree)
-                job = Job(str(family.sequences), text, tree, options, fingerprint)
+                source = str(family.sequences)
+                job = Job(source, text, tree, options, fingerprint, family_name(source))
                 if not (is_saved := job.is_saved_in(folder)):
                     files = [family.sequences, given if isinstance(given, str | Path) else None]
                     samples, format = options["samples"] > 0, options["format"]

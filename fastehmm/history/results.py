@@ -200,6 +200,8 @@ class Reconstruction:
     seed: int
     labels: Sequence[str | None]
     """Each node's label in the tree as given, which `history.tree` may have had to replace."""
+    name: str = field(default="", kw_only=True)
+    """The family's, for the report: its file's stem, if it was read from a file."""
     samples: Sequence[Rows] = ()
     """Alternative histories. Those from `align` have columns of their own."""
     confidence: Confidence | None = None

@@ -32,6 +32,14 @@ def result_folders(path: Path) -> list[Path]:
     ]
 
 
+def family_name(given: object) -> str:
+    """Empty for rows in memory, standard input and pipes."""
+    if not isinstance(given, str | os.PathLike) or not os.path.isfile(given):
+        return ""
+    path = Path(os.fsdecode(given))
+    return "" if str(path) == "-" or path.parent == Path("/dev") else _stem(path)
+
+
 def family_names(paths: Sequence[Path]) -> list[str]:
     """Each file's stem, with as much more of its path as tells it from the others.
 

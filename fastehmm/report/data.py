@@ -52,6 +52,7 @@ class FamilyData:
         result, history = self._result, self._result.history
         labels, leaves = zip(result.labels, history, strict=False), history.tree.leaves
         return {
+            "name": result.name,
             "names": history.names,
             "labels": {n: own for n, (own, name) in enumerate(labels) if own and own != name},
             "stepsToParent": [n - parent for n, parent in enumerate(history.tree.parents)],

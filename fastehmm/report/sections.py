@@ -55,9 +55,10 @@ def sections(
     subject = f"{figures['leaves']:,} {_KINDS.get(kind, kind + ' ')}sequence" + "s" * (
         figures["leaves"] != 1
     )
+    start = f"{result.name}: indel" if result.name else "Indel"
     counted = "nucleotide" if kind == "codon" else "site"
     return {
-        "title": escape(f"Indel history of {subject}"),
+        "title": escape(f"{start} history of {subject}"),
         "units": f"A unit of branch length is one substitution per {counted}.",
         "headline": "".join(_headline(figures)),
         "notes": notes and f'<ul class="notes" aria-label="Notes">{notes}</ul>',

@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
+import fastehmm
 from fastehmm import Tree
 from fastehmm.history.results import Estimate
 from fastehmm.report._pack import pack_changes
@@ -56,6 +57,20 @@ def test_users_text_adds_no_markup_and_nothing_is_fetched(tmp_path):
     assert awkward.tags == plain.tags
     assert set(AWKWARD_NAMES) <= set(awkward.texts)
     assert not re.search(r"https?:|src=|href=|url\(|@import", path.read_text(encoding="utf-8"))
+
+
+def test_the_title_names_the_family(tmp_path):
+    def title(result):
+        return Markup(written(result, tmp_path)).texts[0]
+
+    path, tree = tmp_path / "<b>rbcL.v2.fa", "(a:0.1,b:0.1);"
+    path.write_text(">a\nACGTTGCA\n>b\nACGTAGCA\n")
+    expected = "<b>rbcL.v2: indel history of 2 DNA sequences"
+    assert title(fastehmm.reconstruct(path, tree)) == title(fastehmm.align(path, tree)) == expected
+    fastehmm.align_many([path], tmp_path / "many", tree=tree)
+    assert Markup(tmp_path / "many/<b>rbcL.v2/report.html").texts[0] == expected
+    assert title(small()) == "Indel history of 3 DNA sequences"
+    assert title(small(name="caf\udce9")).startswith("caf?: ")  # a file's name that is not UTF-8
 
 
 def test_gaps_take_little_room(tmp_path):

@@ -140,10 +140,11 @@ def test_events_from_align_show_the_chance_of_one_nearby(show):
 
 
 def test_any_nodes_sequence_is_copied_or_downloaded(show, tmp_path):
-    report = show(small(AWKWARD_NAMES))
+    report = show(small(AWKWARD_NAMES, name="rbcL"))
     assert report.copied() == f">{AWKWARD_NAMES[0]}\nACGT\n"
     report.click_on(name(4))
-    assert report.download("#download", tmp_path).read_text() == ">$data\nAT\n"
+    saved = report.download("#download", tmp_path)
+    assert (saved.name, saved.read_text()) == ("rbcL._data.fa", ">$data\nAT\n")
     report.click_on(dot(1))
     report.set("form", "aligned")
     assert report.copied() == f">{AWKWARD_NAMES[1]}\nAC-GTA\n"
