@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ..ehmm.arrays import Bytes
-from ..errors import InputError, brief
+from ..errors import InputError, brief, listed
 from ..history.ancestor import Ancestor
 from ..history.node_cells import NodeCells, cells_by_node
 from ..history.results import Reconstruction, Simulation
@@ -85,7 +85,7 @@ def _node(history: Rows, name: object, mrca: Names | None) -> int:
         n = history.nodes[name]
     else:
         inner = [own for own, below in zip(history, tree.children, strict=True) if below]
-        remedy = hint(str(name), inner) or "; --mrca finds one by its leaves"
+        remedy = hint(str(name), inner) or f"; give --mrca, or one of {listed(inner)}" * bool(inner)
         raise InputError(f"no ancestor is named {brief(name)}{remedy}")
     if not tree.children[n]:
         raise InputError(

@@ -1,11 +1,19 @@
 """`fastehmm ancestor`."""
 
+from pathlib import Path
+
 import click
 
 from ..api.ancestors import ancestor
 from ..history.ancestor import THRESHOLD, Ancestor, UncertainSite
 from ..io.result_files import decimals, fasta_title
+from ..io.results import saved_summary
 from ..io.table import field
+
+_ONE_ALIGNMENT = (
+    "note: these samples take the alignment as known; for ones that allow for other alignments, "
+    "and so vary more in their indels, run align with --samples {}"
+)
 
 
 @click.command("ancestor")
@@ -45,6 +53,11 @@ def command(
     if uncertain:
         return click.echo(_table(found, threshold))
     if samples:
+        if (
+            "confidence_samples" in (run := saved_summary(Path(directory)))
+            and samples > run["samples"]
+        ):
+            click.echo(_ONE_ALIGNMENT.format(samples), err=True)
         drawn = enumerate(found.samples(samples, seed), 1)
         records = {f"_sample{number}": sequence for number, sequence in drawn}
     else:

@@ -4,7 +4,6 @@ import math
 import re
 from collections import Counter
 from typing import BinaryIO
-from urllib.parse import quote
 
 import numpy as np
 
@@ -95,7 +94,7 @@ def _former_labels(result: Reconstruction | Simulation) -> list[str | None]:
 def _value(label: str | None) -> str:
     if not label or _NUMBER.fullmatch(label):
         return label or ""
-    return f'"{_ENDS_A_VALUE.sub(lambda match: quote(match[0]), label)}"'
+    return f'"{_ENDS_A_VALUE.sub(lambda match: f"%{ord(match[0]):02X}", label)}"'
 
 
 def write_substitutions(result: Reconstruction, changes: Changes, file: BinaryIO) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 from ..errors import InputError
 from ..history.results import Reconstruction, Simulation
 from ..history.substitutions import changes_of
+from ..models.codons import Codons
 from ..report import write_report
 from ..system.blas import one_blas_thread
 from .alignment_writing import FORMATS, check_format, write_rows
@@ -38,6 +39,7 @@ _ALWAYS |= {"ancestors.fa": 2, "nodes.tsv": 2, "tree_quoted.nwk": 2, "tree.nex":
 _RECONSTRUCTED = {"events.tsv": 1, "posteriors.tsv": 1, "report.html": 1, "substitutions.tsv": 2}
 _RECONSTRUCTED |= {"sites.tsv": 2}
 _COLUMNS = "columns.tsv"
+_TRANSLATED = "history_protein.fa"
 _SAMPLES = "samples"
 _SECONDS_TO_COPY = 2
 """In a copy of a directory, a file may be a little newer than the summary."""
@@ -70,6 +72,8 @@ def save(result: Reconstruction | Simulation, directory: FilePath, format: str =
         "tree.nex": partial(write_annotated_tree, result, by_node),
         "nodes.tsv": partial(write_nodes, result, by_node),
     }
+    if isinstance(result.alphabet, Codons):
+        writers[_TRANSLATED] = partial(write_fasta, history.translated())
     if isinstance(result, Reconstruction) and changes:
         writers["events.tsv"] = partial(write_events, result)
         writers["substitutions.tsv"] = partial(write_substitutions, result, changes)
@@ -94,7 +98,7 @@ def check_directory(
 ) -> None:
     """Fail before the work if its result could not be saved, or would replace an input."""
     folder = Path(directory)
-    names = [*_ALWAYS, *_RECONSTRUCTED, _COLUMNS, FORMATS[format].file_name]
+    names = [*_ALWAYS, *_RECONSTRUCTED, _COLUMNS, _TRANSLATED, FORMATS[format].file_name]
     try:
         check_writable(folder, names)
         if samples:
@@ -177,9 +181,9 @@ def is_whole(folder: Path) -> bool:
 
 
 def _main_files(figures: Mapping[str, Any]) -> set[str]:
-    since = _ALWAYS | {
-        own.file_name: 2 for key, own in FORMATS.items() if key == figures.get(FORMAT)
-    }
+    since = dict(_ALWAYS)
     if figures.get("result") == "reconstruction":
         since |= _RECONSTRUCTED | ({_COLUMNS: 1} if "confidence_samples" in figures else {})
-    return {name for name in since if since[name] <= figures.get("format_version", 0)}
+    names = {name for name in since if since[name] <= figures.get("format_version", 0)}
+    names |= {own.file_name for format, own in FORMATS.items() if format == figures.get(FORMAT)}
+    return names | ({_TRANSLATED} if figures.get("alphabet") == "codon" else set())

@@ -121,6 +121,7 @@ class Saved:
             samples=[self._rows(sample_name(k + 1, count)) for k in range(count)],
             confidence=self._confidence() if "confidence_samples" in figures else None,
             notes=notes,
+            name=self.folder.resolve().name,
             sites=sites,
             headers=self.leaves.headers,
             **findings,

@@ -6,10 +6,12 @@ from functools import cache
 
 import numpy as np
 import pytest
+from Bio.Seq import Seq
 
 import fastehmm
-from fastehmm import DNA, InputError, Parameters, ancestor, reconstruct, save, substitutions
+from fastehmm import Alphabet, InputError, Parameters, ancestor, reconstruct, save, substitutions
 from fastehmm.history._differences import differences
+from fastehmm.pruning.mixture import Mixture
 from support.command import refusal_of, run
 from support.tables import table
 
@@ -38,21 +40,36 @@ def saved(tmp_path_factory):
     return folder
 
 
-def joint_by_brute_force(rows, tree, column, n):
+def joint_by_brute_force(result, rows, column, n):
     """Parent's symbol x node's, over every class and every assignment to the nodes."""
-    model = MODEL.substitution_model(DNA)
-    tables = [model.transition_probabilities(length or 0) for length in tree.labels]
-    letters = [rows.get(name, "N" * (column + 1))[column] for name in tree.names]
+    tree, alphabet = result.history.tree, result.alphabet
+    lengths = np.array([0, *tree.labels[1:]])
+    classes = Mixture.of(result.model.substitution_model(alphabet), lengths)
+    letters = [rows[name][column].strip("-?") if name in rows else "" for name in tree.names]
     allowed = [
-        np.flatnonzero(DNA.profiles[DNA.encode(own.strip("-?") or "N")[0]]) for own in letters
+        alphabet.profiles[alphabet.encode(own)[0]].nonzero()[0] if own else range(len(alphabet))
+        for own in letters
     ]
     every = np.array(list(itertools.product(*allowed))).T
-    weights = model.frequencies[every[0]]
+    weights = classes.priors[:, every[0]]
     for k, parent in enumerate(tree.parents[1:], 1):
-        weights = weights * tables[k][:, every[parent], every[k]]
-    joint = np.zeros((4, 4))
+        weights = weights * classes.tables[k][:, every[parent], every[k]]
+    joint = np.zeros((len(alphabet), len(alphabet)))
     np.add.at(joint, (every[tree.parents[n]], every[n]), weights.sum(axis=0))
     return joint / joint.sum()
+
+
+@pytest.mark.parametrize("subst", ["WAG+I{0.3}+R2{0.6,0.3,0.4,2}", "LG+C10+G2{0.7}"])
+def test_joint_posteriors_under_mixtures(subst):
+    rows = {"a": "MKVLDW", "b": "MKVIEW", "c": "MRAFGW", "d": "MSAYGF"}
+    tree = "((a:0.3,b:0.5):0.4,(c:0.6,d:0.2):0.3);"
+    result = reconstruct(rows, tree, Parameters(subst=subst, alphabet="protein"), **OPTIONS)
+    inner = [own for own in substitutions(result) if own.node not in rows]
+    assert len(inner) >= 3
+    for own in inner:
+        joint = joint_by_brute_force(result, rows, own.column, result.history.nodes[own.node])
+        a, b = map(result.symbols.index, (own.parent_residue, own.residue))
+        assert own[-2:] == pytest.approx((joint[a, b], 1 - joint.trace()), abs=1e-6)
 
 
 @pytest.mark.parametrize("given", [{}, {"inner": "ACGTTRCA?T??GTGA"}], ids=["leaves", "ancestor"])
@@ -70,7 +87,7 @@ def test_substitutions_have_their_joint_posteriors(given):
     dependent = 0
     for own in found:
         ends, n = (own.parent, own.node), history.nodes[own.node]
-        joint = joint_by_brute_force(ROWS | given, history.tree, own.column, n)
+        joint = joint_by_brute_force(result, ROWS | given, own.column, n)
         a, b = map("ACGT".index, (own.parent_residue, own.residue))
         present = min(result.presence(name)[own.column] for name in ends if name not in ROWS)
         assert own.probability == pytest.approx(present * joint[a, b], abs=1e-6)
@@ -209,6 +226,38 @@ def test_a_simulated_ancestor_is_known(tmp_path):
         assert (found.uncertain_sites(), found.mean_posterior) == ([], 1)
         with pytest.raises(InputError, match="a simulation has no posteriors"):
             substitutions(source)
+
+
+def test_codons(tmp_path):
+    rows = {"a": "ATGAAACTT---GATTAA", "b": "ATGAAGCTC---GAATAA", "c": "ATGAGATTTGGGGANTGA"}
+    model = Parameters(alphabet="codon", kappa=2, omega=0.3)
+    save(result := reconstruct(rows, "((a:.2,b:.2)ab:.1,c:.2)top;", model, **OPTIONS), tmp_path)
+    assert ">c\nMRFGX*\n" in (tmp_path / "history_protein.fa").read_text()
+    for source in result, tmp_path:
+        gene = ancestor(source, "ab")
+        protein = gene.translated()
+        assert len(gene.sequence) == len(gene.altall()) == 3 * len(gene.columns) == 12
+        assert protein.sequence == str(Seq(gene.sequence).translate())
+        assert protein.samples(9) == [str(Seq(own).translate()) for own in gene.samples(9)]
+        lysines = gene.probabilities[1, [gene.symbols.index(own) for own in ("AAA", "AAG")]]
+        assert protein.probabilities[1, protein.symbols.index("K")] == pytest.approx(sum(lysines))
+        assert len(protein.uncertain_sites()) < len(gene.uncertain_sites())
+    assert run("ancestor", tmp_path, "ab", "--translate").stdout == f">ab\n{protein.sequence}\n"
+    lines = table(tmp_path / "substitutions.tsv")
+    assert {line["amino_acid"] == line["parent_amino_acid"] for line in lines} == {True, False}
+    assert all(Seq(line["residue"]).translate() == line["amino_acid"] for line in lines)
+    save(result_with(), tmp_path)
+    assert not (tmp_path / "history_protein.fa").exists()
+
+
+def test_tokens():
+    model = Parameters(
+        subst=fastehmm.SubstitutionModel(Alphabet(["on", "off"]), [[-1, 1], [1, -1]])
+    )
+    rows = {"a": ["on", "on", "-"], "b": ["on", "off", "-"], "c": ["on", "off", "on"]}
+    result = reconstruct(rows, "((a:.2,b:.1)ab:.1,c:.2);", model, **OPTIONS)
+    assert ancestor(result, "ab").sequence == "on off"
+    assert [own[:7] for own in substitutions(result)] == [("a", "ab", 1, 1, 1, "off", "on")]
 
 
 def test_the_kernel_checks_its_arrays():
