@@ -69,10 +69,10 @@ def _suggestion(word: str) -> str:
     import shlex
     from difflib import get_close_matches
 
-    if os.path.exists(word):
-        return f" To align it: fastehmm align {shlex.quote(word)}"
     begun = [name for name in COMMANDS if word and name.startswith(word.lower())]
     close = begun or get_close_matches(word.lower(), [*COMMANDS, "--help", "--version"], 1)
+    if os.path.isfile(word) or (os.path.isdir(word) and not close):
+        return f" To align it: fastehmm align {shlex.quote(word)}"
     return f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
 
 

@@ -77,6 +77,26 @@ def test_a_file_that_does_not_fit_leaves_the_earlier_one(name, tmp_path, monkeyp
     assert contents(tmp_path) == {name: "earlier"}
 
 
+INTERRUPTED_IMPORT = """
+import sys
+
+def audit(event, details, name=sys.argv.pop(1)):
+    if event == "import" and details[0] == name:
+        raise KeyboardInterrupt
+
+sys.addaudithook(audit)
+from fastehmm.__main__ import run
+run()
+"""
+
+
+@pytest.mark.parametrize("module", ["fastehmm.system", "click", "numpy"])
+def test_ctrl_c_during_start_up(module):
+    command = [sys.executable, "-c", INTERRUPTED_IMPORT, module, "score", "--help"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert ending(process) == (1, ["Aborted!"])
+
+
 @pytest.mark.parametrize(
     ("number", "expected"),
     [(signal.SIGINT, (1, ["Aborted!"])), (signal.SIGTERM, (143, ["Error: stopped by SIGTERM"]))],
