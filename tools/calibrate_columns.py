@@ -50,7 +50,7 @@ def judged(rounds: Rounds, true: Integers, is_held_out: bool) -> dict[str, Judge
     whole, others = np.bincount(here, is_same, width), np.bincount(columns, ~is_core)
     offered = sizes * (sizes - 1) - others * (others - 1)
     pairs = np.bincount(here, counts * (counts - 1), width) / offered.clip(1)
-    signs = dict(column_signs(columns, aligned.reliabilities))
+    signs = dict(column_signs(aligned.columns, aligned.reliabilities))
     targets = {"whole": (whole, offered > 0), "pairs": (pairs, offered > 0)}
     if is_core.all():
         targets["alone"] = whole, sizes == 1

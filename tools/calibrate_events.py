@@ -1,6 +1,6 @@
 """Fits the routes' weights in fastehmm/aligning/calibration.json, on families from INDELible.
 
-    python tools/calibrate_events.py
+    python tools/calibrate_events.py [ROUTE...]
 
 Each family is aligned by each route, whichever it would take by itself. The figures printed are
 cross-validated: the families are dealt into three folds, and each is judged by the others' weights.
@@ -18,19 +18,34 @@ import numpy as np
 from logistic import FOLDS, bands, fitted, joined, save
 
 import fastehmm
-from fastehmm.aligning import aligner, uncertainty
-from fastehmm.aligning.calibration import Weights, calibration
+from fastehmm.aligning import aligner, routes, uncertainty
+from fastehmm.aligning.calibration import Weights, calibration, scores, shape_signs
 from fastehmm.aligning.chain_stage import Drawn
 from fastehmm.aligning.signs import Grounds
-from fastehmm.aligning.witnesses import Verdicts
+from fastehmm.aligning.witnesses import Branches, Verdicts
+from fastehmm.ehmm.arrays import Floats
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support import indelible
 from support.accuracy import residue_mask, rows_in
 
-FAMILIES, FIRST_SEED = 90, 1000
-SHARES = {"chain": 1.0, "blend": 0.5, "pairs": 0.0}  # the chain's, in the alignment
+FIRST_SEED = 1000
 RATES = "insertions_per_site", "deletions_per_site"
+
+
+class Route(NamedTuple):
+    share: float | None
+    """The chain's, in the alignment of a family that is not large."""
+    families: int = 90
+    leaves: Sequence[int] = (4, 8, 8, 8, 16, 32)
+
+
+ROUTES = {
+    "chain": Route(1.0),
+    "blend": Route(0.5),
+    "pairs": Route(0.0),
+    "scaffold": Route(None, 36, (64, 128, 256)),
+}
 
 
 class Case(NamedTuple):
@@ -40,42 +55,59 @@ class Case(NamedTuple):
     drawn: Drawn | None
     truth: Verdicts
 
+    @property
+    def whole(self) -> range:
+        return range(len(self.grounds.witnesses.tree))
 
-def aligned(number: int) -> list[Case]:
+
+def aligned(route: Route, number: int) -> Case:
     """Every other family is of one of the benchmarks' kinds, and the rest vary about those."""
     rng, kind = Random(number), indelible.KINDS[number // 2 % 4]
     if number % 2:
         height, rate = kind.height * rng.uniform(0.1, 1.4), kind.indel_rate * rng.uniform(0.5, 1.5)
         kind = indelible.Kind(kind.dna, height, rate, rng.choice([0.5, 1, 2, 3]))
-    with TemporaryDirectory() as name:
-        folder, cases = Path(name), []
-        indelible.simulate(folder, kind, rng.choice([4, 8, 8, 8, 16, 32]), FIRST_SEED + number)
+    with (
+        TemporaryDirectory() as name,
+        patch.object(routes, "chance_of_evenness", return_value=route.share),
+        patch.object(routes, "is_large", return_value=route.share is None),
+        patch.object(aligner, "with_uncertainty", side_effect=lambda own, *_: own.result) as last,
+    ):
+        indelible.simulate(
+            folder := Path(name), kind, rng.choice(route.leaves), FIRST_SEED + number
+        )
         truth = rows_in(next(folder.glob("out_TRUE*")))
-
-        def judged(grounds: Grounds, _: object, drawn: Drawn | None) -> fastehmm.Reconstruction:
-            mask = residue_mask(truth, grounds.result.history.names)
-            verdicts = grounds.witnesses.verdicts(list(map(np.flatnonzero, mask)), mask.shape[1])
-            cases.append(Case(number, kind, grounds, drawn, verdicts))
-            return grounds.result
-
-        for share in SHARES.values():
-            with (
-                patch.object(aligner, "chance_of_evenness", return_value=share),
-                patch.object(aligner, "with_uncertainty", judged),
-            ):
-                fastehmm.align(folder / "unaligned.fa", folder / "tree.nwk", threads=1)
-    return cases
+        fastehmm.align(folder / "unaligned.fa", folder / "tree.nwk")
+    grounds, _, drawn, _ = last.call_args.args
+    mask = residue_mask(truth, grounds.result.history.names)
+    verdicts = grounds.witnesses.verdicts([(list(map(np.flatnonzero, mask)), mask.shape[1])])
+    return Case(number, kind, grounds, drawn, verdicts)
 
 
 def weights_for(cases: Sequence[Case]) -> dict[str, Weights]:
-    events = joined(case.grounds.of_events() for case in cases if case.grounds.result.events)
-    cells = joined(case.grounds.of_cells() for case in cases)
-    exact, nearby, present = map(np.concatenate, zip(*(case.truth for case in cases), strict=True))
-    weights = {"exact": fitted(events, exact), "nearby": fitted(events, nearby)}
-    is_held = np.concatenate([case.grounds.is_held for case in cases])
+    truth = Verdicts(*map(np.concatenate, zip(*(case.truth for case in cases), strict=True)))
+
+    def reshaping(found: Floats, name: str) -> Weights:
+        sizes = [len(getattr(case.truth, name)) for case in cases]
+        facts = np.repeat([(c.grounds.doubt, c.grounds.is_protein) for c in cases], sizes, axis=0)
+        return fitted(dict(shape_signs(found, *facts.T)), getattr(truth, name))
+
+    events = joined(
+        case.grounds.of_events(Branches(case.grounds.witnesses, case.whole))
+        for case in cases
+        if case.grounds.result.events
+    )
+    weights = {}
+    for name in "exact", "nearby":
+        weights[name] = fitted(events, getattr(truth, name))
+        weights[f"{name}, reshaped"] = reshaping(scores(events.items(), weights[name]), name)
+    cells = joined(case.grounds.of_cells(case.whole) for case in cases)
+    is_held = np.concatenate([case.grounds.is_held(case.whole) for case in cases])
     for name, chosen in {"held": is_held, "gap": ~is_held}.items():
-        weights[name] = fitted({sign: own[chosen] for sign, own in cells.items()}, present[chosen])
-    if cases[0].grounds.route == "pairs":
+        signs = {sign: own[chosen] for sign, own in cells.items()}
+        weights[name] = fitted(signs, truth.present[chosen])
+    found = [uncertainty.presence_scores(case.grounds, case.whole, weights) for case in cases]
+    weights["present"] = reshaping(np.concatenate(found), "present")
+    if not cases[0].drawn:
         weights["reach"] = reach(cases, weights)
     return weights
 
@@ -102,7 +134,9 @@ def cross_validate(route: str, cases: Sequence[Case]) -> None:
             found += [
                 (
                     case,
-                    uncertainty.with_uncertainty(case.grounds, fastehmm.Parameters(), case.drawn),
+                    uncertainty.with_uncertainty(
+                        case.grounds, fastehmm.Parameters(), case.drawn, 1
+                    ),
                 )
                 for case in cases
                 if case.number % FOLDS == fold
@@ -128,12 +162,12 @@ def cross_validate(route: str, cases: Sequence[Case]) -> None:
         print(title, "coverage, before and after", np.mean(covered, axis=0).round(2), sep="\t")
 
 
-def main(every: Sequence[Case]) -> None:
-    by_route = {route: [c for c in every if c.grounds.route == route] for route in SHARES}
-    save({route: weights_for(cases) for route, cases in by_route.items()})
-    for route, cases in by_route.items():
-        cross_validate(route, cases)
+def main(names: Sequence[str]) -> None:
+    for name in names:
+        cases = [aligned(ROUTES[name], number) for number in range(ROUTES[name].families)]
+        save({name: weights_for(cases)})
+        cross_validate(name, cases)
 
 
 if __name__ == "__main__":
-    main([case for number in range(FAMILIES) for case in aligned(number)])
+    main(sys.argv[1:] or list(ROUTES))

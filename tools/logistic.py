@@ -16,13 +16,14 @@ _RIDGE, _ROUNDS = 0.5, 14
 
 
 def joined(signs: Iterable[Signs | Mapping[str, Floats]]) -> dict[str, Floats]:
-    every = [dict(own) for own in signs]
+    tables = [dict(own) for own in signs]
+    every = [dict(zip(own, np.broadcast_arrays(*own.values()), strict=True)) for own in tables]
     return {name: np.concatenate([own[name] for own in every]) for name in every[0]}
 
 
 def fitted(signs: Mapping[str, Floats], outcomes: Floats) -> Weights:
     """Logistic regression, by Newton's method. An outcome may be a share."""
-    table = np.column_stack([np.ones(len(outcomes)), *signs.values()])
+    table = np.column_stack([np.ones(len(outcomes)), *signs.values()]).astype(float, copy=False)
     weights = np.zeros(table.shape[1])
     for _ in range(_ROUNDS):
         stated = expit(table @ weights)

@@ -16,11 +16,8 @@ class Anchors:
 
     def __init__(self, first: Integers, second: Integers, symbols: int) -> None:
         self._sizes = len(first), len(second)
-        # Long enough that chance gives about one match in thirty residues.
-        size = math.ceil(math.log(30 * max(self._sizes), max(symbols, 2)))
-        (words, i), (others, j) = (_unique_words(s, size, symbols) for s in (first, second))
-        _, own, other = np.intersect1d(words, others, assume_unique=True, return_indices=True)
-        i, j = Pairs(i[own], j[other], np.ones(len(own))).best()
+        words = Words(first, symbols, len(second))
+        (i, j), size = words.shared(second), words.size
         distinct = np.diff(i, prepend=-size) > 1
         self._i = np.array([0, *i[distinct], len(first)])
         self._j = np.array([0, *j[distinct], len(second)])
@@ -38,9 +35,34 @@ class Anchors:
         return bool((near | (high < self._sizes[1]) & (high - j < _MARGIN // 2)).any())
 
 
-def _unique_words(sequence: Integers, size: int, symbols: int) -> tuple[Integers, Integers]:
-    words = np.zeros(max(len(sequence) - size + 1, 0), np.int64)
-    for k in range(size):
-        words = words * symbols + sequence[k : k + len(words)]
-    distinct, places, counts = np.unique(words, return_index=True, return_counts=True)
-    return distinct[counts == 1], places[counts == 1]
+class Words:
+    """Those that a sequence has just once. Any number from `symbols` up is no symbol."""
+
+    def __init__(self, sequence: Integers, symbols: int, other_length: int = 0) -> None:
+        # Long enough that chance gives about one match in thirty residues.
+        self.size = math.ceil(math.log(30 * max(len(sequence), other_length, 1), max(symbols, 2)))
+        self._symbols = symbols
+        self._words, self._places = self._unique(sequence)
+
+    def shared(self, other: Integers) -> tuple[Integers, Integers]:
+        """Where each of the two has the most shared words that are in the same order."""
+        words, places = self._unique(other)
+        if not len(self._words):
+            return places[:0], places[:0]
+        own = self._words.searchsorted(words).clip(max=len(self._words) - 1)
+        is_shared = self._words[own] == words
+        partners = np.full(self._places.max() + 1, -1)
+        partners[self._places[own[is_shared]]] = places[is_shared]
+        i = np.flatnonzero(partners >= 0)
+        return Pairs(i, partners[i], np.ones(len(i))).best()
+
+    def _unique(self, sequence: Integers) -> tuple[Integers, Integers]:
+        count, shift = max(len(sequence) - self.size + 1, 0), len(sequence).bit_length()
+        words, is_whole = np.zeros(count, np.int64), np.ones(count, bool)
+        for k in range(self.size):
+            words = words * self._symbols + sequence[k : k + count]
+            is_whole &= sequence[k : k + count] < self._symbols
+        keys = np.sort((words << shift | np.arange(count))[is_whole])
+        differs = np.diff(keys >> shift, prepend=-1, append=-1) != 0
+        keys = keys[differs[1:] & differs[:-1]]
+        return keys >> shift, keys & (1 << shift) - 1

@@ -1,17 +1,21 @@
 """How sure each column is, by how reliable the pairs' evidence finds its residues."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from ..ehmm.arrays import Floats, Integers, summed_by
+from ..ehmm.arrays import Floats, Integers
 from ..history.results import Confidence
 from .calibration import Signs, calibration, chances, log_odds
+from .leaves import width_of
 
 _WINDOWS = 2, 10  # columns on each side
 
 
-def column_confidence(columns: Integers, reliabilities: Floats, is_structural: bool) -> Confidence:
+def column_confidence(
+    columns: Sequence[Integers], reliabilities: Sequence[Floats], is_structural: bool
+) -> Confidence:
     """By the weights for real proteins, or by those for simulated families.
 
     A structure does not show that a residue is rightly alone, so those weights are simulated too.
@@ -20,22 +24,25 @@ def column_confidence(columns: Integers, reliabilities: Floats, is_structural: b
     weights = tables["structural columns" if is_structural else "simulated columns"]
     alone = chances(signs, tables["simulated columns"]["alone"])
     whole, pairs = (
-        np.where(np.bincount(columns) > 1, chances(signs, weights[name]), alone)
+        np.where(dict(signs)["size"] > 0, chances(signs, weights[name]), alone)
         for name in ("whole", "pairs")
     )
     return Confidence(np.minimum(whole, pairs), pairs, 0, 0, math.nan, math.nan)
 
 
-def column_signs(columns: Integers, reliabilities: Floats) -> Signs:
-    """The arguments go by residue."""
-    sizes = np.bincount(columns)
-    totals, least = summed_by(columns, reliabilities, len(sizes)), np.ones(len(sizes))
-    np.minimum.at(least, columns, reliabilities)
+def column_signs(columns: Sequence[Integers], reliabilities: Sequence[Floats]) -> Signs:
+    """The arguments go by sequence and residue."""
+    sizes, totals = np.zeros((2, width_of(columns)))
+    least = np.ones(len(sizes))
+    for own, sure in zip(columns, reliabilities, strict=True):
+        sizes[own] += 1
+        totals[own] += sure
+        least[own] = np.minimum(least[own], sure)
     yield "least", log_odds(least)
     yield "mean", log_odds(totals / sizes)
     for side in _WINDOWS:
         window = np.ones(2 * side + 1)
         total, size = (np.convolve(each, window)[side:-side] for each in (totals, sizes))
         yield f"within {side}", log_odds(total / size)
-    yield "family", log_odds(np.full(len(sizes), reliabilities.mean()))
+    yield "family", log_odds(np.full(len(sizes), totals.sum() / sizes.sum()))
     yield "size", np.log(sizes)

@@ -1,6 +1,6 @@
 """A family's residues on a tree, to be laid out in any columns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from ..history.spelling import MISSING, STOP, Spelling
 from ..models.alphabets import PROTEIN, Alphabet
 from ..models.codons import Codons
 from ..models.lengths import least_resolved
+from ..trees.joining import fewest_in_a_column
 from .working_tree import working_tree
 
 type Columns = Mapping[str, Integers]
@@ -56,7 +57,7 @@ class Leaves(NamedTuple):
 
     def codes(self, n: int) -> Integers:
         """Each residue's row of the alphabet's profiles."""
-        return self.spelling.codes[self.letters[n]].astype(np.int32)
+        return self.spelling.codes[self.letters[n]].astype(np.int16)
 
     def for_pairs(self) -> Leaves:
         """As the pairs' evidence takes them: genes are translated, residue for residue."""
@@ -88,6 +89,18 @@ class Leaves(NamedTuple):
     def aligned(self, columns: Columns) -> Observed:
         by_node = {n: columns[self.key(n)] for n in self.letters}
         return self.observed(by_node, width_of(columns.values()))
+
+    def symbols_in(self, columns: Columns, order: Sequence[int]) -> Bytes:
+        """As `tree_from_alignment` takes them."""
+        held, size = np.zeros(width_of(columns.values()), np.intp), len(self.alphabet)
+        for own in columns.values():
+            held[own] += 1
+        is_kept = held >= fewest_in_a_column(len(order))
+        places = np.where(is_kept, is_kept.cumsum() - 1, -1)
+        rows = np.full((len(order), np.count_nonzero(is_kept) + 1), size, np.uint8)
+        for row, n in zip(rows, order, strict=True):
+            row[places[columns[self.key(n)]]] = self.spelling.indices[self.letters[n]]
+        return rows[:, :-1]
 
     def on_working_tree(self) -> tuple[Leaves, dict[int, int]]:
         """And where each of this tree's nodes is in that one."""

@@ -8,7 +8,7 @@ import numpy as np
 from ..ehmm import Tree
 from ..ehmm.arrays import Floats
 from ..fitting.fitter import WEAK_PRIOR, Fitter
-from ..fitting.start import starting_model, with_gamma_if_plain
+from ..fitting.start import RESIDUES_TRIED, starting_model, with_gamma_if_plain
 from ..fitting.tree_check import Checked, checked_lengths
 from ..history.observed import FIRST_GUESS, Observed
 from ..history.options import Options
@@ -17,6 +17,7 @@ from ..models.geometric import Affine
 from ..models.lengths import branch_lengths, with_lengths
 from ..models.parameters import Parameters
 from ..models.substitution import SubstitutionModel
+from ..trees.joining import FEW_LEAVES, tree_from_alignment, tree_from_sequences
 from ..trees.outgroup import near_outgroup
 from ..trees.revising import revised_tree
 from .leaves import Columns, Leaves
@@ -41,10 +42,8 @@ def on_a_tree(
 ) -> Start:
     """With `estimate`, the leaves' own tree is a star, and the alignment gives them another."""
     if estimate:
-        user, options = (
-            user.on(near_outgroup(_estimated_tree(user, columns, given), options.outgroup)),
-            replace(options, keep_lengths=True),
-        )
+        user = user.on(_estimated_tree(user, columns, given, options))
+        options = replace(options, keep_lengths=True)
     family = checked_lengths(user.aligned(columns), given, options.keep_lengths)
     return Start(user._replace(tree=family.observed.tree), columns, family)
 
@@ -52,13 +51,12 @@ def on_a_tree(
 def progressive_start(user: Leaves, given: Parameters, options: Options, estimate: bool) -> Start:
     """Lengths are judged by an alignment, which is made again until it had about those lengths."""
     if estimate:
-        from ..trees.joining import tree_from_sequences
-
-        seen = user.for_pairs()
-        texts = {user.key(n): seen.spelling.row(seen.letters[n]) for n in user.in_order()}
-        rough = user.on(tree_from_sequences(texts, seen.alphabet))
+        seen, order = user.for_pairs(), user.in_order()
+        symbols = [seen.spelling.indices[seen.letters[n]] for n in order]
+        names = list(map(user.key, order))
+        rough = user.on(tree_from_sequences(names, symbols, len(seen.alphabet)))
         columns = progressive_start(rough, given, Options(keep_lengths=True), False).columns
-        user = user.on(near_outgroup(_estimated_tree(user, columns, given), options.outgroup))
+        user = user.on(_estimated_tree(user, columns, given, options))
         options = replace(options, keep_lengths=True)
     lengths = np.array(branch_lengths(user.tree, missing=FIRST_GUESS))
     if not options.keep_lengths and len(lengths) > 1:
@@ -74,16 +72,21 @@ def progressive_start(user: Leaves, given: Parameters, options: Options, estimat
     return start
 
 
-def _estimated_tree(user: Leaves, columns: Columns, given: Parameters) -> Tree:
-    """Joined under the first model, again under one fitted on that tree, and then revised."""
-    from ..trees.joining import tree_from_alignment
+def _estimated_tree(user: Leaves, columns: Columns, given: Parameters, options: Options) -> Tree:
+    """Joined under the first model, and revised under one that is fitted on that tree.
 
-    cells = user.aligned(columns).known
-    aligned = {user.key(n): user.spelling.row(cells.spelt(n)) for n in user.in_order()}
+    In between, a small tree is joined again.
+    """
+    order = user.in_order()
+    names, rows = list(map(user.key, order)), user.symbols_in(columns, order)
     model = starting_model(given, user.alphabet, user.mean_length)
-    rough = tree_from_alignment(aligned, model.substitution_model(user.alphabet))
-    fitted = _fitted_substitutions(user.on(rough).aligned(columns), given)
-    return revised_tree(user.on(tree_from_alignment(aligned, fitted)).aligned(columns), fitted)
+    tree = tree_from_alignment(
+        names, rows, model.substitution_model(user.alphabet), options.threads
+    )
+    fitted = _fitted_substitutions(observed := user.on(tree).aligned(columns), given)
+    if len(names) <= FEW_LEAVES:
+        observed = user.on(tree_from_alignment(names, rows, fitted)).aligned(columns)
+    return near_outgroup(revised_tree(observed, fitted, options.report), options.outgroup)
 
 
 def on_a_revised_tree(start: Start, columns: Columns, given: Parameters, options: Options) -> Start:
@@ -97,9 +100,8 @@ def on_a_revised_tree(start: Start, columns: Columns, given: Parameters, options
 
 
 def _fitted_substitutions(observed: Observed, given: Parameters) -> SubstitutionModel:
-    fitter = Fitter(
-        [observed], with_gamma_if_plain([observed], given), spread=WEAK_PRIOR, tolerance=0.1
-    )
+    sample = [observed.thinned(RESIDUES_TRIED)]
+    fitter = Fitter(sample, with_gamma_if_plain(sample, given), spread=WEAK_PRIOR, tolerance=0.1)
     fitter.fit_substitutions()
     return fitter.model.substitution_model(observed.alphabet)
 

@@ -69,20 +69,26 @@ def _words(codes: Integers, places: Integers, step: int) -> Integers:
 
 
 def _linked(agreements: Floats, guides: Integers) -> tuple[Integers, Booleans]:
-    """Each record's group, and whether it opposes the group's first. Strong links go first."""
-    size, column = len(agreements), dict(zip(guides.tolist(), range(len(guides)), strict=True))
-    groups, is_opposed = np.full(size, -1), np.zeros(size, bool)
-    links, sources = np.zeros(size), np.zeros(size, np.intp)
-    for _ in range(size):
-        n = int(np.where(groups < 0, abs(links), -1).argmax())
-        if abs(links[n]) < _SURE:
-            n = next((guide for guide in column if groups[guide] < 0), n)
-            groups[n] = n
-        else:
-            groups[n], is_opposed[n] = groups[sources[n]], is_opposed[sources[n]] != (links[n] < 0)
-        if n in column:
-            is_stronger = abs(agreements[:, column[n]]) > abs(links)
-            links[is_stronger], sources[is_stronger] = agreements[is_stronger, column[n]], n
+    """Each record's group, and whether it opposes the group's first.
+
+    The guides link up, the strongest links first. Every other record follows its strongest guide.
+    """
+    size = len(agreements)
+    groups, is_opposed = np.arange(size), np.zeros(size, bool)
+    links, sources, is_open = np.zeros(size), np.zeros(size, np.intp), np.ones(size, bool)
+
+    def follow(records: Integers) -> None:
+        linked = records[abs(links[records]) >= _SURE]
+        groups[linked] = groups[sources[linked]]
+        is_opposed[linked] = is_opposed[sources[linked]] != (links[linked] < 0)
+
+    for _ in guides:
+        strengths = np.where(abs(links[guides]) < _SURE, 0, abs(links[guides]))
+        g = int(np.where(is_open[guides], strengths, -1).argmax())
+        follow(guides[g : g + 1])
+        is_open[guides[g]], is_stronger = False, abs(agreements[:, g]) > abs(links)
+        links[is_stronger], sources[is_stronger] = agreements[is_stronger, g], guides[g]
+    follow(np.flatnonzero(is_open))
     return groups, is_opposed
 
 

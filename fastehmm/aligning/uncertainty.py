@@ -11,68 +11,74 @@ from ..fitting.fitter import WEAK_PRIOR, Fitter
 from ..history.results import CellPosteriors, Estimate, Reconstruction
 from ..models.parameters import Parameters
 from ..models.values import Bounds
-from .calibration import Weights, calibration, chances
+from ..system.threads import ordered_map
+from .calibration import KNOTS, Weights, calibration, chances_at, scores, shape_signs
 from .chain_stage import Drawn
-from .leaves import Columns, Leaves
+from .leaves import Leaves
 from .sampled import histories_on, spaced
 from .signs import Grounds
-from .witnesses import Verdicts, Witnesses
+from .witnesses import Branches, Witnesses
 
 _DRAWS_FITTED = 4
 _MOST_DOUBT = 0.9
+_FARTHEST = 50.0  # a score
 _LEVELS = 1000  # of presence, among the cells that share their residues' probabilities
 
 
 def grounds_of(
     result: Reconstruction,
     leaves: Leaves,
-    columns: Columns,
+    route: str,
     drawn: Drawn | None,
     reliabilities: Floats | None,
 ) -> Grounds:
-    """`reliabilities` are those of the residues in `columns`, in its order."""
-    witnesses, shares = Witnesses(result.history, result.events), None
-    if drawn:
-        counts, count = [np.zeros(1)] * len(Verdicts._fields), 0
-        for rows, width in histories_on(leaves, drawn, result):
-            verdicts, count = witnesses.verdicts(rows, width), count + 1
-            counts = [total + own for total, own in zip(counts, verdicts, strict=True)]
-        shares = Verdicts(*(each / count for each in counts))
-    if reliabilities is not None:
-        ends = np.cumsum([len(own) for own in columns.values()])
-        by_key = dict(zip(columns, np.split(reliabilities, ends[:-1]), strict=True))
-        reliabilities = np.concatenate([by_key[leaves.key(n)] for n in leaves.tree.leaves])
-    return Grounds(result, witnesses, shares, reliabilities)
+    """`reliabilities` are those of the leaves' residues, in the tree's order."""
+    witnesses = Witnesses(result.history, result.events)
+    shares = witnesses.verdicts(histories_on(leaves, drawn, result)) if drawn else None
+    return Grounds(result, witnesses, route, shares, reliabilities)
 
 
-def with_uncertainty(grounds: Grounds, given: Parameters, drawn: Drawn | None) -> Reconstruction:
+def with_uncertainty(
+    grounds: Grounds, given: Parameters, drawn: Drawn | None, threads: int
+) -> Reconstruction:
     result, weights = grounds.result, calibration()[grounds.route]
-    posteriors = _with_presence(result, presence_of(grounds, weights))
-    exact, nearby = event_chances(grounds, weights)
+    exact, nearby = event_chances(grounds, weights, threads)
     events = [
         event._replace(probability=own).with_nearby(near)
         for event, own, near in zip(result.events, exact.tolist(), nearby.tolist(), strict=True)
     ]
-    estimates = _estimates(result, given, drawn, doubt_of(nearby))
+    estimates = _estimates(result, given, drawn, doubt_of(nearby), weights.get("reach"))
+    posteriors = _with_presence(grounds, weights, threads)
     return replace(result, posteriors=posteriors, events=events, estimates=estimates)
 
 
-def event_chances(grounds: Grounds, weights: Mapping[str, Weights]) -> tuple[Floats, Floats]:
+def event_chances(grounds: Grounds, weights: Mapping[str, Weights], threads: int = 1) -> Floats:
     """That each event is exactly right, and that one like it lies nearby."""
-    if not grounds.result.events:
-        return np.empty(0), np.empty(0)
-    signs = list(grounds.of_events())
-    exact, nearby = (chances(signs, weights[name]) for name in ("exact", "nearby"))
-    return exact, np.maximum(exact, nearby)
+
+    def of_part(part: range) -> Floats:
+        if not len((branches := Branches(grounds.witnesses, part)).nodes):
+            return np.empty((2, 0))
+        signs = list(grounds.of_events(branches))
+        exact, nearby = (
+            reshaped(scores(signs, weights[name]), grounds, weights[f"{name}, reshaped"])
+            for name in ("exact", "nearby")
+        )
+        return np.array([exact, np.maximum(exact, nearby)])
+
+    return np.hstack(ordered_map(of_part, list(grounds.witnesses.parts()), threads))
 
 
-def presence_of(grounds: Grounds, weights: Mapping[str, Weights]) -> Floats:
+def presence_scores(grounds: Grounds, part: range, weights: Mapping[str, Weights]) -> Floats:
     """By cell of an ancestor. Those with a residue in the history have weights of their own."""
-    both = {
-        name: np.array([[held], [weights["gap"][name]]]) for name, held in weights["held"].items()
-    }
-    if_held, if_gap = chances(grounds.of_cells(), both)
-    return np.asarray(np.where(grounds.is_held, if_held, if_gap))
+    signs = list(grounds.of_cells(part))
+    return np.where(grounds.is_held(part), *(scores(signs, weights[k]) for k in ("held", "gap")))
+
+
+def reshaped(found: Floats, grounds: Grounds, weights: Weights) -> Floats:
+    """Probabilities, from scores. How far a score can be trusted goes by the family's doubt."""
+    ends = np.array([-_FARTHEST, *KNOTS, _FARTHEST])
+    at_ends = scores(shape_signs(ends, grounds.doubt, grounds.is_protein), weights)
+    return chances_at(np.interp(found, ends, np.maximum.accumulate(at_ends)))
 
 
 def doubt_of(nearby: Floats) -> float:
@@ -80,22 +86,36 @@ def doubt_of(nearby: Floats) -> float:
     return min(float((1 - nearby).sum()) / max(len(nearby), 1), _MOST_DOUBT)
 
 
-def _with_presence(result: Reconstruction, wanted: Floats) -> CellPosteriors:
-    starts, places, presence, residues = result.posteriors
-    places, presence, is_shared = places.copy(), presence.copy(), places < len(result.symbols)
-    presence[places[~is_shared]] = wanted[~is_shared]
-    keys = places[is_shared] * (_LEVELS + 1) + np.rint(wanted[is_shared] * _LEVELS).astype(int)
-    if len(keys):
-        distinct, which = np.unique(keys, return_inverse=True)
-        symbols, levels = np.divmod(distinct, _LEVELS + 1)
-        places[is_shared] = len(presence) + which
-        presence = np.append(presence, (levels / _LEVELS).astype(np.float32))
-        residues = np.concatenate([residues, residues[symbols]])
-    return CellPosteriors(starts, places, presence, residues)
+def _with_presence(
+    grounds: Grounds, weights: Mapping[str, Weights], threads: int
+) -> CellPosteriors:
+    """Cells that share their residues' probabilities get a row for each level of presence."""
+    (starts, old, presence, residues), size = grounds.result.posteriors, len(grounds.result.symbols)
+    places, presence = np.empty_like(old), presence.copy()
+
+    def set_part(part: range) -> None:
+        wanted = reshaped(presence_scores(grounds, part, weights), grounds, weights["present"])
+        own = old[cells := slice(starts[part.start], starts[part.stop])]
+        presence[own[own >= size]] = wanted[own >= size]
+        levels = np.rint(wanted * _LEVELS).astype(own.dtype)
+        places[cells] = np.where(own < size, len(presence) + levels * size + own, own)
+
+    ordered_map(set_part, list(grounds.witnesses.parts()), threads)
+    if places.max(initial=0) < len(presence):
+        return CellPosteriors(starts, places, presence, residues)
+    levels = np.linspace(0, 1, _LEVELS + 1, dtype=np.float32).repeat(size)
+    shared = np.tile(residues[:size], (_LEVELS + 1, 1))
+    return CellPosteriors(
+        starts, places, np.append(presence, levels), np.vstack([residues, shared])
+    )
 
 
 def _estimates(
-    result: Reconstruction, given: Parameters, drawn: Drawn | None, doubt: float
+    result: Reconstruction,
+    given: Parameters,
+    drawn: Drawn | None,
+    doubt: float,
+    reach: Weights | None,
 ) -> dict[str, Estimate]:
     """The values stay those of the alignment. The indel model's intervals only widen."""
     found, kind = dict(result.estimates), result.model.indel_class()
@@ -112,7 +132,7 @@ def _estimates(
             (value, low, high), other = found[name], theirs[name]
             found[name] = Estimate(value, min(low, other.low), max(high, other.high))
     else:
-        reach = calibration()["pairs"]["reach"]
+        reach = reach or calibration()["pairs"]["reach"]
         for name in names:
             found[name] = widened(found[name], kinds[name], *(doubt * reach[k] for k in "-+"))
     return found

@@ -4,36 +4,42 @@ The two have different columns, so an ancestor's residue is known by its witness
 its column at the nearest leaf.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ..ehmm import Tree
 from ..ehmm.arrays import Booleans, Floats, Integers
 from ..history._cells import Cells
 from ..history.results import Event
-from ..history.rows import GAP, Rows
+from ..history.rows import Rows
+from ..history.spelling import GAP
 from ..models.lengths import branch_lengths
+from ._nearest import nearest_residues
 
 NEARBY = 10  # steps along a branch
 MATCH, INSERTION, DELETION = range(3)
+_CELLS_A_PART = 1 << 16
+
+
+def cells_of(cells: Cells, nodes: Integers) -> tuple[Integers, Integers]:
+    """The cells of these nodes in turn, and each one's place in `nodes`."""
+    starts = cells.starts[nodes]
+    sizes = cells.starts[nodes + 1] - starts
+    found = np.arange(sizes.sum()) + (starts - sizes.cumsum() + sizes).repeat(sizes)
+    return found, np.arange(len(nodes)).repeat(sizes)
 
 
 class Steps:
-    """Each branch's columns in which either end has a residue, from branch to branch."""
+    """Some branches' columns in which either end has a residue, from branch to branch."""
 
-    def __init__(self, tree: Tree, cells: Cells, held: Booleans) -> None:
-        """Only the cells that are `held` count."""
-        own, parents = np.flatnonzero(held), np.array(tree.parents[1:], np.intp)
-        starts = own.searchsorted(cells.starts)
-        sizes, below = np.diff(starts)[parents], own[starts[1] :]
-        above = own[
-            np.arange(sizes.sum()) + (starts[parents] - sizes.cumsum() + sizes).repeat(sizes)
-        ]
-        owners = np.append(cells.owners[below], np.arange(1, len(tree)).repeat(sizes))
-        both = np.append(below, above)
-        keys = owners * cells.width + cells.columns[both]
+    def __init__(self, cells: Cells, parents: Integers, nodes: Integers) -> None:
+        """`nodes` are in order, and lack the root."""
+        both, owners = cells_of(cells, np.append(nodes, parents[nodes]))
+        is_held = cells.letters[both] != GAP
+        both, owners = both[is_held], owners[is_held]
+        keys = np.tile(nodes, 2)[owners] * cells.width + cells.columns[both]
         order = keys.argsort(kind="stable")
         keys, both = keys[order], both[order]
         is_first = np.diff(keys, prepend=-1) > 0
@@ -41,20 +47,20 @@ class Steps:
         self.keys, self.width = keys[is_first], cells.width
         self.lower, self.upper = both[is_first], both[is_last]
         """The cells at the two ends. Both are the one cell of an insertion or a deletion."""
-        self.kinds = (1 + (order[is_first] >= len(below))).astype(np.int8) * is_last[is_first]
-        self.starts = self.keys.searchsorted(np.arange(len(tree) + 1) * cells.width)
+        is_above = owners[order[is_first]] >= len(nodes)
+        self.kinds = (1 + is_above).astype(np.int8) * is_last[is_first]
 
-    def find(self, nodes: Integers, columns: Integers) -> Integers:
+    def find(self, nodes: Integers, columns: Integers | int) -> Integers:
         """Each of these steps, or where it would be."""
         return np.asarray(self.keys.searchsorted(nodes * self.width + columns))
 
-    def within(self, nodes: Integers, places: Integers) -> Booleans:
-        return np.asarray((self.starts[nodes] <= places) & (places < self.starts[nodes + 1]))
+    def bounds(self, nodes: Integers) -> tuple[Integers, Integers]:
+        return self.find(nodes, 0), self.find(nodes + 1, 0)
 
     def sums(self, values: Floats | Booleans, nodes: Integers, *bounds: Integers) -> Floats:
         """Of the steps' values from a start to a stop, as far as these are on the branch."""
-        totals = np.append(0.0, values.cumsum())
-        start, stop = (each.clip(self.starts[nodes], self.starts[nodes + 1]) for each in bounds)
+        totals, limits = np.append(0.0, values.cumsum(dtype=float)), self.bounds(nodes)
+        start, stop = (each.clip(*limits) for each in bounds)
         return np.asarray(totals[stop] - totals[start])
 
 
@@ -70,17 +76,56 @@ class Verdicts(NamedTuple):
 
 
 class Witnesses:
+    """`events` are in the order of their nodes."""
+
     def __init__(self, history: Rows, events: Sequence[Event]) -> None:
         self.tree, self.cells = tree, cells = history.tree, history.cells
-        self.lengths = np.array(branch_lengths(tree))
-        is_leaf = np.array([not own for own in tree.children])
-        self.at_leaves = is_leaf[cells.owners]
-        self.ancestral = np.flatnonzero(~self.at_leaves)
-        self.residues, self.distances = self._nearest()
+        self.lengths, self.parents = np.array(branch_lengths(tree)), np.array(tree.parents, np.intp)
+        self.is_leaf = np.array([not own for own in tree.children])
+        self.residues, self.distances = nearest_residues(cells, self.parents, self.lengths)
         """By cell: its witness's number among the leaves' residues, and how far that is."""
-        self.steps = Steps(tree, cells, cells.letters != GAP)
         fields = [(history.nodes[e.node], e.first, e.length) for e in events]
-        self.nodes, firsts, self.sizes = np.array(fields, np.intp).reshape(-1, 3).T
+        self.events: Integers = np.array(fields, np.intp).reshape(-1, 3)
+        """Each one's node, first column and length."""
+
+    def parts(self) -> Iterator[range]:
+        """Runs of nodes, so that the work on each fits a cache."""
+        marks = np.arange(0, len(self.cells.letters), _CELLS_A_PART)[1:]
+        bounds = np.unique([0, *self.cells.starts.searchsorted(marks), len(self.tree)]).tolist()
+        return (range(start, stop) for start, stop in pairwise(bounds))
+
+    def ancestral(self, part: range) -> Integers:
+        """The cells of its ancestors."""
+        nodes = np.flatnonzero(~self.is_leaf[part.start : part.stop]) + part.start
+        return cells_of(self.cells, nodes)[0]
+
+    def verdicts(self, others: Iterable[tuple[Sequence[Integers], int]]) -> Verdicts:
+        """The mean over other histories: for each node the columns of its residues, and a width."""
+        whole = range(len(self.tree))
+        branches, ancestral = Branches(self, whole), self.ancestral(whole)
+        owners, witnesses = self.cells.owners[ancestral], self.residues[ancestral]
+        totals, count = [np.zeros(1)] * len(Verdicts._fields), 0
+        for rows, width in others:
+            leaves = np.concatenate([rows[n] for n in self.tree.leaves], dtype=np.intp)
+            # A residue that reached no leaf could be in no reconstruction.
+            letters = np.where(np.bincount(leaves, minlength=width), 0, GAP).astype(np.uint8)
+            other = Cells.of([(own, letters[own]) for own in rows], width)
+            found = *branches.verdicts(other, leaves), other.find(owners, leaves[witnesses]) >= 0
+            totals, count = (
+                [total + own for total, own in zip(totals, found, strict=True)],
+                count + 1,
+            )
+        return Verdicts(*(total / count for total in totals))
+
+
+class Branches:
+    """The `events` of some nodes, among the steps of their branches."""
+
+    def __init__(self, witnesses: Witnesses, part: range) -> None:
+        self._witnesses = witnesses
+        self.events = slice(*witnesses.events[:, 0].searchsorted([part.start, part.stop]))
+        self.nodes, firsts, self.sizes = witnesses.events[self.events].T
+        self.steps = Steps(witnesses.cells, witnesses.parents, np.unique(self.nodes))
         self.firsts = self.steps.find(self.nodes, firsts)
         self.kinds = self.steps.kinds[self.firsts]
         self.offsets = self.sizes.cumsum() - self.sizes
@@ -88,42 +133,17 @@ class Witnesses:
         self.changed = self.steps.lower[places]
         """The cells of each event in turn, from its offset."""
 
-    def _nearest(self) -> tuple[Integers, Floats]:
-        cells, parents = self.cells, np.array(self.tree.parents, np.intp).clip(0)
-        above = cells.find(parents[cells.owners], cells.columns.astype(np.intp))
-        residues, distances = self.at_leaves.cumsum() - 1, np.where(self.at_leaves, 0, np.inf)
-        linked = np.flatnonzero(above >= 0)
-        by_node = np.split(linked, linked.searchsorted(cells.starts[1:-1]))
-
-        def pass_on(sources: Integers, targets: Integers, length: float) -> None:
-            offered = distances[sources] + length
-            is_nearer = offered < distances[targets]
-            sources, targets = sources[is_nearer], targets[is_nearer]
-            residues[targets], distances[targets] = residues[sources], offered[is_nearer]
-
-        for n in range(len(parents) - 1, 0, -1):
-            pass_on(by_node[n], above[by_node[n]], self.lengths[n])
-        for n in range(1, len(parents)):
-            if self.tree.children[n]:
-                pass_on(above[by_node[n]], by_node[n], self.lengths[n])
-        return residues, distances.clip(max=self.lengths[1:].sum())
-
-    def verdicts(self, rows: Sequence[Integers], width: int) -> Verdicts:
-        """`rows` are the other history: for each node, the columns of its residues."""
-        other = Cells.of([(own, np.zeros(len(own), np.uint8)) for own in rows], width)
-        leaves = np.concatenate([rows[n] for n in self.tree.leaves], dtype=np.intp)
-        columns = leaves[self.residues]
-        present = other.find(self.cells.owners[self.ancestral], columns[self.ancestral]) >= 0
-        # A residue that reached no leaf could be in no reconstruction.
-        steps = Steps(self.tree, other, (np.bincount(leaves, minlength=width) > 0)[other.columns])
-        if not len(self.nodes) or not len(steps.keys):
-            return Verdicts(none := np.zeros(len(self.nodes)), none, present.astype(float))
-        nodes, kinds, columns = self.nodes, self.kinds, columns[self.changed]
-        owners = nodes.repeat(self.sizes)
+    def verdicts(self, other: Cells, leaves: Integers) -> tuple[Booleans, Booleans]:
+        """`leaves` are the other history's columns for the leaves' residues."""
+        nodes, kinds = self.nodes, self.kinds
+        steps = Steps(other, self._witnesses.parents, np.unique(nodes))
+        if not len(steps.keys):
+            return (none := np.zeros(len(nodes), bool)), none
+        owners, columns = nodes.repeat(self.sizes), leaves[self._witnesses.residues[self.changed]]
         places = steps.find(owners, columns)
         start = np.minimum.reduceat(places, self.offsets)
         stop = np.maximum.reduceat(places, self.offsets) + 1
-        is_there = steps.keys.take(places, mode="clip") == owners * width + columns
+        is_there = steps.keys.take(places, mode="clip") == owners * other.width + columns
 
         def alike(margin: int) -> Floats:
             bounds = start - margin, stop + margin
@@ -132,4 +152,4 @@ class Witnesses:
 
         exact = np.logical_and.reduceat(is_there, self.offsets) & (stop - start == self.sizes)
         exact &= (alike(0) == self.sizes) & (alike(1) == self.sizes)
-        return Verdicts(*(each.astype(float) for each in (exact, alike(NEARBY) > 0, present)))
+        return exact, alike(NEARBY) > 0

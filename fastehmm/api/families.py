@@ -220,12 +220,10 @@ def align_with(
     from ..aligning.records import leaves_of
     from ..coding.stops import with_final_stops
     from ..io.alignment_writing import check_format
-    from ..trees.joining import check_tree_size
 
     contents, source = contents_of(sequences, model)
     is_estimated = tree is None and contents.tree_text is None
     if is_estimated:
-        check_tree_size(len(contents.records), sum(len(r.gapped.text) for r in contents.records))
         family = matched_family(
             contents, source, star_tree(contents), model, Options(), aligned=refine
         )

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from ..history.options import Done
+
 DELAY = 1.0  # seconds
 
 
@@ -25,6 +27,9 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
             bar = stack.enter_context(
                 tqdm(desc=title, total=1.0, initial=done, bar_format=layout, mininterval=interval)
             )
+        bar.set_description_str(
+            f"{title}: {done.stage}" if isinstance(done, Done) else title, False
+        )
         bar.update(done - bar.n)
 
     with ExitStack() as stack:

@@ -1,7 +1,8 @@
 """How a family is read and worked on, apart from its model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
+from typing import Self
 
 from ..errors import EHMMError, brief, check_counts
 from ..inference.problem import Progress
@@ -15,6 +16,12 @@ def check_effort(effort: object) -> None:
     least, most = EFFORTS
     if not isinstance(effort, Real) or not least <= float(effort) <= most:
         raise EHMMError(f"effort must be a number from {least} to {most}, not {brief(effort)}")
+
+
+class Done(float):
+    """The share of the work that is done, and the `stage` that it is at."""
+
+    stage = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,3 +53,13 @@ class Options:
     def report(self, done: float) -> None:
         if self.progress is not None:
             self.progress(done)
+
+    def stage(self, name: str, start: float, stop: float) -> Self:
+        """The options of a stage that takes the work from one share to another."""
+
+        def report(share: float) -> None:
+            done = Done(start + (stop - start) * share)
+            done.stage = getattr(share, "stage", name)
+            self.report(done)
+
+        return replace(self, progress=report)

@@ -31,11 +31,12 @@ def best_chain(const Py_ssize_t[::1] places, const double[::1] gains):
             while node < size:
                 tree[node] = k if total[k] > total[tree[node]] else tree[node]
                 node += node & -node
-    chain, k = [], np.argmax(total)
+    cdef Py_ssize_t[::1] chain = np.empty(len(places), np.intp)
+    k, node = np.argmax(total), len(places)
     while k:
-        chain.append(k - 1)
-        k = previous[k]
-    return np.array(chain[::-1], np.intp)
+        node -= 1
+        chain[node], k = k - 1, previous[k]
+    return chain.base[node:]
 
 
 def best_path(const Py_ssize_t[:, :, ::1] limits, const Py_ssize_t[::1] moves, gains):

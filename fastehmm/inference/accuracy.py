@@ -26,11 +26,23 @@ class Pairs(NamedTuple):
 
     def best(self) -> tuple[Integers, Integers]:
         """The positions of the pairs with the most gain that do not cross, in order."""
-        order = np.lexsort((-self.second, self.first))
+        chosen = self.chosen()
+        return self.first[chosen], self.second[chosen]
+
+    def chosen(self) -> Integers:
+        """Their indices."""
+        order = (self.first.astype(np.int64) * 2**32 - self.second).argsort(kind="stable")
         order = order[self.gains[order] > 0]
         places = self.second[order].astype(np.intp, copy=False)
-        chosen = order[best_chain(places, self.gains[order].astype(float, copy=False))]
-        return self.first[chosen], self.second[chosen]
+        return np.asarray(order[best_chain(places, self.gains[order].astype(float, copy=False))])
+
+    def summed(self) -> Pairs:
+        """With each pair once, in order."""
+        keys = self.first.astype(np.int64) << 32 | self.second
+        order = keys.argsort(kind="stable")
+        starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        gains, firsts = np.add.reduceat(self.gains[order], starts), order[starts]
+        return Pairs(self.first[firsts], self.second[firsts], gains)
 
 
 def best_moves(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -83,10 +84,7 @@ def likeliest_distances(rows: Integers, substitution: SubstitutionModel) -> Floa
 
     size = len(substitution.alphabet)
     logs = np.zeros((len(_GRID), size + 1, size + 1))
-    priors = substitution.weights[:, None] * substitution.class_frequencies
-    classes = priors / substitution.frequencies.clip(1e-300)  # given the first symbol
-    changes = np.einsum("tkab,ka->tab", substitution.transition_tables(_GRID), classes)
-    logs[:, :size, :size] = np.log(np.maximum(changes, 1e-300))
+    logs[:, :size, :size] = np.log(np.maximum(_changes(substitution), 1e-300))
     table = np.ascontiguousarray(logs.reshape(len(_GRID), -1).T)
     residues = np.count_nonzero(rows < size, axis=1)
 
@@ -110,6 +108,25 @@ def likeliest_distances(rows: Integers, substitution: SubstitutionModel) -> Floa
             found[np.count_nonzero(theirs < size, axis=1) < needed] = np.inf
             distances[n, others] = distances[others, n] = found
     return _completed(distances)
+
+
+def distances_for(differences: Floats, substitution: SubstitutionModel) -> Floats:
+    """Those at which these shares of the sites are expected to differ."""
+    lengths = np.append(0, _GRID)
+    return np.asarray(np.interp(differences, _expected_differences(substitution), lengths))
+
+
+@lru_cache(4)
+def _expected_differences(substitution: SubstitutionModel) -> Floats:
+    unchanged = _changes(substitution).diagonal(axis1=1, axis2=2) @ substitution.frequencies
+    return np.maximum.accumulate(np.append(0, 1 - unchanged))
+
+
+def _changes(substitution: SubstitutionModel) -> Floats:
+    """At each length of the grid."""
+    priors = substitution.weights[:, None] * substitution.class_frequencies
+    classes = priors / substitution.frequencies.clip(1e-300)  # given the first symbol
+    return np.asarray(np.einsum("tkab,ka->tab", substitution.transition_tables(_GRID), classes))
 
 
 def _peaks(logs: Floats) -> Floats:

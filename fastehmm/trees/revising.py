@@ -2,107 +2,144 @@
 
 from collections.abc import Container
 
+import numpy as np
+
 from ..ehmm import Tree
+from ..ehmm.arrays import Bytes, Floats, Integers
 from ..history.observed import Observed
+from ..history.residues import Residues
+from ..inference.problem import Progress
 from ..models.lengths import least_resolved
 from ..models.substitution import SubstitutionModel
 from ..system.limits import require_memory
-from ._branch import Curve
+from ._search import SITES_A_BLOCK, Search
 from .distances import SATURATED
-from .messages import Messages, columns_of
+from .joining import FEW_LEAVES, fewest_in_a_column
 from .rooting import Neighbours, parents_from, rooted, unrooted
 
 _MOST_SWEEPS = 12
-# In log likelihood:
-_LEAST_GAIN = 0.01  # of an interchange
-_UNSETTLING = 0.1  # a branch that gains this has its neighbours looked at again
-_BEYOND_DOUBT = 10.0  # a branch that is this much better than none is not interchanged
-# A long alignment is sampled, for about so many residues in all, and in a leaf.
-_RESIDUES, _FEWEST_SITES, _MOST_SITES = 3e5, 400, 5000
+# A branch that gains this, in log likelihood, has its neighbours looked at again.
+_UNSETTLING = {False: 0.1, True: 1.0}  # in a small family, and in a large one
+_MOST_IN_FULL = 4e7  # numbers in all messages. Past that, a site has its likeliest class alone
+_RAREST = 1e-6  # frequency
 
 
-def revised_tree(observed: Observed, model: SubstitutionModel) -> Tree:
+def revised_tree(
+    observed: Observed, model: SubstitutionModel, progress: Progress | None = None
+) -> Tree:
     """From `observed`'s binary tree. Gaps count as missing data, and the root is placed anew."""
-    tree, leaves = observed.tree, len(observed.tree.leaves)
-    if leaves == 1:
+    tree = observed.tree
+    if len(tree) == 1:
         return tree
     shortest = least_resolved(observed.mean_length)
-    sites = min(max(_RESIDUES / leaves, _FEWEST_SITES), _MOST_SITES)
-    search = Search(observed.thinned(sites * leaves), model, shortest)
+    search, least = search_on(observed, model, shortest), _UNSETTLING[len(tree) > 2 * FEW_LEAVES]
     unsettled: Container[int] = range(len(tree))
-    for _ in range(_MOST_SWEEPS):
-        if not (unsettled := search.sweep(unsettled)):
+    for done in range(1, _MOST_SWEEPS + 1):
+        if not (unsettled := sweep(search, unsettled, least)):
             break
-    return rooted(search.neighbours, [str(tree.names[n]) for n in tree.leaves], shortest)
+        if progress:
+            progress(1 - 0.6**done)
+    return rooted(neighbours_of(search), [str(tree.names[n]) for n in tree.leaves], shortest)
 
 
-class Search:
-    """Climbs in the residues' likelihood. Nodes are numbered as `unrooted` does."""
+def sweep(search: Search, nodes: Container[int], least: float) -> set[int]:
+    """Improves each branch at those nodes. Returns the ends of those that gained over `least`.
 
-    def __init__(self, observed: Observed, model: SubstitutionModel, shortest: float) -> None:
-        cells = int(observed.known.sizes[~observed.is_leaf].sum())
-        require_memory(
-            cells * (8 + 4 * len(model.rates) * len(model.alphabet)),
-            f"Revising a tree of {len(observed.tree):,} nodes",
-            "Give a tree with --tree",
-        )
-        is_telling = ~observed.spelling.profiles.all(axis=1)
-        rows = [
-            (columns[is_telling[letters]], letters[is_telling[letters]])
-            for columns, letters in map(observed.known.row, observed.tree.leaves)
-        ]
-        self.neighbours: Neighbours = unrooted(observed.tree, observed.lengths)
-        self._messages = Messages(self.neighbours, rows, model, observed.spelling.profiles)
-        self._shortest = shortest
-
-    def sweep(self, nodes: Container[int]) -> set[int]:
-        """Improves each branch at those nodes. Returns the ends of those that gained much.
-
-        In postorder, a branch is near the last, so that few messages turn.
-        """
-        above, unsettled = parents_from(self.neighbours, 0), set()
-        for node in list(above)[:0:-1]:
-            parent = above[node]
-            if node not in nodes and parent not in nodes:
-                continue
-            if self.improve(node, parent, above[parent]) > _UNSETTLING:
+    In postorder, a branch is near the last, so that few messages turn.
+    """
+    above, unsettled = parents_from(neighbours_of(search), 0), set()
+    for node in list(above)[:0:-1]:
+        parent = above[node]
+        if node in nodes or parent in nodes:
+            gain, risen, sunk = search.improve(node, parent, above[parent])
+            if gain > least:
                 unsettled |= {node, parent}
-            for end in node, parent:
-                above |= {near: end for near in self.neighbours[end] if near != above[end]}
-        return unsettled
+            if risen >= 0:
+                above[risen], above[sunk] = parent, node
+    return unsettled
 
-    def improve(self, a: int, b: int, fixed: int) -> float:
-        """Gives a branch its best length, in the best of the three ways to pair the subtrees
-        around it. `b` keeps its neighbour `fixed`. Returns the gain.
-        """
-        here, there = self._messages.around(a, b)
-        parts, length = here | there, self.neighbours[a][b]
-        if not all(any(len(part.columns) for part in end.values()) for end in (here, there)):
-            return 0  # the residues say nothing of this branch
-        columns = columns_of(list(parts.values()))
 
-        def fitted(at_a: Container[int]) -> tuple[Curve, float]:
-            first = [part for sender, part in parts.items() if sender in at_a]
-            second = [part for sender, part in parts.items() if sender not in at_a]
-            curve = self._messages.curve(first, second, columns)
-            return curve, curve.peak(length, self._shortest, SATURATED)
+def neighbours_of(search: Search) -> Neighbours:
+    rows = np.asarray(search.neighbours).tolist(), np.asarray(search.lengths).tolist()
+    return [
+        {near: length for near, length in zip(*own, strict=True) if near >= 0}
+        for own in zip(*rows, strict=True)
+    ]
 
-        curve, peak = fitted(here)
-        before = curve.score(length)
-        best, length = max((before, length), (curve.score(peak), peak))
-        if len(parts) == 4 and best < curve.score(self._shortest) + _BEYOND_DOUBT:
-            (coming,), leaving = there.keys() - {fixed}, None
-            for sender in here:
-                curve, peak = fitted(here.keys() ^ {sender, coming})
-                if (score := curve.score(peak)) > best + _LEAST_GAIN:
-                    best, length, leaving = score, peak, sender
-            if leaving is not None:
-                self._move(leaving, a, b)
-                self._move(coming, b, a)
-        self.neighbours[a][b] = self.neighbours[b][a] = length
-        return best - before
 
-    def _move(self, subtree: int, old: int, new: int) -> None:
-        del self.neighbours[old][subtree]
-        length = self.neighbours[subtree].pop(old)
-        self.neighbours[subtree][new] = self.neighbours[new][subtree] = length
+def search_on(observed: Observed, model: SubstitutionModel, shortest: float) -> Search:
+    """Nodes are numbered as `unrooted` does."""
+    leaves, size = observed.tree.leaves, len(model.alphabet)
+    columns = np.flatnonzero(observed.known.occupancy(leaves) >= fewest_in_a_column(len(leaves)))
+    numbers = len(leaves) * len(columns) * size
+    (frequencies, decays, vectors), weights = _classes(model), model.weights
+    if len(leaves) > FEW_LEAVES or numbers * len(weights) > _MOST_IN_FULL:
+        posteriors = Residues(observed, model).sites().posteriors
+        places, classes = _by_class(posteriors[columns].argmax(axis=1))
+    else:
+        places, blocks = np.arange(len(columns)), -(-len(columns) // SITES_A_BLOCK)
+        classes = np.tile(np.arange(len(weights)), (blocks, 1))
+    require_memory(
+        4 * len(leaves) * classes.size * SITES_A_BLOCK * size,
+        f"Revising a tree of {len(observed.tree):,} nodes",
+        "Give a tree with --tree",
+    )
+    near = unrooted(observed.tree, observed.lengths)
+    letters, profiles = _letters(observed, columns, places, len(classes))
+    return Search(
+        neighbours=np.array([[*own, -1, -1][:3] for own in near], np.intp),
+        lengths=np.array([[*own.values(), 0, 0][:3] for own in near], float),
+        letters=letters,
+        profiles=profiles,
+        classes=classes,
+        weights=weights,
+        frequencies=frequencies,
+        decays=decays,
+        vectors=vectors,
+        shortest=shortest,
+        longest=SATURATED,
+    )
+
+
+def _by_class(classes: Integers) -> tuple[Integers, Integers]:
+    """Each site's place, so that a block has one class, and each block's."""
+    counts = np.bincount(classes)
+    blocks, order = -(-counts // SITES_A_BLOCK), classes.argsort(kind="stable")
+    spare, places = blocks * SITES_A_BLOCK - counts, np.empty_like(order)
+    places[order] = np.arange(len(order)) + (spare.cumsum() - spare).repeat(counts)
+    return places, np.arange(len(counts)).repeat(blocks)[:, None]
+
+
+def _letters(
+    observed: Observed, columns: Integers, places: Integers, blocks: int
+) -> tuple[Bytes, Floats]:
+    """As `Search` takes them, with their profiles."""
+    profiles, leaves = observed.spelling.profiles, observed.tree.leaves
+    telling = np.flatnonzero(~profiles.all(axis=1))
+    rows, by_column = np.zeros(len(profiles), np.uint8), np.full(observed.width, -1)
+    rows[telling], by_column[columns] = np.arange(1, len(telling) + 1), places
+    letters = np.zeros((len(leaves), blocks * SITES_A_BLOCK + 1), np.uint8)
+    for row, (own, spelt) in zip(letters, map(observed.known.row, leaves), strict=True):
+        row[by_column[own]] = rows[spelt]
+    return (
+        np.ascontiguousarray(letters[:, :-1]).reshape(len(leaves), blocks, SITES_A_BLOCK),
+        np.vstack([np.ones(profiles.shape[1]), profiles[telling]]),
+    )
+
+
+def _classes(model: SubstitutionModel) -> tuple[Floats, Floats, Floats]:
+    """Their frequencies, decays and modes.
+
+    An unrooted tree has no direction, so a flow is the mean of itself and its opposite.
+    """
+    found = []
+    for each in model.components:
+        frequencies = each.frequencies.clip(_RAREST)
+        flows = frequencies[:, None] * each.rate_matrix
+        np.fill_diagonal(flows, 0)
+        flows = (flows + flows.T) / 2
+        flows -= np.diag(flows.sum(axis=1))
+        values, vectors = np.linalg.eigh(flows / np.sqrt(np.outer(frequencies, frequencies)))
+        found += [(frequencies, rate * values.clip(max=0), vectors) for rate in each.rates]
+    frequencies, decays, vectors = map(np.array, zip(*found, strict=True))
+    return frequencies, decays, vectors

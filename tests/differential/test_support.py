@@ -61,7 +61,7 @@ def test_consistency_and_reliabilities(seed):
     paired = (posteriors * together).sum(axis=1) / together.sum(axis=1).clip(1)
     unpaired = 1 - posteriors.sum(axis=1) / np.count_nonzero(found.trust, axis=1)[owners]
     expected = np.where(together.any(axis=1), paired, unpaired)
-    np.testing.assert_allclose(found.reliabilities(columns), expected, atol=1e-5)
+    np.testing.assert_allclose(np.concatenate(found.reliabilities(columns)), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(10))

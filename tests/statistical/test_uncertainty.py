@@ -9,7 +9,7 @@ import pytest
 
 import fastehmm
 from fastehmm import Parameters
-from fastehmm.aligning import aligner
+from fastehmm.aligning import routes
 from fastehmm.aligning.witnesses import Verdicts, Witnesses
 from support.accuracy import residue_mask, unaligned
 from support.alignments import random_tree
@@ -33,7 +33,7 @@ def families(share):
         for seed in range(8)
     ]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(aligner, "chance_of_evenness", lambda _: share)
+        patch.setattr(routes, "chance_of_evenness", lambda _: share)
         return [(own, fastehmm.align(unaligned(own.leaves()), own.tree)) for own in truths]
 
 
@@ -56,7 +56,7 @@ def test_events_and_presence_are_right_as_often_as_stated(families, modesty):
     for truth, result in families:
         mask = residue_mask(truth, result.history.names)
         witnesses = Witnesses(result.history, result.events)
-        right.append(witnesses.verdicts(list(map(np.flatnonzero, mask)), mask.shape[1]))
+        right.append(witnesses.verdicts([(list(map(np.flatnonzero, mask)), mask.shape[1])]))
         exact, nearby = np.array([(e.probability, e.nearby) for e in result.events]).T
         assert (exact <= nearby).all()
         stated.append((exact, nearby, result.posteriors.presence[result.posteriors.places]))

@@ -8,15 +8,13 @@ from hypothesis import given, strategies as st
 from scipy.optimize import minimize_scalar
 
 import fastehmm
-from fastehmm import DNA, SubstitutionModel, TooLargeError, hky, jc69, lg, parse_tree
-from fastehmm.aligning import aligner
+from fastehmm import DNA, SubstitutionModel, TooLargeError, hky, lg, parse_tree
+from fastehmm.aligning import routes
 from fastehmm.history.observed import Observed
 from fastehmm.history.residues import Residues
-from fastehmm.history.spelling import Spelling
 from fastehmm.models.parameters import Parameters
-from fastehmm.trees._branch import Curve
-from fastehmm.trees.messages import Messages
-from fastehmm.trees.revising import Search, revised_tree
+from fastehmm.trees import revising
+from fastehmm.trees.revising import neighbours_of, revised_tree, search_on
 from fastehmm.trees.rooting import parents_from, rooted, unrooted
 from support.indelible import yule_tree
 from support.trees import clades, length_error, split_error, splits
@@ -78,11 +76,11 @@ def test_an_interchange_gains_what_enumeration_says(start):
         for partner in (1, 2, 3)
     }
     best = min(peaks, key=lambda partner: peaks[partner].fun)
-    search = Search(on(tree, rows), MODEL, 1e-4)
-    gain = search.improve(5, 4, 0)
+    search = search_on(on(tree, rows), MODEL, 1e-4)
+    gain, _, _ = search.improve(5, 4, 0)
     assert {names[0], names[best]} in ({"a", "c"}, {"b", "d"})
-    assert search.neighbours[4].keys() == {0, best, 5}
-    assert search.neighbours[4][5] == pytest.approx(peaks[best].x, rel=1e-3)
+    assert neighbours_of(search)[4].keys() == {0, best, 5}
+    assert neighbours_of(search)[4][5] == pytest.approx(peaks[best].x, rel=1e-3)
     assert gain == pytest.approx(-peaks[best].fun - score(1, 0.3), abs=1e-5)
 
 
@@ -90,18 +88,18 @@ def test_an_interchange_gains_what_enumeration_says(start):
 def test_gains_in_any_order_are_those_of_pruning_afresh(model):
     rows, start = simulated(random_tree(12, 1), model, 60), random_tree(12, 2)
     names = [start.names[n] for n in start.leaves]
-    search, rng = Search(on(start, rows, model.alphabet), model, 1e-4), Random(0)
+    search, rng = search_on(on(start, rows, model.alphabet), model, 1e-4), Random(0)
 
     def now():
-        tree = rooted([dict(near) for near in search.neighbours], names, 0)
+        tree = rooted(neighbours_of(search), names, 0)
         residues = Residues(on(tree, rows, model.alphabet), model)
         return tree, residues.log_likelihood() - sum(tree.labels[1:])
 
     score = now()[1]
     for _ in range(80):
-        above = parents_from(search.neighbours, 0)
+        above = parents_from(neighbours_of(search), 0)
         node = rng.randrange(1, len(above))
-        gain = search.improve(node, above[node], above[above[node]])
+        gain, _, _ = search.improve(node, above[node], above[above[node]])
         tree, later = now()
         assert gain >= 0
         assert gain == pytest.approx(later - score, abs=1e-4)
@@ -117,25 +115,21 @@ def test_a_wrong_tree_is_put_right(model):
     assert length_error(TREE, tree) < 0.1
 
 
-def test_a_long_alignment_is_sampled_and_a_vast_one_refused(monkeypatch):
-    observed = on(TREE, simulated(TREE, MODEL, 40_000))
-    monkeypatch.setenv("FASTEHMM_MAX_MEMORY", "4M")
-    assert length_error(TREE, revised_tree(observed, MODEL)) < 0.1
+def test_a_long_alignment_takes_one_class_a_site_and_a_vast_one_is_refused(monkeypatch):
+    observed = on(TREE, simulated(TREE, MODEL, 20_000))
+    monkeypatch.setattr(revising, "_MOST_IN_FULL", 0)
+    assert splits(revised_tree(observed, MODEL)) == splits(TREE)
+    monkeypatch.setenv("FASTEHMM_MAX_MEMORY", "2M")
     with pytest.raises(TooLargeError, match=r"Revising.*--tree"):
-        Search(observed, MODEL, 1e-4)
+        search_on(observed, hky(), 1e-4)
 
 
-def test_messages_have_only_the_columns_that_cross_their_branch():
-    """Here, each leaf has columns of its own, and shares two with its sister."""
-    tree = parse_tree("((a:1,b:1):1,((c:1,d:1):1,(e:1,f:1):1):1);")
-    columns = [
-        np.array([0, 1 + n // 2, 4 + n // 2, *range(10 + 9 * n, 19 + 9 * n)]) for n in range(6)
-    ]
-    rows = [(own, np.full(len(own), ord("A"), np.uint8)) for own in columns]
-    profiles = Spelling.of(DNA).profiles
-    here, there = Messages(unrooted(tree, np.ones(len(tree))), rows, jc69(), profiles).around(6, 7)
-    assert [part.columns.tolist() for part in here.values()] == [[0, 1, 4]] * 2
-    assert [part.columns.tolist() for part in there.values()] == [[0]] * 2
+def test_very_short_branches_keep_their_digits():
+    """One substitution in 100,000 sites, on the branch to `a`."""
+    rows = dict.fromkeys("abc", "ACGT" * 25_000) | {"a": "GCGT" + "ACGT" * 24_999}
+    search = search_on(on(parse_tree("((a:1e-3,b:1e-7):1e-7,c:1e-7);"), rows), hky(), 1e-7)
+    search.improve(0, 3, 1)
+    assert neighbours_of(search)[0][3] == pytest.approx(1e-5, rel=0.02)
 
 
 @given(
@@ -161,9 +155,10 @@ def test_odd_models(jumps):
     assert length_error(TREE, tree) < 0.15
 
 
-def test_a_curve_checks_its_arrays():
-    with pytest.raises(ValueError, match="do not fit"):
-        Curve(np.ones((2, 3)), np.ones(4))
+@pytest.mark.parametrize("nodes", [(0, 1, 2), (0, 99, 1), (-1, 0, 0), (0, 8, 0), (0, 8, 5)])
+def test_a_search_checks_its_nodes(nodes):
+    with pytest.raises(ValueError, match=r"no branch|no other neighbour"):
+        search_on(on(TREE, simulated(TREE, MODEL, 20)), MODEL, 1e-4).improve(*nodes)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -198,8 +193,8 @@ def test_align_ends_on_a_tree_that_fits_its_alignment():
 
 
 def test_samples_keep_the_tree_that_they_were_drawn_on(monkeypatch):
-    starts, run_chain = [], aligner.run_chain
-    monkeypatch.setattr(aligner, "run_chain", lambda *a: starts.append(a[0]) or run_chain(*a))
+    starts, run_chain = [], routes.run_chain
+    monkeypatch.setattr(routes, "run_chain", lambda *a: starts.append(a[0]) or run_chain(*a))
     rows = simulated(random_tree(5, 3, 0.5), hky(), 60)
     result = fastehmm.align({name: row.replace("-", "") for name, row in rows.items()}, samples=2)
     assert length_error(starts[0].leaves.tree, result.history.tree) == 0

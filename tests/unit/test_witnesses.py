@@ -54,7 +54,7 @@ def test_verdicts_are_those_worked_out_plainly(seed):
     result = fastehmm.align(unaligned(truth.leaves()), truth.tree, MODEL, keep_lengths=True)
     mask = residue_mask(truth, result.history.names)
     witnesses = Witnesses(result.history, result.events)
-    found = witnesses.verdicts(list(map(np.flatnonzero, mask)), mask.shape[1])
+    found = witnesses.verdicts([(list(map(np.flatnonzero, mask)), mask.shape[1])])
     for own, expected in zip(found, plain_verdicts(result, mask), strict=True):
         assert set(expected) == {False, True}
         assert own.tolist() == expected

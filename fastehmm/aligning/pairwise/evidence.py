@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...ehmm.arrays import Floats, Integers, summed_by
+from ...ehmm.arrays import Floats, Integers
 from ...inference.accuracy import Pairs
 from ...inference.model import Model
 from ...inference.problem import Progress
@@ -53,19 +53,16 @@ class Blend:
         _, i, j = np.intersect1d(first, second, assume_unique=True, return_indices=True)
         rows, size = max(len(first) // self._draws, 1), max(len(second) // self._draws, 1)
         drawn = Pairs(i % rows, j % size, np.full(len(i), 1 / self._draws))
-        return _mixed([entries, drawn], [1 - self._share, self._share], size)
+        return _mixed([entries, drawn], [1 - self._share, self._share])
 
 
-def _mixed(parts: Sequence[Pairs], shares: Sequence[float], size: int) -> Pairs:
-    """`size` is the second sequence's."""
+def _mixed(parts: Sequence[Pairs], shares: Sequence[float]) -> Pairs:
     if len(parts) == 1:
         return parts[0]
-    keys = np.concatenate([part.first * size + part.second for part in parts])
-    gains = np.concatenate([part.gains * share for part, share in zip(parts, shares, strict=True)])
-    distinct, which = np.unique(keys, return_inverse=True)
-    sums = summed_by(which, gains, 0)
+    scaled = [(i, j, gains * share) for (i, j, gains), share in zip(parts, shares, strict=True)]
+    i, j, sums = Pairs(*map(np.concatenate, zip(*scaled, strict=True))).summed()
     kept = sums > _LEAST_POSTERIOR / 2
-    return Pairs(distinct[kept] // size, distinct[kept] % size, sums[kept])
+    return Pairs(i[kept], j[kept], sums[kept])
 
 
 class Evidence:
@@ -93,7 +90,7 @@ class Evidence:
         for some in batched(pairs.tolist(), _PAIRS_A_CALL, strict=False):
             found = zip(*(view.posteriors(some, threads) for view in views), strict=True)
             for (a, b), parts in zip(some, found, strict=True):
-                entries = _mixed(parts, [view.share for view in views], max(self.sizes[b], 1))
+                entries = _mixed(parts, [view.share for view in views])
                 i, j, posteriors = blend.into(entries, a, b) if blend else entries
                 trust = np.square(posteriors).sum() / max(self.sizes[b], 1) + _LEAST_TRUST
                 self.trust[a, b] = self.trust[b, a] = trust
@@ -123,11 +120,12 @@ class Evidence:
         sizes, entries = zip(*ordered_map(rows, range(len(weights)), self._threads), strict=True)
         return Support(np.concatenate(sizes), np.concatenate(entries))
 
-    def reliabilities(self, columns: Sequence[Integers]) -> Floats:
+    def reliabilities(self, columns: Sequence[Integers]) -> list[Floats]:
         """For each residue, the mean posterior of its pairs in this alignment.
 
         Where no partner has a residue in its column, it is that of their having none.
         """
-        return self.direct.reliabilities(
+        found = self.direct.reliabilities(
             np.concatenate(columns), self._owners, self.trust, 1 / _SOFTENING
         )
+        return np.split(found, self._starts[1:])

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...ehmm import EHMM, Transducer, Tree
+from ...ehmm.arrays import Floats
 from ...inference.model import Model
 from ...models.alphabets import Alphabet
 from ...models.emissions import Emissions
@@ -40,21 +41,41 @@ _STEPS = [
         )
     ),
 ]
-_MOVING = list(dict.fromkeys(source for source, *_ in _STEPS))
-_STATES = [*_MOVING, "E", *("W" + state for state in _MOVING)]
+# The same, where a short gap's first column and its others each bring their own weight.
+_STEPS_BY_COLUMN = [
+    *(step for step in _STEPS if "short" not in step[0] + step[1]),
+    *(
+        (source, target, None)
+        for first, later in (("Ifirst", "Ilater"), ("Dfirst", "Dlater"))
+        for source, target in (
+            ("M", first),
+            (first, later),
+            (later, later),
+            (first, "M"),
+            (later, "M"),
+        )
+    ),
+]
 
 
-def pair_model(logs: Mapping[str, float], features: int) -> Model:
-    """Node 0 is the first sequence, and node 1 the second."""
-    tau, place = np.zeros((len(_STATES), len(_STATES))), _STATES.index
-    for source, target, name in _STEPS:
+def pair_model(logs: Mapping[str, float], features: int, by_column: bool = False) -> Model:
+    """Node 0 is the first sequence, and node 1 the second.
+
+    `by_column`, a profile has two weights in place of its odds in a short gap: as such a gap's
+    first column, and as a later one.
+    """
+    steps, kinds = (_STEPS_BY_COLUMN, ["first", "later"]) if by_column else (_STEPS, ["short"])
+    moving = list(dict.fromkeys(source for source, *_ in steps))
+    states = [*moving, "E", *("W" + state for state in moving)]
+    tau, place = np.zeros((len(states), len(states))), states.index
+    for source, target, name in steps:
         tau[place(source), place("W" + source)] = 1
         leaving = source if target[0] == "I" else "W" + source
         tau[place(leaving), place(target)] = math.exp(logs[name]) if name else 1
-    branch = Transducer([state[0] for state in _STATES], tau, _STATES)
-    size = features + 2
-    in_short, in_others = np.eye(size)[features:]
-    tables = {"M": np.diag(np.arange(size) < features), "I": in_others, "D": in_others}
-    tables |= dict.fromkeys(("Ishort", "Dshort"), in_short)
+    branch = Transducer([state[0] for state in states], tau, states)
+    size = features + len(kinds) + 1
+    tables: dict[str, Floats] = {"M": np.diag(1.0 * (np.arange(size) < features))}
+    for kind, own in zip([*kinds, ""], np.eye(size)[features:], strict=True):
+        tables |= dict.fromkeys(("I" + kind, "D" + kind), own)
     emissions = Emissions(Alphabet(list(map(str, range(size)))), [{"I": np.ones(size)}, tables])
     return Model(EHMM(Tree([-1, 0]), [ANY_SEQUENCE, branch]), emissions)

@@ -10,13 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...ehmm.arrays import Floats, Integers
-from ...history.results import Confidence
 from ...inference.problem import Progress
 from ...models.alphabets import DNA, PROTEIN, Alphabet
 from ...models.matrices import hky, jc69, lg
 from ...models.substitution import SubstitutionModel
 from ...trees.distances import word_distances
-from ..column_signs import column_confidence
 from .decoding import Layout
 from .evidence import Blend, Draws, Evidence, View
 from .features import Features
@@ -41,10 +39,20 @@ def trained() -> dict[str, Constants]:
 
 
 @cache
-def _substitution(alphabet: Alphabet) -> SubstitutionModel:
+def substitution_for(alphabet: Alphabet) -> SubstitutionModel:
     return (
         lg().with_gamma(1) if alphabet == PROTEIN else hky() if alphabet == DNA else jc69(alphabet)
     )
+
+
+def kind_of(alphabet: Alphabet) -> str:
+    return "protein" if alphabet == PROTEIN else "other"
+
+
+def shares_of(alphabet: Alphabet) -> Floats:
+    """Codes x symbols: how a residue is shared among the symbols that it may be."""
+    shares = alphabet.profiles * substitution_for(alphabet).frequencies
+    return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
 
 def is_affordable(sizes: Sequence[int], alphabet: Alphabet) -> bool:
@@ -59,11 +67,8 @@ class Aligned(NamedTuple):
     columns: list[Integers]
     """Of each sequence's residues."""
     differences: Floats
-    reliabilities: Floats
+    reliabilities: list[Floats]
     """For each residue, how sure the evidence is of its place."""
-
-    def confidence(self, is_structural: bool) -> Confidence:
-        return column_confidence(np.concatenate(self.columns), self.reliabilities, is_structural)
 
 
 class Rounds:
@@ -81,17 +86,16 @@ class Rounds:
             max(round(each * effort), 3) for each in (FIRST_PARTNERS, SECOND_PARTNERS)
         ]
         self._first: Aligned | None = None
-        self.kind = "protein" if self.alphabet == PROTEIN else "other"
+        self.kind = kind_of(alphabet)
 
     @property
     def substitution(self) -> SubstitutionModel:
-        return _substitution(self.alphabet)
+        return substitution_for(self.alphabet)
 
     @cached_property
     def shares(self) -> list[Floats]:
         """For each sequence, residues x symbols."""
-        shares = self.alphabet.profiles * self.substitution.frequencies
-        shares /= shares.sum(axis=1, keepdims=True)
+        shares = shares_of(self.alphabet)
         return [shares[own] for own in self.codes]
 
     def glance(self) -> Rounds:
@@ -104,8 +108,8 @@ class Rounds:
 
     def start_from(self, columns: list[Integers]) -> None:
         """This alignment takes the place of the first round."""
-        residues = sum(map(len, columns))
-        self._first = Aligned(columns, differences(columns, self.codes), np.ones(residues))
+        sure = [np.ones(len(own)) for own in columns]
+        self._first = Aligned(columns, differences(columns, self.codes), sure)
 
     def first(self, progress: Progress | None = None) -> Aligned:
         if self._first is None:

@@ -1,0 +1,82 @@
+"""A profile of the whole family, on which each sequence is laid by itself."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...ehmm.arrays import Bytes, Floats, Integers
+from ..anchors import Words
+from ..leaves import width_of
+from .doubts import Doubts, resolved
+from .profiles import Comparer, Profile
+
+NOWHERE = -1
+_LEAST_SHARE = 0.1  # of the family, in a column of the scaffold
+_FULL_LATTICE = 1_000_000  # cells; a larger one is settled where there are shared words
+_MARGIN, _REACH = 12, 60  # residues
+
+
+class Places(NamedTuple):
+    """For each residue, or column of a clade: its column of the scaffold, and how sure that is."""
+
+    columns: NDArray[np.int32]
+    chances: NDArray[np.float32]
+
+
+class Scaffold:
+    def __init__(self, comparer: Comparer, family: Profile) -> None:
+        held, self._comparer = family.counts.sum(axis=1), comparer
+        family = family.at(np.flatnonzero(held >= _LEAST_SHARE * held.max(initial=0)))
+        self._view, self._size = comparer.view(family), len(comparer.alphabet)
+        self._words = Words(family.counts.argmax(axis=1), self._size)
+
+    @staticmethod
+    def of(
+        comparer: Comparer, codes: Sequence[Integers], columns: Sequence[Integers], weights: Floats
+    ) -> Scaffold:
+        """From an alignment."""
+        width = width_of(columns)
+        counts, cover = np.zeros((width, len(comparer.alphabet))), np.zeros(width + 1)
+        for symbols, own, weight in zip(codes, columns, weights, strict=True):
+            if len(own):
+                counts[own] += weight * comparer.alone(symbols).counts
+                cover[[own[0], own[-1] + 1]] += weight, -weight
+        return Scaffold(comparer, Profile(counts, cover[:-1].cumsum()))
+
+    def doubts(self, codes: Integers) -> Doubts:
+        sizes, none = (len(self._view), len(codes)), np.empty(0, np.intp)
+        if sizes[0] * sizes[1] <= _FULL_LATTICE:
+            return Doubts(none, none, [(np.arange(sizes[0]), np.arange(sizes[1]))])
+        return Doubts.around(*self._words.shared(codes), sizes, _MARGIN, _REACH)
+
+    def places(self, codes: Sequence[Integers]) -> list[Places]:
+        comparer, found = self._comparer, []
+
+        def own_view(kept: Integers) -> Floats:
+            """The whole is one object, which a batch reads once."""
+            return self._view if len(kept) == len(self._view) else self._view[kept]
+
+        jobs = [
+            (
+                self.doubts(own),
+                own_view,
+                lambda kept, own=own: comparer.view(comparer.alone(own[kept])),
+            )
+            for own in codes
+        ]
+        for own, pairs in zip(codes, resolved(comparer, jobs), strict=True):
+            places = Places(np.full(len(own), NOWHERE, np.int32), np.zeros(len(own), np.float32))
+            chosen = pairs.chosen()
+            places.columns[pairs.second[chosen]] = pairs.first[chosen]
+            places.chances[pairs.second[chosen]] = pairs.gains[chosen]
+            found.append(places)
+        return found
+
+    def rows(self, codes: Sequence[Integers], places: Mapping[int, Places]) -> Bytes:
+        """The sequences in its columns, as `tree_from_alignment` takes them."""
+        rows = np.full((len(codes), len(self._view) + 1), self._size, np.uint8)
+        for n, own in enumerate(codes):
+            rows[n, places[n].columns] = own.clip(max=self._size)
+        return rows[:, :NOWHERE]

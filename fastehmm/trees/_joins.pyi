@@ -1,0 +1,3 @@
+from ..ehmm.arrays import Floats, Integers
+
+def neighbour_joins(distances: Floats, depths: Floats) -> tuple[Integers, Floats, Floats]: ...
