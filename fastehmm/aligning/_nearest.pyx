@@ -7,14 +7,17 @@ from ..history._cells cimport Cells, Row
 import numpy as np
 
 
-def nearest_residues(Cells cells not None, const Py_ssize_t[::1] parents, const double[::1] lengths):
+def nearest_residues(
+    Cells cells not None, const Py_ssize_t[::1] parents, const double[::1] lengths
+):
     """By cell: its witness's number among the leaves' residues, and how far that is.
 
     Each node offers its witnesses to its parent, and then, from the root down, to its children.
     """
     cdef Py_ssize_t n, nodes = cells.nodes
     above = np.asarray(parents)[1:]
-    if not nodes == len(parents) == len(lengths) or ((above < 0) | (above > np.arange(nodes - 1))).any():
+    is_misplaced = (above < 0) | (above > np.arange(len(above)))
+    if not nodes == len(parents) == len(lengths) or is_misplaced.any():
         raise ValueError("the cells do not fit the tree")
     is_leaf = np.ones(nodes, bool)
     is_leaf[above] = False

@@ -50,6 +50,7 @@ def reconstructed(found: Found, given: Parameters, options: Options) -> Reconstr
     options.stage("uncertainty", 0.8, 1).report(0)
     grounds = grounds_of(result, leaves, route, drawn, reliabilities)
     result = with_uncertainty(grounds, given, drawn, options.threads)
+    options.report(1)
     result = replace(result, notes=[*notes, *result.notes], confidence=confidence)
     if drawn and options.samples:
         return replace(result, samples=rows_of(drawn, leaves, result))

@@ -91,23 +91,31 @@ def _with_presence(
 ) -> CellPosteriors:
     """Cells that share their residues' probabilities get a row for each level of presence."""
     (starts, old, presence, residues), size = grounds.result.posteriors, len(grounds.result.symbols)
-    places, presence = np.empty_like(old), presence.copy()
+    places, presence, is_used = (
+        np.empty_like(old),
+        presence.copy(),
+        np.zeros((_LEVELS + 1) * size, bool),
+    )
+    parts = {
+        part: slice(starts[part.start], starts[part.stop]) for part in grounds.witnesses.parts()
+    }
 
     def set_part(part: range) -> None:
         wanted = reshaped(presence_scores(grounds, part, weights), grounds, weights["present"])
-        own = old[cells := slice(starts[part.start], starts[part.stop])]
-        presence[own[own >= size]] = wanted[own >= size]
-        levels = np.rint(wanted * _LEVELS).astype(own.dtype)
-        places[cells] = np.where(own < size, len(presence) + levels * size + own, own)
+        is_shared = (own := old[parts[part]]) < size
+        presence[own[~is_shared]] = wanted[~is_shared]
+        keys = np.rint(wanted * _LEVELS).astype(own.dtype) * size + own
+        places[parts[part]], is_used[keys[is_shared]] = np.where(is_shared, keys, own), True
 
-    ordered_map(set_part, list(grounds.witnesses.parts()), threads)
-    if places.max(initial=0) < len(presence):
+    ordered_map(set_part, list(parts), threads)
+    if not is_used.any():
         return CellPosteriors(starts, places, presence, residues)
-    levels = np.linspace(0, 1, _LEVELS + 1, dtype=np.float32).repeat(size)
-    shared = np.tile(residues[:size], (_LEVELS + 1, 1))
-    return CellPosteriors(
-        starts, places, np.append(presence, levels), np.vstack([residues, shared])
-    )
+    rows = len(presence) + is_used.cumsum() - 1
+    for cells in parts.values():
+        places[cells][is_shared] = rows[places[cells][is_shared := old[cells] < size]]
+    levels, symbols = np.divmod(np.flatnonzero(is_used), size)
+    presence = np.append(presence, (levels / _LEVELS).astype(np.float32))
+    return CellPosteriors(starts, places, presence, np.vstack([residues, residues[symbols]]))
 
 
 def _estimates(

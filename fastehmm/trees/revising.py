@@ -75,6 +75,7 @@ def search_on(observed: Observed, model: SubstitutionModel, shortest: float) -> 
     (frequencies, decays, vectors), weights = _classes(model), model.weights
     if len(leaves) > FEW_LEAVES or numbers * len(weights) > _MOST_IN_FULL:
         posteriors = Residues(observed, model).sites().posteriors
+        assert posteriors is not None
         places, classes = _by_class(posteriors[columns].argmax(axis=1))
     else:
         places, blocks = np.arange(len(columns)), -(-len(columns) // SITES_A_BLOCK)

@@ -15,11 +15,10 @@ import fastehmm
 from fastehmm.aligning.leaves import Leaves
 from fastehmm.aligning.start import on_a_tree
 from fastehmm.history.options import Options
-from fastehmm.trees.joining import tree_from_alignment
 from support import indelible
 from support.accuracy import residue_mask, unaligned
 from support.indelible import KINDS, needs_indelible
-from support.trees import has_true_root, length_error, split_error
+from support.trees import has_true_root, joined_tree, length_error, split_error
 
 pytestmark = [
     needs_indelible,
@@ -28,7 +27,7 @@ pytestmark = [
 
 
 def joined(rows, kind):
-    return tree_from_alignment(rows, fastehmm.hky() if kind.dna else fastehmm.lg())
+    return joined_tree(rows, fastehmm.hky() if kind.dna else fastehmm.lg())
 
 
 def revised(rows, kind):

@@ -39,7 +39,7 @@ def families(share):
 
 @pytest.fixture
 def modesty(share):
-    """By the pairs' evidence, presence and columns are understated on DNA this far apart."""
+    """By the pairs' evidence, columns are understated on DNA this far apart."""
     return {1.0: 0.1, 0.5: 0.15, 0.0: 0.3}[share]
 
 
@@ -51,7 +51,7 @@ def assert_calibrated(stated, right, edges, understated=0.1):
         assert -0.1 < right[chosen].mean() - stated[chosen].mean() < understated
 
 
-def test_events_and_presence_are_right_as_often_as_stated(families, modesty):
+def test_events_and_presence_are_right_as_often_as_stated(families):
     stated, right = [], []
     for truth, result in families:
         mask = residue_mask(truth, result.history.names)
@@ -63,7 +63,7 @@ def test_events_and_presence_are_right_as_often_as_stated(families, modesty):
     stated, right = (Verdicts(*zip(*each, strict=True)) for each in (stated, right))
     assert_calibrated(stated.exact, right.exact, [0.1, 0.25])
     assert_calibrated(stated.nearby, right.nearby, [0.7])
-    assert_calibrated(stated.present, right.present, [0.4, 0.9], modesty)
+    assert_calibrated(stated.present, right.present, [0.6, 0.9])
 
 
 def test_columns_are_right_as_often_as_stated(families, modesty):

@@ -1,5 +1,9 @@
 """How far an estimated tree is from the true one."""
 
+import numpy as np
+
+from fastehmm.trees.joining import tree_from_alignment
+
 
 def clades(tree):
     """The leaves' names below each node."""
@@ -33,3 +37,9 @@ def length_error(truth, tree):
 
 def has_true_root(truth, tree):
     return clades(tree)[1] in [clades(truth)[n] for n in truth.children[0]]
+
+
+def joined_tree(rows, substitution, threads=1):
+    alphabet, size = substitution.alphabet, len(substitution.alphabet)
+    symbols = [alphabet.encode(row.replace("-", "?")).clip(max=size) for row in rows.values()]
+    return tree_from_alignment(list(rows), np.array(symbols, np.uint8), substitution, threads)

@@ -1,27 +1,29 @@
 import math
-import sys
+from random import Random
 
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 from scipy.optimize import minimize_scalar
 
-from fastehmm import DNA, PROTEIN, InputError, TooLargeError, hky, jc69, lg, parse_tree, read_tree
+from fastehmm import DNA, TooLargeError, hky, jc69, lg, parse_tree, read_tree
 from fastehmm.history.simulation import simulate
 from fastehmm.io.sequences import read_sequences
 from fastehmm.models.parameters import Parameters
-from fastehmm.trees import joining
+from fastehmm.trees import clusters, joining
+from fastehmm.trees._joins import neighbour_joins
 from fastehmm.trees.distances import likeliest_distances
-from fastehmm.trees.joining import tree_from_alignment, tree_from_sequences
-from support.trees import clades, splits
+from fastehmm.trees.joining import tree_from_sequences
+from support.indelible import yule_tree
+from support.trees import clades, joined_tree, length_error, split_error, splits
 
 TREE = parse_tree("(((a:.05,b:.15):.1,c:.1):.1,((d:.1,e:.05):.1,(f:.1,g:.15):.1):.1);")
 
 
 def both_trees(rows, substitution):
-    sequences = {name: row.replace("-", "") for name, row in rows.items()}
-    unaligned = tree_from_sequences(sequences, substitution.alphabet)
-    return unaligned, tree_from_alignment(rows, substitution)
+    alphabet, size = substitution.alphabet, len(substitution.alphabet)
+    symbols = [alphabet.encode(row.replace("-", "")).clip(max=size) for row in rows.values()]
+    return tree_from_sequences(list(rows), symbols, size), joined_tree(rows, substitution)
 
 
 def total_length(tree):
@@ -91,32 +93,65 @@ def test_a_pair_without_a_distance(pair):
         assert tree.labels == (None, 0.5, 0.5)
 
 
+def joined(names, distances):
+    return joining._rooted(names, joining._edges(distances), 500)
+
+
 def test_three_leaves():
-    tree = joining._joined("abc", np.array([[0, 3, 7], [3, 0, 8], [7, 8, 0.0]]), 500)
+    tree = joined("abc", np.array([[0, 3, 7], [3, 0, 8], [7, 8, 0.0]]))
     assert tree == parse_tree("(c:3.75,(a:1,b:2):2.25);")
 
 
-@pytest.mark.skipif(sys.version_info >= (3, 15), reason="scikit-bio is installed only below 3.15")
 def test_a_ladder_needs_no_recursion():
     places = np.arange(1100.0)
     distances = abs(places - places[:, None]) + 2 * (1 - np.eye(len(places)))
-    tree = joining._joined(list(map(str, places)), distances, 500)
+    tree = joined(list(map(str, places)), distances)
     assert total_length(tree) == pytest.approx(2 * len(places) - 1, abs=1e-3)
 
 
-def test_refusals(monkeypatch):
-    with pytest.raises(InputError, match="at least one"):
-        tree_from_sequences({}, DNA)
-    with pytest.raises(InputError, match="the row 'a' has 1 columns"):
-        tree_from_alignment({"a": "A", "b": "AC"}, jc69())
-    with pytest.raises(InputError, match="'b', position 1: 'é'"):
-        tree_from_alignment({"a": "AC", "b": "é-"}, jc69())
-    for leaves, length in ((10_001, 1), (5000, 100_000)):
-        with pytest.raises(TooLargeError, match="--tree"):
-            tree_from_sequences(dict.fromkeys(map(str, range(leaves)), "A" * length), PROTEIN)
+@pytest.mark.parametrize("seed", range(5))
+def test_joins_are_dendropys(seed):
+    import dendropy
+
+    points, names = np.random.default_rng(seed).random((13, 8)), list("abcdefghijklm")
+    distances, taxa = abs(points - points[:, None]).sum(axis=2), dendropy.TaxonNamespace(names)
+    matrix = dendropy.PhylogeneticDistanceMatrix()
+    by_taxon = {
+        a: dict(zip(taxa, own, strict=True)) for a, own in zip(taxa, distances, strict=True)
+    }
+    matrix.compile_from_dict(by_taxon, taxa)
+    theirs = parse_tree(matrix.nj_tree().as_string("newick", suppress_rooting=True))
+    assert splits(tree := joined(names, distances)) == splits(theirs)
+    assert length_error(theirs, tree) < 1e-9
+
+
+@pytest.mark.parametrize("distances", [np.ones((2, 3)), np.ones((3, 3)), np.full((2, 2), np.nan)])
+def test_joining_checks_its_arrays(distances):
+    with pytest.raises(ValueError, match="finite, and fit"):
+        neighbour_joins(distances, np.zeros(2))
+
+
+@pytest.mark.parametrize("block", [60, 400])
+def test_a_large_tree_is_joined_in_blocks(block, monkeypatch):
+    monkeypatch.setattr(clusters, "BLOCK", block)
+    truth = parse_tree(yule_tree(300, 0.6, Random(1)))
+    model = Parameters(subst="lg", indel="affine", ins_rate=0, del_rate=0.02)
+    rows = simulate(truth, model, length=800).history.leaves()
+    tree = joined_tree(rows, lg())
+    assert split_error(truth, tree) < 0.15
+    assert total_length(tree) == pytest.approx(total_length(truth), rel=0.05)
+    assert joined_tree(rows, lg(), threads=2) == tree
+
+
+@pytest.mark.parametrize("row", ["", "A", "N-", "ACGT"])
+def test_many_rows_that_say_nothing(row):
+    assert len(joined_tree(dict.fromkeys(map(str, range(900)), row), jc69())) == 1799
+
+
+def test_a_tree_past_the_memory_is_refused(monkeypatch):
     monkeypatch.setenv("FASTEHMM_MAX_MEMORY", "1M")
     with pytest.raises(TooLargeError, match="--tree"):
-        tree_from_alignment(dict.fromkeys(map(str, range(500)), "A"), jc69())
+        joined_tree(dict.fromkeys(map(str, range(500)), "A" * 1000), jc69())
 
 
 @pytest.mark.parametrize(("family", "make"), [("aa_n32_mod_r1", lg), ("dna_n32_hard_r1", hky)])

@@ -50,7 +50,7 @@ def plain_verdicts(result, other):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_verdicts_are_those_worked_out_plainly(seed):
-    truth = fastehmm.simulate(random_tree(6, seed, 0.3), MODEL, seed=seed, length=150).history
+    truth = fastehmm.simulate(random_tree(6, seed, 0.2), MODEL, seed=seed, length=150).history
     result = fastehmm.align(unaligned(truth.leaves()), truth.tree, MODEL, keep_lengths=True)
     mask = residue_mask(truth, result.history.names)
     witnesses = Witnesses(result.history, result.events)
