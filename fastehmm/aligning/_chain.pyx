@@ -12,12 +12,16 @@ from libc.string cimport memcpy
 from ..ehmm._buffer cimport Buffer, reserved
 from ..ehmm._hints cimport cloned
 from ..pruning._recurrence cimport combine, send_normalised
+from ..pruning._vectors cimport WIDE
 from ._move cimport Mover, Site
 from ._steps cimport KIND, MATCH, READS, WRITES, Run, choose_states
 from ._window cimport Window
 
+import math
+
 import numpy as np
 
+from ..pruning.mixture import aligned
 from ._steps import LETTERS
 
 cdef float LEAST = 1e-9  # in a profile, which keeps products of floats in range
@@ -100,13 +104,15 @@ cdef class Chain:
         made = {id(shape): shape for shape in shapes if shape is not None}
         made = {key: Window(shape) for key, shape in made.items()}
         self.windows, self.weights = [made.get(id(shape)) for shape in shapes], model.weights
+        if WIDE - 8 < symbols < WIDE:  # the symbols that are added never occur
+            symbols = WIDE
         self.classes, self.symbols, self.activity = classes, symbols, model.activity
-        self.tables = mixture.tables.astype(np.float32)
-        self.transposed = np.ascontiguousarray(mixture.tables.mT, np.float32)
+        self.tables = padded(mixture.tables, symbols, symbols)
+        self.transposed = padded(mixture.tables.mT, symbols, symbols)
         self.mover.symbols = classes * symbols
-        self.mover.frequencies = mixture.priors.astype(np.float32).ravel()
+        self.mover.frequencies = padded(mixture.priors, symbols).ravel()
         self.mover.ones = np.ones(classes * symbols, np.float32)
-        cdef const float[:, ::1] seen = model.profiles.astype(np.float32)
+        cdef const float[:, ::1] seen = padded(model.profiles, symbols)
         cdef const uint8_t[::1] letters
         cdef Py_ssize_t size = self.mover.symbols
         cdef float* product
@@ -222,6 +228,16 @@ cdef class Chain:
         return 0
 
 
+def padded(values, *sizes):
+    """In single precision, with zeros up to these last dimensions, from a cache line's start."""
+    shape = values.shape[:values.ndim - len(sizes)] + sizes
+    count = math.prod(shape)
+    out = aligned((count + 1) // 2).view(np.float32)[:count].reshape(shape)
+    out.fill(0)
+    out[tuple(map(slice, values.shape))] = values
+    return out
+
+
 # With a constant size, the loops over symbols unroll.
 
 cdef cloned multiply(Chain chain, Py_ssize_t n, Py_ssize_t without) except -1 nogil:
@@ -243,4 +259,6 @@ cdef cloned pass_along(
         return chain._pass(n, count, into, up, 4, 20)
     if chain.symbols == 20:
         return chain._pass(n, count, into, up, chain.classes, 20)
+    if chain.symbols == WIDE:
+        return chain._pass(n, count, into, up, chain.classes, WIDE)
     return chain._pass(n, count, into, up, chain.classes, chain.symbols)

@@ -9,8 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..coding.replacements import log_odds_of_the_code
 from ..ehmm.arrays import Floats, Integers
 from ..models.alphabets import PROTEIN
+from ..models.codons import Codons
 from .leaves import width_of
 from .pairwise.features import HELIX, HYDROPATHY
 from .pairwise.guide import Guide
@@ -28,8 +30,8 @@ _LONGEST_OVERHANG, _SHARE_OF_A_LENGTH = 25, 0.12
 _LOG_PRIOR_ODDS = {True: -1.0, False: 2.0}  # for proteins, and for the rest
 
 
-def chance_of_evenness(rounds: Rounds) -> float:
-    """By the first round's alignment."""
+def chance_of_evenness(rounds: Rounds, code: Codons | None = None) -> float:
+    """By the first round's alignment. With a `code`, its proteins are translated genes."""
     (columns, differences, _), codes, alphabet = rounds.first(), rounds.codes, rounds.alphabet
     weights = Guide(differences).weights
     width, size = width_of(columns), len(alphabet)
@@ -37,12 +39,14 @@ def chance_of_evenness(rounds: Rounds) -> float:
     for own, symbols, weight in zip(columns, codes, weights, strict=True):
         counts[own, symbols.clip(max=size)] += weight
         squares[own] += weight * weight
-    if _has_overhangs(columns, counts.sum(axis=1)):
-        return 0.0
-    held = counts[:, :size].sum(axis=1)
+    occupancy, held = counts.sum(axis=1), counts[:, :size].sum(axis=1)
     is_full = (held > _FULL) & (held**2 > 1.001 * squares)
     counts, squares, held = counts[is_full, :size], squares[is_full], held[is_full]
-    log_odds = _LOG_PRIOR_ODDS[alphabet == PROTEIN]
+    by_code = log_odds_of_the_code(counts, code) if code else 0.0
+    # Where the pairs' model fits worse than the chain's, it takes more ends for flanks.
+    if _has_overhangs(columns, occupancy, leeway=2 if by_code > 0 else 1):
+        return 0.0
+    log_odds = _LOG_PRIOR_ODDS[alphabet == PROTEIN] + by_code
     same = (np.square(counts).sum(axis=1) - squares) / (held**2 - squares)
     log_odds += _log_odds(same, *_CONSERVED_RUNS, _RUNS_FROM_ALIGNING)
     if alphabet == PROTEIN:
@@ -51,12 +55,12 @@ def chance_of_evenness(rounds: Rounds) -> float:
     return (1 + math.tanh(log_odds / 2)) / 2
 
 
-def _has_overhangs(columns: Sequence[Integers], held: Floats) -> bool:
+def _has_overhangs(columns: Sequence[Integers], held: Floats, leeway: float) -> bool:
     """Whether a sequence stops far short of most others, or runs far past them."""
     core = np.flatnonzero(held >= 0.5)
     if not len(core):
         return False
-    most = max(_LONGEST_OVERHANG, _SHARE_OF_A_LENGTH * len(core))
+    most = leeway * max(_LONGEST_OVERHANG, _SHARE_OF_A_LENGTH * len(core))
     for own in filter(len, columns):
         short = core.searchsorted(own[0]), len(core) - core.searchsorted(own[-1], "right")
         past = own.searchsorted(core[0]), len(own) - own.searchsorted(core[-1], "right")

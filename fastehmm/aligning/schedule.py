@@ -8,6 +8,7 @@ import numpy as np
 from ..fitting.fitter import WEAK_PRIOR, Fitter
 from ..history.observed import Observed
 from ..history.options import Options
+from ..models.codons import BASES, Codons
 from ..models.parameters import Parameters
 from ..system.threads import ordered_map
 from .leaves import Leaves
@@ -15,7 +16,7 @@ from .sampler import Draw, Moves, Sampler
 
 CHAINS, DRAWS = 4, 20
 _REFITS = 2
-_SMALL_FAMILY = 12_000  # residues; a smaller one gets up to three times the tours
+_SMALL_FAMILY = 12_000  # residues or bases; a smaller one gets up to three times the tours
 
 
 class Schedule(NamedTuple):
@@ -33,7 +34,8 @@ class Schedule(NamedTuple):
         if samples:
             before, burn_in, between = (max(round(n * effort), 1) for n in (15, 100, 5))
             return cls(before, min(samples, CHAINS), burn_in, samples, between)
-        effort *= min(max(_SMALL_FAMILY / leaves.residues, 1), 3)
+        size = leaves.residues * (BASES if isinstance(leaves.alphabet, Codons) else 1)
+        effort *= min(max(_SMALL_FAMILY / size, 1), 3)
         return cls(round(7 * effort), 0, 0, DRAWS, max(round(1.8 * effort), 1))
 
     @property

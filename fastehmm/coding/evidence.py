@@ -21,7 +21,9 @@ def are_plainly_coding(genes: Sequence[Gene]) -> bool:
     """A record with no open frame may be on the other strand."""
     sound = [gene for gene in genes if gene.is_open]
     faulty = [gene for gene in genes if not gene.is_open]
-    if sum(not gene.turned.is_open for gene in faulty) > MOST_FAULTY * len(genes) or 2 * len(sound) < len(genes):
+    if sum(not gene.turned.is_open for gene in faulty) > MOST_FAULTY * len(genes) or 2 * len(
+        sound
+    ) < len(genes):
         return False
     is_long = max(map(len, sound), default=0) >= BASES * FEWEST_CODONS
     return is_long and _log_odds(sound, faulty) > PLAIN_ODDS

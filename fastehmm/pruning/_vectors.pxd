@@ -1,6 +1,9 @@
 # Arithmetic on one cell's vector of symbols.
 
-from ..ehmm._hints cimport four_doubles, four_floats
+from ..ehmm._hints cimport eight_floats, four_doubles, four_floats
+
+cdef enum:
+    WIDE = 64  # floats that fill eight registers. The chain makes codons up to so many
 
 ctypedef fused real:
     float
@@ -29,6 +32,19 @@ cdef inline void mix_rows(
             out[j] += shares[i] * matrix[i * size + j]
 
 
+cdef inline void mix_wide_rows(const float* shares, const float* matrix, float* out) noexcept nogil:
+    """Cython cannot tell `eight_floats` from `four_floats` in a fused type."""
+    cdef Py_ssize_t i, j, parts = WIDE * sizeof(float) // sizeof(eight_floats)
+    cdef eight_floats[WIDE] total
+    for j in range(parts):
+        total[j] = shares[0] * (<eight_floats*>matrix)[j]
+    for i in range(1, WIDE):
+        for j in range(parts):
+            total[j] += shares[i] * (<eight_floats*>(matrix + i * WIDE))[j]
+    for j in range(parts):
+        (<eight_floats*>out)[j] = total[j]
+
+
 cdef inline void times_matrix(
     Py_ssize_t size, const real* vector, const real* matrix, real* out
 ) noexcept nogil:
@@ -36,9 +52,12 @@ cdef inline void times_matrix(
     cdef four_floats[64] floats
     cdef four_doubles[64] doubles
     if real is float:
-        mix_rows[float, four_floats](
-            size, vector, matrix, out, &floats[0] if size <= 64 else <four_floats*>out
-        )
+        if size == WIDE:
+            mix_wide_rows(vector, matrix, out)
+        else:
+            mix_rows[float, four_floats](
+                size, vector, matrix, out, &floats[0] if size <= 64 else <four_floats*>out
+            )
     else:
         mix_rows[double, four_doubles](
             size, vector, matrix, out, &doubles[0] if size <= 64 else <four_doubles*>out
@@ -49,7 +68,16 @@ cdef inline real dot(Py_ssize_t size, const real* first, const real* second) noe
     cdef real[4] total
     cdef Py_ssize_t i = 0, j
     cdef four_doubles sums
+    cdef eight_floats wide
     total[0] = total[1] = total[2] = total[3] = 0
+    if real is float:
+        if size >= WIDE and not size % WIDE and sizeof(eight_floats) == 8 * sizeof(float):
+            wide = (<eight_floats*>first)[0] * (<eight_floats*>second)[0]
+            for j in range(1, size // 8):
+                wide += (<eight_floats*>first)[j] * (<eight_floats*>second)[j]
+            for j in range(4):
+                total[j] = (<float*>&wide)[j] + (<float*>&wide)[j + 4]
+            i = size
     if real is double:
         if size >= 4 and sizeof(four_doubles) == 4 * sizeof(double):
             sums = (<four_doubles*>first)[0] * (<four_doubles*>second)[0]
