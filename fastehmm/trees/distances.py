@@ -8,6 +8,7 @@ import numpy as np
 
 from ..ehmm.arrays import Floats, Integers
 from ..models.substitution import SubstitutionModel
+from ._pair_sums import add_shared, weighed
 
 SATURATED = 8.0
 _GRID = np.geomspace(1e-5, SATURATED, 64)  # a pair likeliest at the far end has no distance
@@ -61,8 +62,6 @@ def _patterns(weight: int, count: int) -> list[tuple[int, ...]]:
 def _add_shared_words(
     shared: Floats, text: Integers, owners: Integers, size: int, pattern: Sequence[int]
 ) -> None:
-    from scipy.sparse import csr_array
-
     count = max(len(text) - pattern[-1], 0)
     words = np.zeros(count, np.uint64)
     is_whole = owners[:count] == owners[pattern[-1] :]
@@ -70,18 +69,11 @@ def _add_shared_words(
         letters = text[place : place + count]
         words = words * np.uint64(size) + letters.astype(np.uint64)
         is_whole &= letters < size
-    distinct, numbers = np.unique(words[is_whole], return_inverse=True)
-    entries = np.ones(len(numbers), bool), (owners[:count][is_whole], numbers)
-    holds = csr_array(entries, shape=(len(shared), len(distinct))).astype(np.int32)
-    holders, step = holds.T.tocsr(), _CELLS_A_BLOCK // len(shared) + 1
-    for start in range(0, len(shared), step):
-        shared[start : start + step] += (holds[start : start + step] @ holders).toarray()
+    add_shared(shared, owners[:count][is_whole], words[is_whole])
 
 
 def likeliest_distances(rows: Integers, substitution: SubstitutionModel) -> Floats:
     """By maximum likelihood, from the columns in which both rows have a plain symbol."""
-    from scipy.sparse import csr_array
-
     size = len(substitution.alphabet)
     logs = np.zeros((len(_GRID), size + 1, size + 1))
     logs[:, :size, :size] = np.log(np.maximum(_changes(substitution), 1e-300))
@@ -99,11 +91,7 @@ def likeliest_distances(rows: Integers, substitution: SubstitutionModel) -> Floa
             pairs = theirs + own
             pairs += np.arange(len(pairs))[:, None] * len(table)
             counts = np.bincount(pairs.ravel(), minlength=len(pairs) * len(table))
-            # A sparse product keeps out of BLAS, whose sums depend on its threads.
-            seen = np.flatnonzero(counts > 0)
-            starts = seen.searchsorted(np.arange(len(pairs) + 1) * len(table))
-            entries = counts[seen].astype(float), seen % len(table), starts
-            found = _peaks(csr_array(entries, shape=(len(pairs), len(table))) @ table)
+            found = _peaks(weighed(counts.reshape(len(pairs), -1), table))
             needed = np.minimum(residues[others], residues[n]).clip(1, _LEAST_OVERLAP)
             found[np.count_nonzero(theirs < size, axis=1) < needed] = np.inf
             distances[n, others] = distances[others, n] = found

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...ehmm.arrays import Floats, Integers
+from ...trees.linkage import average_linkage, leaf_order
 
 _NEAREST = 2  # partners of each sequence, besides those that are spread over the family
 _ACROSS_A_MERGE = 3
@@ -13,20 +14,18 @@ class Guide:
     """Average linkage. Each clade is a run of `order`: a merge is (start, middle, stop)."""
 
     def __init__(self, distances: Floats) -> None:
-        from scipy.cluster.hierarchy import leaves_list, linkage
-
         size, self._distances = len(distances), distances
-        merges = linkage(distances[np.triu_indices(size, 1)], "average")
-        self.order = leaves_list(merges).astype(np.intp)
+        merges = average_linkage(distances)
+        self.order = np.array(leaf_order(merges), np.intp)
         runs = [(place, place + 1) for place in self.order.argsort().tolist()]
         heights, weights = [0.0] * size, np.zeros(size)
         self.merges: list[tuple[int, int, int]] = []
         # Each branch's length is shared among the leaves below it, as in Clustal W.
-        for left, right, height, _ in merges.tolist():
-            for child in (int(left), int(right)):
+        for left, right, height in merges:
+            for child in left, right:
                 start, stop = runs[child]
                 weights[start:stop] += (height - heights[child] + _LEAST_HEIGHT) / (stop - start)
-            self.merges.append((*runs[int(left)], runs[int(right)][1]))
+            self.merges.append((*runs[left], runs[right][1]))
             runs.append(self.merges[-1][::2])
             heights.append(height)
         self.weights = np.empty(size)
