@@ -8,6 +8,8 @@ from typing import NamedTuple
 from ..errors import TreeError
 
 _END = "\0"  # a last word, which is lost only inside a comment or a quotation
+_SPACES = " \t\n\r\f\v\N{NO-BREAK SPACE}"
+_SPECIAL = re.compile(r"""[\['"\r\0]""")
 
 
 class Token(NamedTuple):
@@ -24,7 +26,8 @@ class Token(NamedTuple):
 def statements(text: str, marks: str, whole: str = "tree") -> Iterator[list[Token]]:
     """What lies between semicolons, less comments. `whole` names the text in messages."""
     statement: list[Token] = []
-    for token in _tokens(text, marks, whole):
+    is_plain = not _SPECIAL.search(text)
+    for token in _plain_tokens(text, marks) if is_plain else _tokens(text, marks, whole):
         if token.mark != ";":
             statement.append(token)
         elif statement:
@@ -34,13 +37,21 @@ def statements(text: str, marks: str, whole: str = "tree") -> Iterator[list[Toke
         yield statement
 
 
+def _plain_tokens(text: str, marks: str) -> Iterator[Token]:
+    """Without comments or quotes. Importing DendroPy would take a fifth of a small family's run."""
+    word = re.compile(f"([{re.escape(marks)}])|[^{re.escape(marks)}{_SPACES}]+")
+    for number, line in enumerate(text.split("\n"), 1):
+        for found in word.finditer(line):
+            yield Token(found[0], found[1] or "", number, found.start() + 1)
+
+
 def _tokens(text: str, marks: str, whole: str) -> Iterator[Token]:
     from dendropy.dataio.nexusprocessing import NexusTokenizer
 
     stream = io.StringIO(f"{text}\n{_END}", newline=None)
     reader = NexusTokenizer(stream, preserve_unquoted_underscores=True)
     reader.captured_delimiters = delimiters = set(marks)
-    reader.uncaptured_delimiters = set(" \t\n\r\f\v\N{NO-BREAK SPACE}")
+    reader.uncaptured_delimiters = set(_SPACES)
     reader.quote_chars = set("'\"")
     reader.capture_comments = False
 
