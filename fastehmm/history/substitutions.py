@@ -13,6 +13,8 @@ from .residues import Residues
 from .results import Reconstruction
 from .spelling import MISSING
 
+_LEAST_SHARE = 1e-8  # of a class in a column; the posteriors are in single precision
+
 
 class Substitution(NamedTuple):
     """A column in which `node` and its parent have different residues. Places count from 0."""
@@ -97,6 +99,7 @@ def _joint(result: Reconstruction, nodes: Integers, columns: Integers, pairs: In
     is_asked[columns] = True
     unknown = unknown.in_columns(is_asked)
     nothing = unknown.in_columns(np.zeros(unknown.width, bool))
-    bare = Observed(history.tree, history.spelling, nothing, np.zeros(len(history), bool))
-    pruner = Residues(bare, result.model.substitution_model(result.alphabet), present=unknown)
-    return pruner.pairs(unknown.find(nodes, is_asked.cumsum()[columns] - 1), pairs)
+    tree = Observed(history.tree, history.spelling, nothing, np.zeros(len(history), bool))
+    model = result.model.substitution_model(result.alphabet)
+    residues = Residues(tree, model, present=unknown, least_share=_LEAST_SHARE)
+    return residues.pairs(unknown.find(nodes, is_asked.cumsum()[columns] - 1), pairs)

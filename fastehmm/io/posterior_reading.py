@@ -12,7 +12,7 @@ from ..history.results import CellPosteriors
 from ..history.rows import Rows
 from ..history.spelling import GAP, Spelling
 from ..system.limits import require_memory
-from .table import field, guarded, unguarded
+from .table import guarded, unguarded
 from .text import text_pieces
 
 _LEADING = ["node", "column", "present", "residue"]
@@ -42,7 +42,7 @@ def read_posteriors(
     keys, places, is_gap = ([np.empty(0, kind)] for kind in (np.intp, np.int32, bool))
     presence, residues = [np.ones(size, np.float32)], [np.eye(size, dtype=np.float32)]
     rows = size
-    for lines in _lines(path, "" if only is None else f"{field(history.names[only])}\t"):
+    for lines in _lines(path, None if only is None else history.names[only]):
         table = np.loadtxt(
             lines, line, None, "\t", usecols=range(len(_LEADING) + size), ndmin=1, quotechar='"'
         )
@@ -51,6 +51,8 @@ def read_posteriors(
         is_share &= (table["present"] >= 0) & (table["present"] <= 1)
         for k in np.flatnonzero(~is_share | (columns < 0) | (columns >= cells.width)):
             raise ValueError(f"the line {brief(lines[k])} is out of range")
+        for name in set(table["node"]) - nodes.keys():
+            raise ValueError(f"no ancestor is named {brief(name)}")
         keys.append(np.array([nodes[name] for name in table["node"]]) * cells.width + columns)
         is_gap.append(np.array([not text.strip("'-") for text in table["gap"]]))
         is_own = (chances.max(axis=1) < 1) | (table["present"] < 1)
@@ -86,9 +88,11 @@ def _pieces(path: Path) -> Iterator[str]:
     yield rest
 
 
-def _lines(path: Path, start: str) -> Iterator[list[str]]:
-    """Those after the header that have this `start`, some at a time."""
+def _lines(path: Path, node: str | None) -> Iterator[list[str]]:
+    """Those after the header, some at a time: all, or one node's, whose name may be quoted."""
+    name = guarded(node or "").replace('"', '""')
+    starts = ("",) if node is None else (f"{name}\t", f'"{name}"\t')
     for k, piece in enumerate(_pieces(path)):
-        lines = piece.split("\n")[k == 0 :] if start in piece else []
-        if lines := [line for line in lines if line.startswith(start) and line.strip()]:
+        lines = piece.split("\n")[k == 0 :] if name in piece else []
+        if lines := [line for line in lines if line.startswith(starts) and line.strip()]:
             yield lines
