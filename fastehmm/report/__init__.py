@@ -22,7 +22,7 @@ def write_report(result: Reconstruction, figures: Mapping[str, Any], file: Binar
     data = FamilyData(result)
     before, after = _source("page.html").split("$data\n")
     parts = {"style": _source("page.css"), "version": figures["format_version"]}
-    parts |= sections(result, figures, data.least_doubt)
+    parts |= sections(result, figures, [*result.notes, *data.notes()])
     file.write(Template(before).substitute(parts).encode(errors="replace"))
     _embed("rows", data.rows(), file)
     description = json.dumps(data.description(), allow_nan=False, separators=(",", ":"))

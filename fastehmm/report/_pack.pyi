@@ -7,7 +7,8 @@ from ..history._cells import Cells
 def pack_changes(history: Cells, n: int, parent: int) -> bytes: ...
 def pack_doubts(
     symbols: bytes,
-    least: int,
+    least_doubt: int,
+    least_other: int,
     letters: Bytes,
     columns: Integers,
     places: NDArray[np.int32],

@@ -48,13 +48,14 @@ def pack_changes(Cells history not None, Py_ssize_t n, Py_ssize_t parent):
 
 
 def pack_doubts(
-    bytes symbols, int least, const uint8_t[::1] letters, const int32_t[::1] columns,
-    const int32_t[::1] places, const float[::1] presence, const float[:, ::1] residues,
+    bytes symbols, int least_doubt, int least_other, const uint8_t[::1] letters,
+    const int32_t[::1] columns, const int32_t[::1] places, const float[::1] presence,
+    const float[:, ::1] residues,
 ):
     """For each cell in doubt: its presence, a count, and so many symbols with their probabilities.
 
-    Probabilities are percentages. A doubt or another symbol's probability below `least` is left
-    out. The first symbol is the row's if that is a plain one, or else the likeliest.
+    Probabilities are percentages. A cell needs `least_doubt` to be listed. Its first symbol is the
+    row's if that is a plain one, or else the likeliest; the others need `least_other`.
     The arrays are as `cells_by_node` checked them.
     """
     cdef Py_ssize_t i, s, shown, after = 0, count = residues.shape[1]
@@ -82,13 +83,13 @@ def pack_doubts(
             if shown < 0:
                 shown = likeliest(own, count)
             doubt = present if letters[i] == GAP else 100 - min(present, percentage(own[shown]))
-            if doubt < least:
+            if doubt < least_doubt:
                 continue
             end, after = skip(end, columns[i] - after), columns[i] + 1
             end[0], end[1], end[2], end[3] = present, 1, spelled[shown], percentage(own[shown])
             listed, end = end + 1, end + 4
             for s in range(count):
-                if s != shown and percentage(own[s]) >= least:
+                if s != shown and percentage(own[s]) >= least_other:
                     end[0], end[1] = spelled[s], percentage(own[s])
                     listed[0] += 1
                     end += 2

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..ehmm.arrays import Floats, Integers
-from ..history.node_cells import cells_by_node
+from ..history.node_cells import NodeCells, cells_by_node
 from ..history.results import Reconstruction
 from ..history.rows import GAP, MISSING, Rows
 from ..models.codons import Codons
@@ -24,7 +24,23 @@ class FamilyData:
         self._result, self._symbols = result, result.history.spelling.letters_of(result.symbols)
         self._cells = list(cells_by_node(result))
         self._sizes: list[int] = []
-        self.least_doubt = self._least_doubt()
+        self._least = self._least_doubt()
+
+    def notes(self) -> list[str]:
+        """What is left out."""
+        if self._least == _LEAST_DOUBTS[0]:
+            return []
+        return [
+            f"to stay small, this page shows probabilities over {100 - self._least}% as certain "
+            f"and leaves out those under {self._least_other(self._least)}%; posteriors.tsv has them"
+        ]
+
+    def _least_other(self, least: int) -> int:
+        """The page adds up an amino acid's codons, and so needs the unlikely ones too."""
+        return _LEAST_DOUBTS[0] if isinstance(self._result.alphabet, Codons) else least
+
+    def _doubts(self, cells: NodeCells, least: int) -> bytes:
+        return pack_doubts(self._symbols, least, self._least_other(least), *cells)
 
     def _least_doubt(self) -> int:
         """The lowest at which the posteriors fit, to judge by a sample of the ancestors."""
@@ -34,7 +50,7 @@ class FamilyData:
             return _LEAST_DOUBTS[0]
         sample = ancestors[:: max(1, len(ancestors) // _NODES_SAMPLED)]
         for least in _LEAST_DOUBTS:
-            size = sum(len(pack_doubts(self._symbols, least, *cells)) for cells in sample)
+            size = sum(len(self._doubts(cells, least)) for cells in sample)
             if size * len(ancestors) <= MOST_DOUBT_BYTES * len(sample):
                 break
         return least
@@ -44,7 +60,7 @@ class FamilyData:
         history = self._result.history
         for n, (parent, cells) in enumerate(zip(history.tree.parents, self._cells, strict=True)):
             changes = pack_changes(history.cells, n, parent)
-            doubts = pack_doubts(self._symbols, self.least_doubt, *cells) if cells else b""
+            doubts = self._doubts(cells, self._least) if cells else b""
             self._sizes += len(changes), len(doubts)
             yield changes + doubts
 
@@ -63,7 +79,7 @@ class FamilyData:
             "hasMissing": bool(result.extents) or MISSING in history.cells.letters,
             "symbols": list(self._symbols),
             "sizes": self._sizes,
-            "leastDoubt": self.least_doubt,
+            "leastDoubt": self._least,
             "events": _events(result),
             "tracks": _tracks(result),
             **_spelling(history),
@@ -110,9 +126,15 @@ def _events(result: Reconstruction) -> dict[str, list[int]]:
 
 def _tracks(result: Reconstruction) -> dict[str, list[int]]:
     """A percentage for each column."""
-    if (confidence := result.confidence) is None:
-        return {}
-    return {"whole": _percentages(confidence.columns), "pairs": _percentages(confidence.pairs)}
+    tracks: dict[str, Floats] = {}
+    if (confidence := result.confidence) is not None:
+        tracks |= {"whole": confidence.columns, "pairs": confidence.pairs}
+    if (sites := result.sites) is not None:
+        if isinstance(omegas := result.model.omega, tuple):
+            tracks["omega"] = sites.components @ omegas
+        if sites.categories.shape[1] > 1:
+            tracks["rate"] = sites.rates
+    return {name: _percentages(values) for name, values in tracks.items()}
 
 
 def _runs(values: Integers) -> dict[str, list[int]]:

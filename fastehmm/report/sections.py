@@ -1,6 +1,8 @@
 """The parts of the report that are plain HTML, and can be read without JavaScript."""
 
-from collections.abc import Iterator, Mapping
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from typing import Any
 
@@ -16,6 +18,11 @@ _TITLES = {
     "long_extension": "Long indels' extension",
     "subst": "Substitution model",
     "gamma": "Gamma shape",
+    "rate_model": "Variation among sites",
+    "invariant": "Share of invariable sites",
+    "omega": "dN/dS",
+    "omega_weights": "Shares of dN/dS classes",
+    "mean_omega": "Mean dN/dS",
     "confidence_samples": "Alignments sampled",
     "disagreement": "Disagreement of chains",
     "reversed": "Reverse-complemented",
@@ -24,6 +31,7 @@ _TITLES = {
 }
 _RATES = {"insertions_per_site": "ins_rate", "deletions_per_site": "del_rate"}
 """Each with the model's own rate, which may be the same."""
+_ACRONYMS = ("indel", "subst", "rate_model")
 _KINDS = {"codon": "coding ", "custom": ""}
 _COUNTS = ("leaves", "columns", "insertions", "deletions")
 _SHOWN_ELSEWHERE = {
@@ -34,23 +42,18 @@ _SHOWN_ELSEWHERE = {
 
 
 def sections(
-    result: Reconstruction, figures: Mapping[str, Any], least_doubt: int
+    result: Reconstruction, figures: Mapping[str, Any], remarks: Sequence[str]
 ) -> dict[str, str]:
-    """The HTML for each of page.html's placeholders. `least_doubt` is a percentage."""
+    """The HTML for each of page.html's placeholders."""
     model = [key for key in {**result.model.as_dict(), **result.estimates} if key != "alphabet"]
     run = [key for key in figures if key not in _SHOWN_ELSEWHERE and key not in model]
     # Rates per site go with the indel model, which comes first.
     split = model.index("subst") if "subst" in model else len(model)
     model[split:] = sorted(model[split:], key=lambda key: not key.endswith("_per_site"))
-    model = [key for key in model if key not in _RATES or figures[key] != figures.get(_RATES[key])]
+    model = [key for key in model if not _is_repeat(key, figures)]
     kind = "RNA" if result.symbols == "ACGU" else figures["alphabet"]
     if not result.samples:
         run.remove("samples")
-    left_out = (
-        f"to stay small, this page shows probabilities over {100 - least_doubt}% as certain and "
-        f"leaves out those under {least_doubt}%; posteriors.tsv has them"
-    )
-    remarks = [*result.notes, *[left_out] * (least_doubt > 1)]
     notes = "".join(f"<li>{escape(note)}</li>" for note in remarks)
     subject = f"{figures['leaves']:,} {_KINDS.get(kind, kind + ' ')}sequence" + "s" * (
         figures["leaves"] != 1
@@ -67,6 +70,11 @@ def sections(
     }
 
 
+def _is_repeat(key: str, figures: Mapping[str, Any]) -> bool:
+    own = figures.get(_RATES.get(key, ""), 0)
+    return bool(own and figures[key]) and math.isclose(figures[key], own, rel_tol=1e-6)
+
+
 def _headline(figures: Mapping[str, Any]) -> Iterator[str]:
     for key in _COUNTS:
         yield f"<div><dt>{_title(key)}</dt><dd>{figures[key]:,}</dd></div>"
@@ -78,7 +86,7 @@ def _headline(figures: Mapping[str, Any]) -> Iterator[str]:
 
 def _row(key: str, figures: Mapping[str, Any]) -> str:
     value = figures[key]
-    if key in ("indel", "subst") and value.isalnum() and value not in ("affine", "mixture"):
+    if key in _ACRONYMS and _is_acronym(value):
         value = value.upper()
     unit = f"<small>{unit}</small>" if (unit := _unit(key, figures)) else ""
     start = f'<tr><th scope="row">{escape(_title(key))}{unit}</th>'
@@ -91,6 +99,12 @@ def _row(key: str, figures: Mapping[str, Any]) -> str:
     elif high is not None:
         interval = f"at most {_text(high)}"
     return f"{start}<td>{_text(value)}</td><td>{interval}</td></tr>"
+
+
+def _is_acronym(name: object) -> bool:
+    """As the built-in models' names are, but for two."""
+    is_plain = isinstance(name, str) and re.fullmatch("[a-z0-9+]+", name)
+    return bool(is_plain) and name not in ("affine", "mixture")
 
 
 def _site(figures: Mapping[str, Any]) -> str:

@@ -216,7 +216,7 @@ def test_selected_leaves_give_their_common_ancestor_and_its_uncertain_sites(show
 
 def test_cells_are_reached_by_keyboard(show):
     report = show(doubtful())
-    report.value("byId('save-family').focus()")
+    report.value("byId('zoom').focus()")
     report.press("Tab", "ArrowRight")
     assert report.tip() == report.text("spoken") == "a\nColumn 1: A, site 1"
     report.press(" ", "ArrowDown", "ArrowDown", " ", "End")
@@ -337,6 +337,56 @@ def test_a_whole_name_matches_only_itself_and_spaces_are_trimmed(show):
         report.type_in("#search", text)
         assert report.value("[...v.matches].map((n) => v.family.names[n])") == expected
     assert report.text("matches") == ""
+
+
+GENES = {
+    "a": "ATGGCTAAAGATCTGTTCTGGTAA",
+    "b": "ATGGCCAAAGATCTNTTCTGGTGA",
+    "c": "ATGGCAAGA---CTGTTCTGGTAG",
+    "d": "atggcgagagatctgttctggtaa",
+}
+
+
+def test_codons_are_shown_and_copied_as_dna_or_protein(show, monkeypatch):
+    monkeypatch.setattr(data, "MOST_DOUBT_BYTES", 0)
+    model = fastehmm.Parameters(
+        alphabet="codon", kappa=2, omega=(0.1, 2), omega_weights=(0.8, 0.2), ins_rate=0.1
+    )
+    tree = "((a:0.1,b:0.1)ab:0.1,(c:0.1,d:0.1)cd:0.1)top;"
+    result = fastehmm.reconstruct(GENES, tree, model, keep_lengths=True)
+    report = show(result)
+    assert {"ATG", "CTN", "TGA", "TAG", "dN/dS"} < set(report.drawn_texts())
+    alanines = {report.value(f"v.shade(true, v.family.row({n})[1])") for n in (2, 3, 5, 6)}
+    assert alanines == {report.value("pixel(AMINO_ACIDS.AILMV)")}
+    omega = result.sites.components[2] @ (0.1, 2)
+    assert f"dN/dS: {omega:.2f}" in report.tip_at("[v.x(2.5), v.top - 5]")
+    chance = re.search(r"GC. \(A\).*amino acids: A (\d+)%", report.tip_at(cell(0, 1)), re.DOTALL)
+    assert int(chance[1]) > 95
+    assert [row[0] for row in report.listed("sites")] == ["2", "3"]
+    report.click("#translated")
+    assert [row[0] for row in report.listed("sites")] == ["3"]
+    assert letters_among(report.drawn_texts()).startswith("MAKDLFW")
+
+    report.click_on(name(5))
+    forms = GENES["c"].replace("-", ""), "MARLFW*", GENES["c"], "MAR-LFW*"
+    for form, text in zip(("plain", "protein", "aligned", "aligned protein"), forms, strict=True):
+        report.set("form", form)
+        assert report.copied() == f">c\n{text}\n"
+
+
+def test_a_users_tokens_stay_text_and_columns_show_their_rates(show):
+    tokens = ["helix", "<b>", "βturn"]
+    subst = fastehmm.jc69(fastehmm.Alphabet(tokens)).with_gamma(0.5)
+    rows = {"a": tokens * 2, "b": [*tokens, "helix", "-", "helix"]}
+    result = fastehmm.reconstruct(rows, "(a:0.1,b:0.1);", fastehmm.Parameters(subst=subst))
+    report = show(result)
+    assert set(tokens) < set(report.drawn_texts())
+    assert report.value("v.cellWidth > textWidth('βturn', { size: 11.5, face: MONO })")
+    assert f"rate: {result.sites.rates[5]:.2f}" in report.tip_at("[v.x(5.5), v.top - 5]")
+    report.click_on(name(2))
+    assert report.copied() == ">b\nhelix <b> βturn helix helix\n"
+    report.set("colouring", "letters")
+    assert "".join(tokens) in report.text("legend")
 
 
 def test_what_a_large_report_leaves_out_it_says(show, monkeypatch, tmp_path):

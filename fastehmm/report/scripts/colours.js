@@ -5,6 +5,7 @@ const COLOURS = {
   chosen: "#cfdffd", match: "#fef6d3", insertion: "#0b8a6f", deletion: "#d23b3b",
   leaf: "#eef1f5", ancestor: "#d9e5f5", missing: "#e3dfd0", gap: "#c3cad4",
   residue: "#f7a823", presence: "#b565e0", whole: "#5580cc", pairs: "#bccdea",
+  rate: "#9aa5b5", omega: "#d99a6c",
 };
 const BASES = { A: "#8fd6a0", C: "#8fbcf2", G: "#f7cf7a", TU: "#f5a0a0" };
 const AMINO_ACIDS = {

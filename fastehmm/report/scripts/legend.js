@@ -59,6 +59,8 @@ function legendOf({ family, colouring, columns, withAncestors }) {
   if (withAncestors && family.leastDoubt > 1) items.push([`Certain means over ${100 - family.leastDoubt}%`]);
   if (family.hasMissing) items.push([swatch("missing"), "Missing data"]);
   if (family.tracks.whole) items.push([swatch("whole"), "Whole column", swatch("pairs"), "Its pairs"]);
+  if (family.tracks.rate) items.push([swatch("rate"), "Relative rate (line: 1)"]);
+  if (family.tracks.omega) items.push([swatch("omega"), "dN/dS (line: 1)"]);
   if (columns.length < family.width) {
     const hidden = `${count(family.width - columns.length)} of ${count(family.width)} columns hidden`;
     items.push([hidden], [sign(2, (x) => box(x, 3, 2, 14), COLOURS.accent), "Hidden residues"]);

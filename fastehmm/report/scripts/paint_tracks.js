@@ -2,17 +2,22 @@
 
 const SMALL_TEXT = { size: 11, fill: COLOURS.faint };
 
-// Each has layers of bars, the hindmost first, which are full at the value `most`.
+// Each has layers of bars, the hindmost first, which are full at the percentage `most`.
 function tracksOf({ tracks }) {
-  return [{ title: "Column confidence", layers: ["pairs", "whole"], most: 100 }]
-    .filter(({ layers }) => layers[0] in tracks);
+  return [
+    { title: "Column confidence", layers: ["pairs", "whole"] },
+    { title: "Rate", layers: ["rate"] },
+    { title: "dN/dS", layers: ["omega"] },
+  ]
+    .filter(({ layers }) => layers[0] in tracks)
+    .map((track) => ({ ...track, most: tracks[track.layers[0]].reduce((a, b) => Math.max(a, b), 100) }));
 }
 
 function paintTracks(pen, scene, [first, stop]) {
   paintRuler(pen, scene, first, stop);
   const { family, columns, cellWidth } = scene;
   const merged = Math.ceil(1 / cellWidth);
-  tracksOf(family).forEach(({ layers, most }, i) => {
+  scene.tracks.forEach(({ layers, most }, i) => {
     const floor = RULER + TRACK * (i + 1) - 1;
     for (const layer of layers) {
       let path = "";
@@ -20,12 +25,14 @@ function paintTracks(pen, scene, [first, stop]) {
         const values = Array.from(columns.subarray(slot, slot + merged), (c) => family.tracks[layer][c]);
         const known = values.filter((value) => value >= 0);
         const mean = known.reduce((a, b) => a + b, 0) / (known.length || 1);
-        const height = Math.min(1, mean / most) * (TRACK - 4);
+        const height = (mean / most) * (TRACK - 4);
         const [from, to] = [slot, slot + merged].map((at) => Math.round(scene.x(at)));
         path += box(from, floor - height, to - from - (cellWidth > 4), height);
       }
       pen.shape(path, { fill: COLOURS[layer] });
     }
+    const one = box(scene.x(first), Math.round(floor - (100 / most) * (TRACK - 4)), (stop - first) * cellWidth, 1);
+    if (layers.length === 1) pen.shape(one, { fill: COLOURS.ink, opacity: 0.4 });
   });
 }
 
@@ -55,7 +62,7 @@ function paintCorner(pen, scene) {
     pen.shape(box(ROOT_STUB, 12, end - ROOT_STUB, 1), { fill: COLOURS.faint });
     pen.texts([[text, end + 6]], 16, SMALL_TEXT);
   }
-  tracksOf(family).forEach(({ title }, i) => {
+  scene.tracks.forEach(({ title }, i) => {
     pen.texts([[fitting(left - 10, title), left - 8]], RULER + TRACK * i + 19, { ...SMALL_TEXT, align: "end" });
   });
 }

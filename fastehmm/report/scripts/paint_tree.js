@@ -7,7 +7,8 @@ function shortened(name, room, style) {
   if (textWidth(name, style) <= room) return name;
   const letters = [...name];
   for (let kept = Math.min(letters.length, Math.floor(room / 3)); kept > 0; kept--) {
-    const text = [...letters.slice(0, (kept + 1) >> 1), "…", ...letters.slice(letters.length - (kept >> 1))];
+    const tail = Math.floor(kept / 3);
+    const text = [...letters.slice(0, kept - tail), "…", ...letters.slice(letters.length - tail)];
     if (textWidth(text.join(""), style) <= room) return text.join("");
   }
   return "…";

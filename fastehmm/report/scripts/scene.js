@@ -17,7 +17,8 @@ class Scene {
 
   constructor(family) {
     this.family = family;
-    this.top = RULER + TRACK * tracksOf(family).length;
+    this.tracks = tracksOf(family);
+    this.top = RULER + TRACK * this.tracks.length;
     const longest = family.names.toSorted((a, b) => b.length - a.length).slice(0, 200);
     this.longestName = Math.ceil(Math.max(...longest.map((name) => textWidth(name)))) + 14;
   }

@@ -61,5 +61,8 @@ function describeColumn({ tracks, occupancy }, c) {
     lines.push(`Confidence in the whole column: ${percent(tracks.whole[c])}`);
     lines.push(`In its residue pairs: ${percent(tracks.pairs[c])}`);
   }
+  for (const [title, values] of [["Relative rate", tracks.rate], ["dN/dS", tracks.omega]]) {
+    if (values?.[c] >= 0) lines.push(`${title}: ${(values[c] / 100).toFixed(2)}`);
+  }
   return lines.join("\n");
 }
