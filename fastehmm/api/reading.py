@@ -90,7 +90,7 @@ def _on_one_strand(family: Family) -> Family:
 def _in_frame(family: Family, model: Parameters, aligned: bool) -> Family:
     """As codons, if the model says so or allows it."""
     stated = family.alphabet if isinstance(family.alphabet, Codons) else None
-    if not stated:
+    if not model.allows_codons:
         return family
     from ..coding.reading import as_codons
 

@@ -53,7 +53,7 @@ def best_reading(
         # inserted[j] = max(row[j - 3] - opening, inserted[j - 3] - extension) + odds[last, codon]
         # row[j] = max(before[j], deleted[j], inserted[j], above[j - 3] + odds[guide, codon],
         #              above[j - s] - shifting, row[j - s] - shifting)
-        for i in range(guide.shape[0]):
+        for i in range(guide.shape[0] + 1):
             with nogil:
                 for j in range(bases + 1):
                     deleted[j] = better(better(none, deleted[j], -extension), above[j], -opening)
@@ -63,7 +63,8 @@ def best_reading(
                         inserted[j] = better(inserted[j], row[j - 3], -opening)
                         inserted[j].score += odds[odds.shape[0] - 1, codons[j - 3]]
                         here = better(here, inserted[j], 0)
-                        here = better(here, above[j - 3], odds[guide[i], codons[j - 3]])
+                        if i:
+                            here = better(here, above[j - 3], odds[guide[i - 1], codons[j - 3]])
                     shift.size = 0
                     for size in range(1, min(j, 2) + 1):
                         shifted = better(above[j - size], row[j - size], 0)

@@ -8,6 +8,7 @@ import numpy as np
 from ..models.alphabets import DNA
 from ..models.codons import BASES
 from .genes import WORD, Gene
+from .phases import Phases
 
 PLAIN_ODDS = math.log(1e4)
 FEWEST_CODONS = 30
@@ -15,6 +16,7 @@ MOST_FAULTY = 1 / 3  # of the records
 # The shares of genes' records that are whole codons, are in each other frame, or have a fault;
 # and of families whose records have their start codons, or their stops.
 _WHOLE, _PARTIAL, _FAULTY, _COMPLETE = 0.8, 0.05, 0.1, 0.7
+_OWN = 0.6  # of the differences from other records, the share that arose on a record's own line
 
 
 def are_plainly_coding(genes: Sequence[Gene]) -> bool:
@@ -40,16 +42,21 @@ def _log_odds(sound: Sequence[Gene], faulty: Sequence[Gene]) -> float:
     stop = sum(float(shares[DNA.encode(codon)].prod()) for codon in code.stops if codon not in code)
     seen: set[int] = set()
     lengths: set[int] = set()
-    total = 0.0
-    for gene in sorted(sound, key=len, reverse=True):
-        words = gene.words[gene.frame :: BASES]
-        new = set(words.tolist()) - seen - {-1}
-        novelty = len(new) / max(len(words), 1)
+    total, phases = 0.0, Phases(sound)
+    for gene in sorted(sound, key=lambda gene: (gene.is_whole, len(gene)), reverse=True):
+        if phases.shown_frame(gene) not in (None, gene.frame):  # open, but not as its relatives are
+            total += math.log(_FAULTY)
+            continue
+        words, size = set(gene.words[gene.frame :: BASES].tolist()) - {-1}, len(gene) // BASES
+        novelty = min(len(words - seen) / max(size - WORD // BASES + 1, 1), 1)
         # One changed codon makes several new words.
-        changed = 1 - (1 - novelty) ** (BASES / WORD) if seen else novelty
-        prior = _WHOLE * (1 if len(gene) in lengths else BASES) if gene.is_whole else _PARTIAL
-        total += novelty * math.log(prior) - changed * len(words) * math.log1p(-stop)
-        seen |= new
+        changed = _OWN * (1 - (1 - novelty) ** (BASES / WORD)) if seen else novelty
+        total -= changed * size * math.log1p(-stop)
+        if gene.is_whole:
+            total += changed * math.log(_WHOLE * BASES) * (len(gene) not in lengths)
+        elif seen.isdisjoint(words):
+            total += math.log(_PARTIAL)
+        seen |= words
         lengths.add(len(gene))
     # Records that share a stop have one fault between them.
     firsts = ((gene.text, int(gene.stops[gene.frame][0])) for gene in faulty)

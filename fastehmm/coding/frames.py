@@ -13,12 +13,12 @@ from ..models.codon_matrices import gy94
 from ..models.codons import BASES, Codons
 from ..models.matrices import lg
 from ._shifts import best_reading
-from .genes import FRAMES, Gene
+from .genes import Gene
+from .phases import Phases
 
 # Scores are log odds, in tenths.
 _STOP, _OPENING, _EXTENSION, _SHIFT, _RELATED = 70, 45, 6, 130, 120
 _NEAR, _FAR = 0.15, 1.0  # the distances that the odds expect, of codons and of proteins
-_FEWEST_WORDS = 8  # that show a frame
 _GUIDES_TRIED = 2
 
 
@@ -44,23 +44,14 @@ class Guides:
 
     def __init__(self, sample: Sequence[Gene]) -> None:
         sound = [gene for gene in sample if gene.is_open]
-        self._words, self._votes = _phases(sound)
-        self._genes = [gene for gene in sound if self._shown_frame(gene) in (None, gene.frame)]
-
-    def _shown_frame(self, gene: Gene) -> int | None:
-        """That in which the guides have its words, if they agree."""
-        if not len(self._words):
-            return None
-        found = self._words.searchsorted(gene.words).clip(max=len(self._words) - 1)
-        places = np.flatnonzero(self._words[found] == gene.words)
-        frames = (places[:, None] - FRAMES) % BASES
-        votes = np.bincount(frames.ravel(), self._votes[found[places]].ravel(), BASES)
-        return int(votes.argmax()) if votes.max() > max(_FEWEST_WORDS, votes.sum() / 2) else None
+        self.phases = Phases(sound)
+        agreeing = [gene for gene in sound if not self.phases.disagree(gene, gene.frame)]
+        self._genes = agreeing or sound
 
     def reading(self, gene: Gene) -> Reading:
-        shown = self._shown_frame(gene)
+        shown = self.phases.shown_frame(gene)
         # However it differs from its relatives, a whole open reading frame makes a protein.
-        if gene.is_whole and shown in (None, 0):
+        if gene.is_whole and not (shown and not len(gene.stops[shown])):
             return Reading(gene, 0)
         strands = [gene] if shown is not None or gene.is_whole else [gene, gene.turned]
         readings = max(map(self._readings, strands), key=lambda each: _best(each).score)
@@ -88,16 +79,6 @@ class Guides:
 
 def _best(readings: Sequence[Reading]) -> Reading:
     return max(readings, key=lambda reading: reading.score)
-
-
-def _phases(genes: Sequence[Gene]) -> tuple[Integers, Integers]:
-    """The genes' words, in order, and how often each starts at each position of a codon."""
-    none = np.empty(0, np.intp)
-    words = np.concatenate([none, *(gene.words for gene in genes)])
-    phases = np.concatenate([none, *(np.arange(len(g.words)) - g.frame for g in genes)]) % BASES
-    distinct, which = np.unique(words, return_inverse=True)
-    votes = np.bincount(which * BASES + phases, minlength=BASES * len(distinct))
-    return distinct[distinct >= 0], votes.reshape(-1, BASES)[distinct >= 0]
 
 
 def _beside(gene: Gene, guide: Gene) -> Reading:

@@ -46,14 +46,22 @@ def as_codons(
         return Coding(None, _code_notes(texts))
     if aligned:
         return _aligned(tree, rows, code, is_stated=bool(stated))
-    guides, padded, turned = Guides(sample), {}, []
+    guides, padded, turned, odd = Guides(sample), {}, [], []
     for n, text in rows.items():
         gene = Gene(text, code)
         reading = guides.reading(gene.turned if is_turned else gene)
         padded[n] = reading.padded()
         turned += [n] * (reading.gene is not gene and reading.gene.text != text)
+        if not reading.shifts and guides.phases.disagree(reading.gene, reading.frame):
+            odd.append(tree.names[n])
     faults = {n: _Faults.of(row, code) for n, row in padded.items()}
-    return Coding(padded, _fault_notes(tree, faults, "a frameshift"), set(turned))
+    notes = _fault_notes(tree, faults, "a frameshift")
+    if odd:
+        notes.append(
+            f"{listed(odd)}: read in one frame, though relatives have a stretch of it in another; "
+            "look for frameshifts"
+        )
+    return Coding(padded, notes, set(turned))
 
 
 def _sample(tree: Tree, rows: Mapping[int, str]) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 from ..history._cells import Cells
 from ..history.results import Reconstruction
 from ..history.rows import Rows
+from ..history.sites import Sites
 from ..history.spelling import STOP
 
 
@@ -18,6 +19,9 @@ def with_final_stops(result: Reconstruction) -> Reconstruction:
     if (confidence := result.confidence) is not None:
         columns, pairs = (np.append(each, np.ones(added)) for each in confidence[:2])
         confidence = confidence._replace(columns=columns, pairs=pairs)
+    if (sites := result.sites) is not None and sites.posteriors is not None:
+        model = result.model.substitution_model(result.alphabet)
+        sites = Sites.of(model, np.vstack([sites.posteriors, *[model.weights] * added]))
 
     def extended(columns: range) -> range:
         return range(columns.start, columns.stop + added * (columns.stop == result.history.width))
@@ -27,6 +31,7 @@ def with_final_stops(result: Reconstruction) -> Reconstruction:
         history=history,
         samples=list(map(_with_stops, result.samples)),
         confidence=confidence,
+        sites=sites,
         core=result.core and extended(result.core),
         extents={name: extended(own) for name, own in result.extents.items()},
     )
