@@ -13,7 +13,7 @@ from ..models.matrices import lg
 from ..models.substitution import SubstitutionModel
 
 _DISTANCES = 0.1, 0.4, 1.2, 3.0
-_FROM_ALIGNING = 2.0  # what an alignment that was made under LG takes off the log odds
+_FROM_ALIGNING = 0.03  # what aligning under LG takes off the log odds, for each unequal pair
 _MOST = 8.0
 
 
@@ -26,7 +26,7 @@ def log_odds_of_the_code(shares: Floats, code: Codons) -> float:
     meanings = PROTEIN.profiles[PROTEIN.encode(code.amino_acids)]
     by_code = _log_likelihood(pairs, gy94(genetic_code=code.genetic_code), meanings)
     by_chemistry = _log_likelihood(pairs, lg(), np.eye(len(PROTEIN)))
-    return float(np.clip(by_code - by_chemistry + _FROM_ALIGNING, -_MOST, _MOST))
+    return float(np.clip(by_code - by_chemistry + _FROM_ALIGNING * pairs.sum(), -_MOST, _MOST))
 
 
 def _log_likelihood(pairs: Floats, model: SubstitutionModel, meanings: Floats) -> float:
