@@ -174,7 +174,7 @@ def test_the_view_and_the_family_are_saved_as_svg(show, tmp_path):
     assert "AILMV" in texts
 
 
-def test_print_has_the_whole_family_and_every_event(show):
+def test_print_has_the_whole_family_and_long_lists(show):
     result = ladder(41, 80)
     report = show(result)
     report.value("""addEventListener("beforeprint", () => (window.onPaper = {

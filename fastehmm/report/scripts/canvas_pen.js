@@ -2,11 +2,13 @@
 
 const SANS = 'system-ui, "Segoe UI", Helvetica, Arial, sans-serif';
 const MONO = 'ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace';
-const fontOf = ({ size = 12, italic, face = SANS }) => `${italic ? "italic " : ""}${size}px ${face}`;
+const fontOf = ({ size = 12, italic, face = SANS }) =>
+  `${italic ? "italic " : ""}${size}px ${face}`;
 
 const textWidth = (() => {
   const context = element("canvas").getContext("2d");
-  return (text, style = {}) => Object.assign(context, { font: fontOf(style) }).measureText(text).width;
+  return (text, style = {}) =>
+    Object.assign(context, { font: fontOf(style) }).measureText(text).width;
 })();
 
 function canvasOf(image) {

@@ -22,7 +22,9 @@ class Family {
   constructor({ sizes, stepsToParent, events, occupancy, ...description }, bytes) {
     Object.assign(this, description, { bytes, starts: new Uint32Array(sizes.length + 1) });
     sizes.forEach((size, i) => (this.starts[i + 1] = this.starts[i] + size));
-    this.occupancy = occupancy.values.flatMap((share, i) => Array(occupancy.lengths[i]).fill(share));
+    this.occupancy = occupancy.values.flatMap((share, i) =>
+      Array(occupancy.lengths[i]).fill(share),
+    );
     this.width = this.occupancy.length;
     this.#letters = new Uint8Array(this.width).fill(GAP);
     this.parents = Int32Array.from(stepsToParent, (steps, n) => n - steps);
@@ -52,8 +54,12 @@ class Family {
     Object.assign(this, { ends, leaves });
   }
 
-  isLeaf(n) { return this.ends[n] === n + 1; }
-  eventsOf(n) { return this.eventsByNode.get(n) ?? []; }
+  isLeaf(n) {
+    return this.ends[n] === n + 1;
+  }
+  eventsOf(n) {
+    return this.eventsByNode.get(n) ?? [];
+  }
 
   children(n) {
     const children = [];
@@ -84,7 +90,7 @@ class Family {
   savedRow(n) {
     const [letters, { bytes, parents }] = [this.#letters, this];
     const change = (c, at) => ((letters[c] ^= bytes[at]), 1);
-    for (let [from, to] = [this.#node, n]; from !== to; ) {
+    for (let [from, to] = [this.#node, n]; from !== to;) {
       this.#records(2 * Math.max(from, to), change);
       if (from > to) from = parents[from];
       else to = parents[to];
@@ -122,7 +128,8 @@ class Family {
   doubt(at) {
     const { bytes } = this;
     const options = [];
-    for (let i = 1; i <= bytes[at + 1]; i++) options.push([bytes[at + 2 * i], bytes[at + 2 * i + 1]]);
+    for (let i = 1; i <= bytes[at + 1]; i++)
+      options.push([bytes[at + 2 * i], bytes[at + 2 * i + 1]]);
     return { presence: bytes[at], options };
   }
 }

@@ -34,7 +34,12 @@ function overview(viewer, width, height) {
 function figureOf(scene, remarks = []) {
   const items = [...legendOf(scene), ...remarks.map((text) => legendItem(text))];
   const title = { size: 15 };
-  const width = Math.max(scene.width, LEAST_FIGURE_WIDTH, textWidth(document.title, title), ...items.map((item) => item.width));
+  const width = Math.max(
+    scene.width,
+    LEAST_FIGURE_WIDTH,
+    textWidth(document.title, title),
+    ...items.map((item) => item.width),
+  );
   let [x, y] = [0, TITLE_LINE + scene.height + 8];
   const places = items.map((item) => {
     if (x + item.width > Math.min(width, 1400)) [x, y] = [0, y + LEGEND_LINE];
@@ -59,7 +64,15 @@ function figureOfFamily(viewer) {
     return figureOf(overview(viewer, 2400, 4000), [remark]);
   }
   const sizes = { cellWidth: viewer.fullCellWidth, cellHeight: CELL_HEIGHT };
-  return figureOf(cropped(viewer.forFigure({ treeWidth: Math.max(viewer.treeWidth, 260), ...sizes }), 0, slots, 0, rows));
+  return figureOf(
+    cropped(
+      viewer.forFigure({ treeWidth: Math.max(viewer.treeWidth, 260), ...sizes }),
+      0,
+      slots,
+      0,
+      rows,
+    ),
+  );
 }
 
 function connectFigures(viewer) {

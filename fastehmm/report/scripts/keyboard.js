@@ -5,7 +5,11 @@ function moveCursor(viewer, node, column, isStep) {
   viewer.reveal(node, [column], isStep);
   const text = (byId("spoken").textContent = describeCell(viewer.spelling, node, column));
   const { left, top } = viewer.canvas.getBoundingClientRect();
-  showTip(text, left + viewer.x(viewer.slotOf(column) + 0.5), top + viewer.y(viewer.places[node] + 0.5));
+  showTip(
+    text,
+    left + viewer.x(viewer.slotOf(column) + 0.5),
+    top + viewer.y(viewer.places[node] + 0.5),
+  );
 }
 
 function connectKeyboard(viewer, stepThroughSites) {
@@ -18,7 +22,12 @@ function connectKeyboard(viewer, stepThroughSites) {
       const [row, slot] = cursor
         ? [Math.floor(viewer.places[cursor.node]) + down, viewer.slotOf(cursor.column) + across]
         : [Math.ceil(viewer.rowAt(viewer.top)), Math.ceil(viewer.slotAt(viewer.left))];
-      moveCursor(viewer, nodes[clamp(row, 0, nodes.length - 1)], columns[clamp(slot, 0, columns.length - 1)], true);
+      moveCursor(
+        viewer,
+        nodes[clamp(row, 0, nodes.length - 1)],
+        columns[clamp(slot, 0, columns.length - 1)],
+        true,
+      );
     };
     const step = event.shiftKey ? 10 : 1;
     const action = {

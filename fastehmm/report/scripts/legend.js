@@ -53,12 +53,15 @@ function legendOf({ family, colouring, columns, withAncestors }) {
     if (withAncestors) {
       items.push([swatch("ancestor"), "Ancestor"]);
       if (colouring !== "presence") items.push(["Residue 100%", ramp("residue"), "25%"]);
-      if (colouring !== "residue") items.push(["Presence or absence 100%", ramp("presence"), "50%"]);
+      if (colouring !== "residue")
+        items.push(["Presence or absence 100%", ramp("presence"), "50%"]);
     }
   }
-  if (withAncestors && family.leastDoubt > 1) items.push([`Certain means over ${100 - family.leastDoubt}%`]);
+  if (withAncestors && family.leastDoubt > 1)
+    items.push([`Certain means over ${100 - family.leastDoubt}%`]);
   if (family.hasMissing) items.push([swatch("missing"), "Missing data"]);
-  if (family.tracks.whole) items.push([swatch("whole"), "Whole column", swatch("pairs"), "Its pairs"]);
+  if (family.tracks.whole)
+    items.push([swatch("whole"), "Whole column", swatch("pairs"), "Its pairs"]);
   if (family.tracks.rate) items.push([swatch("rate"), "Relative rate (line: 1)"]);
   if (family.tracks.omega) items.push([swatch("omega"), "dN/dS (line: 1)"]);
   if (columns.length < family.width) {
@@ -69,9 +72,11 @@ function legendOf({ family, colouring, columns, withAncestors }) {
 }
 
 function showLegend(scene) {
-  byId("legend").replaceChildren(...legendOf(scene).map((item) => {
-    const pen = new SvgPen(item.width, LEGEND_LINE);
-    item.draw(pen);
-    return pen.root;
-  }));
+  byId("legend").replaceChildren(
+    ...legendOf(scene).map((item) => {
+      const pen = new SvgPen(item.width, LEGEND_LINE);
+      item.draw(pen);
+      return pen.root;
+    }),
+  );
 }

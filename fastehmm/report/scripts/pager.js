@@ -9,7 +9,10 @@ class Pager {
   // `cells` gives an item's texts, and `open` is called when its line is clicked.
   constructor(card, nothing, cells, open) {
     Object.assign(this, { card, nothing, cells, open });
-    this.titles = [...card.querySelectorAll("thead th")].map((th) => (th.dataset.title = th.textContent));
+    this.titles = [...card.querySelectorAll("thead th")].map(
+      (th) => (th.dataset.title = th.textContent),
+    );
+    card.querySelector(".tools").append(byId("pages").content.cloneNode(true));
     [this.earlier, this.later] = card.querySelectorAll(".turn");
     this.earlier.onclick = () => this.turnTo(this.start - PAGE);
     this.later.onclick = () => this.turnTo(this.start + PAGE);
@@ -39,7 +42,10 @@ class Pager {
     const focused = [...body.rows].indexOf(document.activeElement);
     body.replaceChildren();
     for (const item of page) {
-      const row = Object.assign(body.insertRow(), { tabIndex: 0, ariaCurrent: item === this.current });
+      const row = Object.assign(body.insertRow(), {
+        tabIndex: 0,
+        ariaCurrent: item === this.current,
+      });
       row.className = item.kind ?? "";
       this.cells(item).forEach((textContent, i) => {
         Object.assign(row.insertCell(), { textContent }).dataset.title = this.titles[i];

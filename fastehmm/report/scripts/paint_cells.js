@@ -9,7 +9,11 @@ function paintCells(pen, scene, slots, rows) {
   paintLetters(pen, scene, slots, rows);
   paintEvents(pen, scene, slots, rows);
   const { cursor, cellWidth, cellHeight } = scene;
-  if (cursor && scene.hasRow(cursor.node) && scene.columns[scene.slotOf(cursor.column)] === cursor.column) {
+  if (
+    cursor &&
+    scene.hasRow(cursor.node) &&
+    scene.columns[scene.slotOf(cursor.column)] === cursor.column
+  ) {
     const [x, y] = [scene.x(scene.slotOf(cursor.column)), scene.y(scene.places[cursor.node])];
     pen.shape(box(x, y, cellWidth, cellHeight), { stroke: COLOURS.accent, width: 2 });
   }
@@ -37,7 +41,11 @@ function paintShades(pen, scene, [first, stop], [firstRow, stopRow]) {
       const at = doubts.get(c);
       if (letters[c] === GAP && at === undefined) continue;
       const x = Math.floor((i * across) / samples);
-      pixels[y * across + x] = blend(shade(isLeaf, letters[c], at), pixels[y * across + x], 1 - 1 / ++merged[x]);
+      pixels[y * across + x] = blend(
+        shade(isLeaf, letters[c], at),
+        pixels[y * across + x],
+        1 - 1 / ++merged[x],
+      );
     }
   }
   pen.pixels(image, scene.x(first), scene.y(firstRow), width, height);
@@ -75,7 +83,12 @@ function paintEvents(pen, scene, [first, stop], [firstRow, stopRow]) {
     const [from, to] = [event.first, event.last + 1].map((column) => scene.slotOf(column));
     if (from === to || to <= first || from >= stop) return "";
     const width = Math.max(0.5, Math.round((to - from) * cellWidth) - 1);
-    return box(Math.round(scene.x(from)) + 0.5, Math.round(y) + 0.5, width, Math.max(0.5, Math.round(height) - 1));
+    return box(
+      Math.round(scene.x(from)) + 0.5,
+      Math.round(y) + 0.5,
+      width,
+      Math.max(0.5, Math.round(height) - 1),
+    );
   };
   const inRow = (event) => outline(event, scene.y(scene.places[event.node]), cellHeight);
   const paths = { insertion: "", deletion: "" };
@@ -88,5 +101,6 @@ function paintEvents(pen, scene, [first, stop], [firstRow, stopRow]) {
   if (!chosen) return;
   const band = outline(chosen, scene.y(firstRow), (stopRow - firstRow) * cellHeight);
   pen.shape(band, { fill: COLOURS.accent, opacity: 0.1 });
-  if (scene.hasRow(chosen.node)) pen.shape(inRow(chosen), { stroke: COLOURS[chosen.kind], width: 3 });
+  if (scene.hasRow(chosen.node))
+    pen.shape(inRow(chosen), { stroke: COLOURS[chosen.kind], width: 3 });
 }

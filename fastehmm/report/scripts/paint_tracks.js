@@ -10,7 +10,10 @@ function tracksOf({ tracks }) {
     { title: "dN/dS", layers: ["omega"] },
   ]
     .filter(({ layers }) => layers[0] in tracks)
-    .map((track) => ({ ...track, most: tracks[track.layers[0]].reduce((a, b) => Math.max(a, b), 100) }));
+    .map((track) => ({
+      ...track,
+      most: tracks[track.layers[0]].reduce((a, b) => Math.max(a, b), 100),
+    }));
 }
 
 function paintTracks(pen, scene, [first, stop]) {
@@ -22,7 +25,10 @@ function paintTracks(pen, scene, [first, stop]) {
     for (const layer of layers) {
       let path = "";
       for (let slot = first; slot < stop; slot += merged) {
-        const values = Array.from(columns.subarray(slot, slot + merged), (c) => family.tracks[layer][c]);
+        const values = Array.from(
+          columns.subarray(slot, slot + merged),
+          (c) => family.tracks[layer][c],
+        );
         const known = values.filter((value) => value >= 0);
         const mean = known.reduce((a, b) => a + b, 0) / (known.length || 1);
         const height = (mean / most) * (TRACK - 4);
@@ -31,7 +37,12 @@ function paintTracks(pen, scene, [first, stop]) {
       }
       pen.shape(path, { fill: COLOURS[layer] });
     }
-    const one = box(scene.x(first), Math.round(floor - (100 / most) * (TRACK - 4)), (stop - first) * cellWidth, 1);
+    const one = box(
+      scene.x(first),
+      Math.round(floor - (100 / most) * (TRACK - 4)),
+      (stop - first) * cellWidth,
+      1,
+    );
     if (layers.length === 1) pen.shape(one, { fill: COLOURS.ink, opacity: 0.4 });
   });
 }
@@ -54,15 +65,24 @@ function paintRuler(pen, scene, first, stop) {
 
 function paintCorner(pen, scene) {
   const { family, left } = scene;
-  const fitting = (room, ...texts) => texts.find((text) => textWidth(text, SMALL_TEXT) <= room) ?? "";
+  const fitting = (room, ...texts) =>
+    texts.find((text) => textWidth(text, SMALL_TEXT) <= room) ?? "";
   if (scene.withLengths) {
     const length = +roundedUp(scene.treeHeight / 8).toPrecision(1);
     const [end, site] = [scene.treeX(length), family.translation ? "nucleotide" : "site"];
-    const text = fitting(left - end - 10, `${length} substitutions per ${site}`, `${length} subst./${site}`, `${length}`);
+    const text = fitting(
+      left - end - 10,
+      `${length} substitutions per ${site}`,
+      `${length} subst./${site}`,
+      `${length}`,
+    );
     pen.shape(box(ROOT_STUB, 12, end - ROOT_STUB, 1), { fill: COLOURS.faint });
     pen.texts([[text, end + 6]], 16, SMALL_TEXT);
   }
   scene.tracks.forEach(({ title }, i) => {
-    pen.texts([[fitting(left - 10, title), left - 8]], RULER + TRACK * i + 19, { ...SMALL_TEXT, align: "end" });
+    pen.texts([[fitting(left - 10, title), left - 8]], RULER + TRACK * i + 19, {
+      ...SMALL_TEXT,
+      align: "end",
+    });
   });
 }

@@ -16,7 +16,10 @@ function shortened(name, room, style) {
 
 function paintNames(pen, scene, [firstRow, stopRow]) {
   const { family, nodes, cellHeight, treeWidth, tickBox } = scene;
-  for (const [marked, fill] of [[scene.matches, COLOURS.match], [new Set([scene.node]), COLOURS.chosen]]) {
+  for (const [marked, fill] of [
+    [scene.matches, COLOURS.match],
+    [new Set([scene.node]), COLOURS.chosen],
+  ]) {
     let [path, below] = ["", -Infinity];
     for (let row = firstRow; row < stopRow && marked.size; row++) {
       if (!marked.has(nodes[row]) || scene.y(row + 0.5) < below) continue;
@@ -33,7 +36,10 @@ function paintNames(pen, scene, [firstRow, stopRow]) {
     pen.shape(box(x, y, treeWidth - x, 1), { fill: COLOURS.ink, opacity: 0.08 });
     if (isLeaf && tickBox) {
       const [side, fill] = [Math.round(size) - 3, scene.picked.has(n) ? COLOURS.accent : "#ffffff"];
-      pen.shape(box(treeWidth + 4.5, y - (side >> 1) - 0.5, side, side), { fill, stroke: "#98a2b3" });
+      pen.shape(box(treeWidth + 4.5, y - (side >> 1) - 0.5, side, side), {
+        fill,
+        stroke: "#98a2b3",
+      });
     }
     const style = { size, italic: !isLeaf, fill: isLeaf ? COLOURS.ink : COLOURS.faint };
     const name = shortened(family.names[n], scene.left - treeWidth - tickBox - 8, style);
@@ -51,7 +57,7 @@ function paintTree(pen, scene, targets) {
   const y = (n) => clamp(Math.floor(scene.y(places[n] + 0.5)) + 0.5, above, below);
   const start = (n) => (n ? x(depths[parents[n]]) : 4);
   const [lines, lineage, visible] = [new Set(), new Set(), []];
-  for (let n = 0; n < parents.length; ) {
+  for (let n = 0; n < parents.length;) {
     const [from, to] = [y(Math.max(parents[n], 0)), y(n)];
     const [isThin, isVisible] = [spans[n] * cellHeight < 1, above < to && to < below];
     if (isVisible || from !== to) {
@@ -68,7 +74,8 @@ function paintTree(pen, scene, targets) {
     const [at, isChosen] = [{ x: x(depths[n]), y: y(n) }, n === scene.node];
     if (!family.isLeaf(n)) targets.push({ ...at, node: n });
     if (isChosen) pen.shape(disc(at.x, at.y, 4), { fill: COLOURS.accent });
-    else if (!family.isLeaf(n) && cellHeight >= SMALLEST_NAME) pen.shape(disc(at.x, at.y, 2), { fill: COLOURS.branch });
+    else if (!family.isLeaf(n) && cellHeight >= SMALLEST_NAME)
+      pen.shape(disc(at.x, at.y, 2), { fill: COLOURS.branch });
     for (const events of Map.groupBy(family.eventsOf(n), (event) => event.kind).values()) {
       paintMarks(pen, scene, events, start(n), at, targets);
     }
@@ -85,7 +92,9 @@ function paintMarks(pen, scene, events, from, end, targets) {
     const group = events.slice((i * events.length) / marks, ((i + 1) * events.length) / marks);
     const x = (from + end.x) / 2 + (i - (marks - 1) / 2) * MARK;
     const fill = COLOURS[group.includes(scene.event) ? "accent" : group[0].kind];
-    const opacity = 0.35 + 0.0065 * group.reduce((most, event) => Math.max(most, event.probability, event.nearby), 0);
+    const opacity =
+      0.35 +
+      0.0065 * group.reduce((most, event) => Math.max(most, event.probability, event.nearby), 0);
     pen.shape(triangle(x, y, tip), { fill, opacity });
     targets.push({ x, y: y + tip / 2, events: group });
   }

@@ -7,7 +7,8 @@ function showTip(text, x, y) {
   const [title, ...lines] = (text ?? "").split(/(?=\n)/);
   tip.replaceChildren(element("b", { textContent: title }), ...lines);
   tip.style.left = 0; // So that it is measured at its full width.
-  const beside = (at, size, limit) => `${Math.max(0, at + size + 32 < limit ? at + 14 : at - size - 14)}px`;
+  const beside = (at, size, limit) =>
+    `${Math.max(0, at + size + 32 < limit ? at + 14 : at - size - 14)}px`;
   tip.style.top = beside(y, tip.offsetHeight, innerHeight);
   tip.style.left = beside(x, tip.offsetWidth, innerWidth);
 }
@@ -27,7 +28,9 @@ function targetAt(viewer, x, y) {
   if (y < viewer.top) return {};
   if (x < treeWidth) {
     const distance = (target) => Math.hypot(target.x - x, target.y - y);
-    const [near] = viewer.targets.filter((target) => distance(target) < 7).sort((a, b) => distance(a) - distance(b));
+    const [near] = viewer.targets
+      .filter((target) => distance(target) < 7)
+      .sort((a, b) => distance(a) - distance(b));
     if (near?.events) {
       const { events } = near;
       return {
@@ -36,7 +39,10 @@ function targetAt(viewer, x, y) {
       };
     }
     const isOnBranch = ({ node, ...dot }) =>
-      node > 0 && Math.abs(dot.y - y) < 4 && x < dot.x && x > viewer.treeX(viewer.depths[family.parents[node]]);
+      node > 0 &&
+      Math.abs(dot.y - y) < 4 &&
+      x < dot.x &&
+      x > viewer.treeX(viewer.depths[family.parents[node]]);
     const own = (near ?? viewer.targets.find(isOnBranch))?.node;
     // Left of a row's own branch lie its ancestors' lines.
     const isOwnRow = n !== undefined && (!n || x >= viewer.treeX(viewer.depths[family.parents[n]]));
@@ -46,7 +52,8 @@ function targetAt(viewer, x, y) {
   const isTickBox = treeWidth <= x && x < treeWidth + TICK_BOX + 2;
   return {
     text: describeNode(family, n),
-    click: (adds) => (family.isLeaf(n) && (adds || isTickBox) ? viewer.toggle(n) : viewer.choose(n)),
+    click: (adds) =>
+      family.isLeaf(n) && (adds || isTickBox) ? viewer.toggle(n) : viewer.choose(n),
   };
 }
 
@@ -64,7 +71,8 @@ function connectPointer(viewer) {
     else viewer.change({ event: null, cursor: null });
   };
   canvas.ondblclick = ({ offsetX, offsetY }) => {
-    if (viewer.scale < 1) viewer.zoom(1, Math.max(offsetX, viewer.left), Math.max(offsetY, viewer.top));
+    if (viewer.scale < 1)
+      viewer.zoom(1, Math.max(offsetX, viewer.left), Math.max(offsetY, viewer.top));
   };
   canvas.onwheel = (event) => {
     if (!event.ctrlKey && !event.metaKey) return;
@@ -73,7 +81,8 @@ function connectPointer(viewer) {
   };
   scroller.onscroll = () => {
     // The viewer's own scrolling keeps the tooltip of the cell that it went to.
-    if (scroller.scrollLeft !== viewer.scrollX || scroller.scrollTop !== viewer.scrollY) byId("tip").hidden = true;
+    if (scroller.scrollLeft !== viewer.scrollX || scroller.scrollTop !== viewer.scrollY)
+      byId("tip").hidden = true;
     viewer.followScroller();
   };
 }

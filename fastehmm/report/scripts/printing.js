@@ -7,7 +7,9 @@ class PrintingPen extends SvgPen {
   texts(items, y, style) {
     if (style.face !== MONO) return super.texts(items, y, style);
     const advance = textWidth("M", style);
-    const places = items.flatMap(([text, x]) => [...text].map((_, i) => x + advance * (i - (text.length - 1) / 2)));
+    const places = items.flatMap(([text, x]) =>
+      [...text].map((_, i) => x + advance * (i - (text.length - 1) / 2)),
+    );
     super.texts([[items.map(([text]) => text).join(""), places.map(short).join(" ")]], y, style);
   }
 }
@@ -19,19 +21,33 @@ function blockOf(scene) {
 }
 
 function printedFamily(viewer) {
-  const [slots, rows, cellWidth] = [viewer.columns.length, viewer.nodes.length, viewer.fullCellWidth];
-  const scene = () => viewer.forFigure({ treeWidth: PRINTED_TREE, cellWidth, cellHeight: CELL_HEIGHT });
+  const [slots, rows, cellWidth] = [
+    viewer.columns.length,
+    viewer.nodes.length,
+    viewer.fullCellWidth,
+  ];
+  const scene = () =>
+    viewer.forFigure({ treeWidth: PRINTED_TREE, cellWidth, cellHeight: CELL_HEIGHT });
   const across = Math.max(20, 5 * Math.floor((BLOCK_WIDTH - scene().left) / cellWidth / 5));
   const down = Math.ceil(rows / Math.ceil(rows / BLOCK_ROWS));
   if (Math.ceil(slots / across) * (rows + 4) > MOST_PAGES * BLOCK_ROWS) {
-    const textContent = `The whole family would take over ${MOST_PAGES} pages. ` +
+    const textContent =
+      `The whole family would take over ${MOST_PAGES} pages. ` +
       "Here are an overview of it, and the part that was on the screen.";
-    return [element("p", { textContent }), blockOf(overview(viewer, 800, 800)), blockOf(sceneOfView(viewer))];
+    return [
+      element("p", { textContent }),
+      blockOf(overview(viewer, 800, 800)),
+      blockOf(sceneOfView(viewer)),
+    ];
   }
   const blocks = [];
   for (let slot = 0; slot < Math.max(1, slots); slot += across) {
     for (let row = 0; row < rows; row += down) {
-      blocks.push(blockOf(cropped(scene(), slot, Math.min(across, slots - slot), row, Math.min(down, rows - row))));
+      blocks.push(
+        blockOf(
+          cropped(scene(), slot, Math.min(across, slots - slot), row, Math.min(down, rows - row)),
+        ),
+      );
     }
   }
   return blocks;

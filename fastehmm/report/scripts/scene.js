@@ -23,31 +23,51 @@ class Scene {
     this.longestName = Math.ceil(Math.max(...longest.map((name) => textWidth(name)))) + 14;
   }
 
-  get fullCellWidth() { return 4 + 7 * this.spelling.longest + 2 * (this.spelling.longest > 1); }
+  get fullCellWidth() {
+    return 4 + 7 * this.spelling.longest + 2 * (this.spelling.longest > 1);
+  }
 
   // A scene for a figure: without the user's marks, and with whole names.
   forFigure(changes) {
     const plain = { node: null, event: null, cursor: null, tickBox: 0 };
     for (const key of ["picked", "lineage", "matches"]) plain[key] = new Set();
     const scene = Object.assign(Object.create(this), plain, changes);
-    scene.left = changes.left ?? scene.treeWidth + (scene.cellHeight < SMALLEST_NAME ? 8 : this.longestName);
+    scene.left =
+      changes.left ?? scene.treeWidth + (scene.cellHeight < SMALLEST_NAME ? 8 : this.longestName);
     return scene;
   }
 
   // A slot is a place among the columns that are shown.
-  slotAt(x) { return (x - this.left + this.scrollX) / this.cellWidth; }
-  slotOf(column) { return rank(this.columns, column); }
-  rowAt(y) { return (y - this.top + this.scrollY) / this.cellHeight; }
-  nodeAt(y) { return this.nodes[Math.floor(this.rowAt(y))]; }
-  hasRow(n) { return this.withAncestors || this.family.isLeaf(n); }
-  x(slot) { return this.left + slot * this.cellWidth - this.scrollX; }
-  y(row) { return this.top + row * this.cellHeight - this.scrollY; }
-  treeX(depth) { return ROOT_STUB + (depth / this.treeHeight) * (this.treeWidth - ROOT_STUB - 6); }
+  slotAt(x) {
+    return (x - this.left + this.scrollX) / this.cellWidth;
+  }
+  slotOf(column) {
+    return rank(this.columns, column);
+  }
+  rowAt(y) {
+    return (y - this.top + this.scrollY) / this.cellHeight;
+  }
+  nodeAt(y) {
+    return this.nodes[Math.floor(this.rowAt(y))];
+  }
+  hasRow(n) {
+    return this.withAncestors || this.family.isLeaf(n);
+  }
+  x(slot) {
+    return this.left + slot * this.cellWidth - this.scrollX;
+  }
+  y(row) {
+    return this.top + row * this.cellHeight - this.scrollY;
+  }
+  treeX(depth) {
+    return ROOT_STUB + (depth / this.treeHeight) * (this.treeWidth - ROOT_STUB - 6);
+  }
 
   // Returns what a pointer can find in the tree.
   paint(pen) {
     const { left, top, width, height } = this;
-    const span = (from, to, limit) => [Math.floor(from + 1e-6), Math.ceil(to - 1e-6)].map((v) => clamp(v, 0, limit));
+    const span = (from, to, limit) =>
+      [Math.floor(from + 1e-6), Math.ceil(to - 1e-6)].map((v) => clamp(v, 0, limit));
     const slots = span(this.slotAt(left), this.slotAt(width), this.columns.length);
     const rows = span(this.rowAt(top), this.rowAt(height), this.nodes.length);
     const targets = [];

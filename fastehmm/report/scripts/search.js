@@ -4,7 +4,9 @@
 // holds it, though not as the start of a longer number if it is found otherwise.
 // Commas separate several, unless a name has them.
 function nodesNamed(family, text) {
-  family.foldedNames ??= family.names.map((name, n) => [name, family.labels[n] ?? name].map((own) => own.toLowerCase()));
+  family.foldedNames ??= family.names.map((name, n) =>
+    [name, family.labels[n] ?? name].map((own) => own.toLowerCase()),
+  );
   const having = (test) => [...family.names.keys()].filter((n) => family.foldedNames[n].some(test));
   const named = (part) => {
     const [wanted, exact] = [part.trim().toLowerCase(), family.names.indexOf(part.trim())];
@@ -12,8 +14,14 @@ function nodesNamed(family, text) {
     if (exact >= 0) return [exact];
     const whole = having((name) => name.trim() === wanted);
     if (whole.length) return whole;
-    const endsThere = (name) => name.split(wanted).slice(1).some((rest) => !/^\d/.test(rest));
-    const within = /\d$/.test(wanted) ? having((name) => name.includes(wanted) && endsThere(name)) : [];
+    const endsThere = (name) =>
+      name
+        .split(wanted)
+        .slice(1)
+        .some((rest) => !/^\d/.test(rest));
+    const within = /\d$/.test(wanted)
+      ? having((name) => name.includes(wanted) && endsThere(name))
+      : [];
     return within.length ? within : having((name) => name.includes(wanted));
   };
   const found = named(text);

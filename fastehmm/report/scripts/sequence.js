@@ -12,7 +12,9 @@ function fastaOf(family, n, form) {
 async function copyText(text) {
   if (navigator.clipboard) return navigator.clipboard.writeText(text);
   // A page from plain HTTP has no navigator.clipboard.
-  const holder = document.body.appendChild(element("textarea", { value: text, className: "unseen" }));
+  const holder = document.body.appendChild(
+    element("textarea", { value: text, className: "unseen" }),
+  );
   holder.select();
   const isCopied = document.execCommand("copy");
   holder.remove();
@@ -32,7 +34,12 @@ function describeChoice({ family, node, picked }) {
 function connectSequence(viewer) {
   const { family } = viewer;
   const forms = family.translation
-    ? { plain: "DNA", protein: "Protein", aligned: "Aligned DNA", "aligned protein": "Aligned protein" }
+    ? {
+        plain: "DNA",
+        protein: "Protein",
+        aligned: "Aligned DNA",
+        "aligned protein": "Aligned protein",
+      }
     : { plain: "Without gaps", aligned: "Aligned" };
   for (const [value, text] of Object.entries(forms)) byId("form").add(new Option(text, value));
   const fasta = () => fastaOf(family, viewer.node, byId("form").value);
@@ -40,7 +47,11 @@ function connectSequence(viewer) {
   byId("copy").onclick = () => copyText(fasta()).then(say("Copied"), say("Refused: use Download"));
   byId("form").onchange = say("Copy");
   byId("download").onclick = () => {
-    download([family.name, family.names[viewer.node], "fa"].filter(Boolean).join("."), fasta(), "text/x-fasta");
+    download(
+      [family.name, family.names[viewer.node], "fa"].filter(Boolean).join("."),
+      fasta(),
+      "text/x-fasta",
+    );
   };
   byId("chosen").onclick = () => viewer.reveal(viewer.node);
   byId("unpick").onclick = () => viewer.pick([]);

@@ -9,7 +9,8 @@ async function start() {
   }
   const viewer = new Viewer(family);
   viewer.arrange();
-  for (const connect of [connectPointer, connectTools, connectSearch, connectEvents]) connect(viewer);
+  for (const connect of [connectPointer, connectTools, connectSearch, connectEvents])
+    connect(viewer);
   for (const connect of [connectSequence, connectFigures, connectPrinting]) connect(viewer);
   connectKeyboard(viewer, connectSites(viewer));
   viewer.change({});

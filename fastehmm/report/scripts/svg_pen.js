@@ -8,13 +8,16 @@ const NOT_XML = /[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu;
 const short = (number) => Math.round(number * 100) / 100;
 const box = (x, y, width, height) =>
   `M${short(x)} ${short(y)}h${short(width)}v${short(height)}h${short(-width)}z`;
-const disc = (x, y, r) => `M${short(x - r)} ${short(y)}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`;
-const triangle = (x, y, tip) => `M${short(x - tip * 0.55)} ${short(y)}h${short(tip * 1.1)}L${short(x)} ${short(y + tip)}z`;
+const disc = (x, y, r) =>
+  `M${short(x - r)} ${short(y)}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`;
+const triangle = (x, y, tip) =>
+  `M${short(x - tip * 0.55)} ${short(y)}h${short(tip * 1.1)}L${short(x)} ${short(y + tip)}z`;
 
 function svgElement(tag, attributes, parent) {
   const made = document.createElementNS(SVG, tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (value !== undefined) made.setAttribute(name, typeof value === "number" ? short(value) : value);
+    if (value !== undefined)
+      made.setAttribute(name, typeof value === "number" ? short(value) : value);
   }
   return parent?.appendChild(made) ?? made;
 }
@@ -22,12 +25,19 @@ function svgElement(tag, attributes, parent) {
 class SvgPen {
   constructor(width, height) {
     [width, height] = [Math.ceil(width), Math.ceil(height)];
-    this.root = this.parent = svgElement("svg", { width, height, viewBox: `0 0 ${width} ${height}` });
+    this.root = this.parent = svgElement("svg", {
+      width,
+      height,
+      viewBox: `0 0 ${width} ${height}`,
+    });
   }
 
   // What `draw` draws is moved by (x, y).
   moved(x, y, draw) {
-    this.#inside(svgElement("g", { transform: `translate(${short(x)} ${short(y)})` }, this.parent), draw);
+    this.#inside(
+      svgElement("g", { transform: `translate(${short(x)} ${short(y)})` }, this.parent),
+      draw,
+    );
   }
 
   within(x, y, width, height, draw) {
@@ -47,15 +57,20 @@ class SvgPen {
 
   // An element for each item, since few programs can place the letters of one.
   texts(items, y, { size = 12, italic, face = SANS, fill = COLOURS.ink, align }) {
-    const group = svgElement("g", {
-      transform: `translate(0 ${short(y)})`,
-      fill,
-      "font-family": face,
-      "font-size": size,
-      "font-style": italic ? "italic" : undefined,
-      "text-anchor": align === "center" ? "middle" : align,
-    }, this.parent);
-    for (const [text, x] of items) svgElement("text", { x }, group).textContent = text.replace(NOT_XML, "\ufffd");
+    const group = svgElement(
+      "g",
+      {
+        transform: `translate(0 ${short(y)})`,
+        fill,
+        "font-family": face,
+        "font-size": size,
+        "font-style": italic ? "italic" : undefined,
+        "text-anchor": align === "center" ? "middle" : align,
+      },
+      this.parent,
+    );
+    for (const [text, x] of items)
+      svgElement("text", { x }, group).textContent = text.replace(NOT_XML, "\ufffd");
   }
 
   // A path for each colour or, if the pixels are small, a picture.
@@ -63,7 +78,11 @@ class SvgPen {
     const [across, down] = [width / image.width, height / image.height];
     if (Math.min(across, down) < SMALLEST_VECTOR_CELL) {
       const scaling = { preserveAspectRatio: "none", "image-rendering": "optimizeSpeed" };
-      svgElement("image", { x, y, width, height, ...scaling, href: canvasOf(image).toDataURL() }, this.parent);
+      svgElement(
+        "image",
+        { x, y, width, height, ...scaling, href: canvasOf(image).toDataURL() },
+        this.parent,
+      );
       return;
     }
     const [shades, paths] = [new Int32Array(image.data.buffer), new Map()];

@@ -30,7 +30,8 @@ function connectEdge(viewer, id, asked, span) {
   };
   edge.onpointerdown = ({ pointerId }) => edge.setPointerCapture(pointerId);
   edge.onpointermove = ({ pointerId, clientX }) => {
-    if (edge.hasPointerCapture(pointerId)) moveTo(clientX - viewer.canvas.getBoundingClientRect().left);
+    if (edge.hasPointerCapture(pointerId))
+      moveTo(clientX - viewer.canvas.getBoundingClientRect().left);
   };
   edge.onkeydown = (event) => {
     const step = { ArrowLeft: -20, ArrowRight: 20 }[event.key];

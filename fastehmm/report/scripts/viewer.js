@@ -14,19 +14,30 @@ class Viewer extends Scene {
   // Follow the controls. The cell at the top left stays there.
   arrange() {
     const { family, event, cursor } = this;
-    const corner = this.nodes && [this.nodeAt(this.top + 1), this.columns[Math.round(this.slotAt(this.left))]];
+    const corner = this.nodes && [
+      this.nodeAt(this.top + 1),
+      this.columns[Math.round(this.slotAt(this.left))],
+    ];
     const withAncestors = byId("ancestors").checked;
-    if (withAncestors !== this.withAncestors) Object.assign(this, { withAncestors }, layOutRows(family, withAncestors));
+    if (withAncestors !== this.withAncestors)
+      Object.assign(this, { withAncestors }, layOutRows(family, withAncestors));
     this.withLengths = byId("lengths").checked;
     Object.assign(this, layOutDepths(family, this.withLengths));
     this.colouring = byId("colouring").value;
     this.spelling = new Spelling(family, byId("translated").checked);
     this.shade = shader(this.spelling, this.colouring);
-    const wanted = [...(event ? family.residuesOf(event).columns : []), ...(cursor ? [cursor.column] : [])];
+    const wanted = [
+      ...(event ? family.residuesOf(event).columns : []),
+      ...(cursor ? [cursor.column] : []),
+    ];
     this.columns = layOutColumns(family, +byId("columns").value, wanted);
     showLegend(this);
     this.resize();
-    if (corner) this.scrollTo(this.slotOf(corner[1]) * this.cellWidth, this.places[corner[0]] * this.cellHeight);
+    if (corner)
+      this.scrollTo(
+        this.slotOf(corner[1]) * this.cellWidth,
+        this.places[corner[0]] * this.cellHeight,
+      );
   }
 
   resize() {
@@ -37,7 +48,9 @@ class Viewer extends Scene {
     const names = this.askedNameWidth ?? Math.min(this.longestName + TICK_BOX, 0.32 * room);
     const tree = this.askedTreeWidth ?? (room < 600 ? 0.2 : 0.25) * room;
     this.treeWidth = Math.round(clamp(tree, LEAST_PART, room - 3 * LEAST_PART));
-    this.left = Math.round(clamp(this.treeWidth + names, this.treeWidth + LEAST_PART, room - 2 * LEAST_PART));
+    this.left = Math.round(
+      clamp(this.treeWidth + names, this.treeWidth + LEAST_PART, room - 2 * LEAST_PART),
+    );
     byId("tree-edge").style.left = `${this.treeWidth}px`;
     byId("names-edge").style.left = `${this.left}px`;
     // Zooming out stops in each direction once everything fits.
@@ -47,7 +60,8 @@ class Viewer extends Scene {
     this.scale = clamp(this.scale, this.smallest, LARGEST_ZOOM);
     this.cellWidth = Math.max(fullCellWidth * this.scale, Math.min(across, fullCellWidth));
     this.cellHeight = Math.max(CELL_HEIGHT * this.scale, Math.min(down, CELL_HEIGHT));
-    byId("zoom").value = Math.log(this.scale / this.smallest) / Math.log(LARGEST_ZOOM / this.smallest);
+    byId("zoom").value =
+      Math.log(this.scale / this.smallest) / Math.log(LARGEST_ZOOM / this.smallest);
     byId("fit").textContent = this.scale > this.smallest ? "Show all" : "Full size";
     byId("fit").disabled = this.scale === 1 && this.smallest === 1;
     canvas.style.width = canvas.style.height = 0; // Or its old size would hold scroll bars open.
@@ -113,7 +127,8 @@ class Viewer extends Scene {
   pick(leaves) {
     const [picked, lineage] = [new Set(leaves), new Set()];
     const node = picked.size ? this.family.commonAncestor(picked) : this.node;
-    for (let n of picked) for (; n !== node && !lineage.has(n); n = this.family.parents[n]) lineage.add(n);
+    for (let n of picked)
+      for (; n !== node && !lineage.has(n); n = this.family.parents[n]) lineage.add(n);
     this.change({ picked, lineage, node, event: null });
   }
 

@@ -1,14 +1,18 @@
 // What tooltips and lists say.
 
 const percent = (value) => (value < 0 ? "undefined" : value ? `${value}%` : "<1%");
-const columnsOf = ({ first, last }) => count(first + 1) + (last > first ? `–${count(last + 1)}` : "");
+const columnsOf = ({ first, last }) =>
+  count(first + 1) + (last > first ? `–${count(last + 1)}` : "");
 const counted = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
-const chances = (options) => options.map(([text, chance]) => `${text}\u00a0${percent(chance)}`).join(", ");
+const chances = (options) =>
+  options.map(([text, chance]) => `${text}\u00a0${percent(chance)}`).join(", ");
 
 function residuesOf(spelling, event) {
   const { holder, letters, columns } = spelling.family.residuesOf(event);
   const most = Math.ceil(40 / spelling.longest);
-  return spelling.joined(holder, letters, columns.slice(0, most)) + (columns.length > most ? "…" : "");
+  return (
+    spelling.joined(holder, letters, columns.slice(0, most)) + (columns.length > most ? "…" : "")
+  );
 }
 
 function describeNode(family, n) {
@@ -34,10 +38,15 @@ function describeEvents(spelling, events) {
 function describeCell(spelling, n, c) {
   const { family } = spelling;
   const [letters, at] = [family.row(n), family.doubts(n).get(c)];
-  const spellings = family.translation ? [false, true].map((is) => new Spelling(family, is)) : [spelling];
+  const spellings = family.translation
+    ? [false, true].map((is) => new Spelling(family, is))
+    : [spelling];
   let content = { [GAP]: "gap", [MISSING]: "missing data" }[letters[c]];
   if (!content) {
-    const site = family.savedRow(n).subarray(0, c + 1).filter((byte) => byte !== GAP).length;
+    const site = family
+      .savedRow(n)
+      .subarray(0, c + 1)
+      .filter((byte) => byte !== GAP).length;
     const [token, meaning] = spellings.map((each) => each.textAt(n, letters, c));
     content = `${token}${meaning ? ` (${meaning})` : ""}, site ${count(site)}`;
   }
@@ -61,7 +70,10 @@ function describeColumn({ tracks, occupancy }, c) {
     lines.push(`Confidence in the whole column: ${percent(tracks.whole[c])}`);
     lines.push(`In its residue pairs: ${percent(tracks.pairs[c])}`);
   }
-  for (const [title, values] of [["Relative rate", tracks.rate], ["dN/dS", tracks.omega]]) {
+  for (const [title, values] of [
+    ["Relative rate", tracks.rate],
+    ["dN/dS", tracks.omega],
+  ]) {
     if (values?.[c] >= 0) lines.push(`${title}: ${(values[c] / 100).toFixed(2)}`);
   }
   return lines.join("\n");
