@@ -34,14 +34,12 @@ def ancestor(source: Source, name: str | None = None, *, mrca: Names | None = No
     leaves = tuple(history.names[k] for k in tree.leaves if n < k < tree.subtree_ends[n])
     made = partial(Ancestor, history.names[n], leaves)
     if isinstance(found, Simulation):
-        (columns, letters), symbols = (
-            history.cells.row(n),
-            history.spelling.symbols(found.model.is_rna),
-        )
+        columns, letters = history.cells.row(n)
+        symbols = history.spelling.symbols(found.model.is_rna)
         places, identity = history.spelling.indices[letters], np.eye(len(symbols), dtype=np.float32)
         known = NodeCells(letters, columns, places.astype(np.int32), identity.sum(0), identity)
         return made(symbols, history.spelling, known, lambda count, _: [letters] * count)
-    cells = found.cells_of(n) if isinstance(found, Saved) else list(cells_by_node(found))[n]
+    cells = found.cells_of(n) if isinstance(found, Saved) else next(cells_by_node(found, n))
     assert cells is not None
     return made(found.symbols, history.spelling, cells, partial(_drawn, found, n))
 
@@ -61,9 +59,8 @@ def _opened(source: object) -> Reconstruction | Simulation | Saved:
 
 
 def _reconstruction(found: Reconstruction | Simulation | Saved) -> Reconstruction:
-    if not isinstance(
-        result := found.result() if isinstance(found, Saved) else found, Reconstruction
-    ):
+    result = found.result() if isinstance(found, Saved) else found
+    if not isinstance(result, Reconstruction):
         raise InputError("a simulation has no posteriors: reconstruct its alignment")
     return result
 

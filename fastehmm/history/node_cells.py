@@ -19,8 +19,8 @@ class NodeCells(NamedTuple):
     residues: NDArray[np.float32]
 
 
-def cells_by_node(result: Reconstruction) -> Iterator[NodeCells | None]:
-    """Every ancestor's, checked so that a kernel may trust them, and `None` for a leaf."""
+def cells_by_node(result: Reconstruction, first: int = 0) -> Iterator[NodeCells | None]:
+    """Each node's from the `first` on, checked so that a kernel may trust them. A leaf has none."""
     starts, places, presence, residues = result.posteriors
     cells, is_inner = result.history.cells, list(map(bool, result.history.tree.children))
     if (
@@ -32,7 +32,7 @@ def cells_by_node(result: Reconstruction) -> Iterator[NodeCells | None]:
         raise InputError("the posteriors do not have the shape of the history")
     places, bounds = np.ascontiguousarray(places, np.int32), starts.tolist()
     tables = np.ascontiguousarray(presence, np.float32), np.ascontiguousarray(residues, np.float32)
-    for n in range(cells.nodes):
+    for n in range(first, cells.nodes):
         if is_inner[n]:
             columns, letters = cells.row(n)
             yield NodeCells(letters, columns, places[bounds[n] : bounds[n + 1]], *tables)

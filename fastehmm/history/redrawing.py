@@ -24,7 +24,7 @@ def drawn_letters(result: Reconstruction, n: int, count: int, seed: int) -> list
     if count <= len(result.samples):
         spaced = (result.samples[k * len(result.samples) // count] for k in range(count))
         return [rows.cells.row(n)[1] for rows in spaced]
-    cells = list(cells_by_node(result))[n]
+    cells = next(cells_by_node(result, n))
     assert cells is not None
     require_memory(count * (4 * len(cells.columns) + 300), f"{count:,} samples", "Draw fewer")
     observed = _with_doubts(result)

@@ -5,10 +5,10 @@ import io
 import json
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -27,11 +27,12 @@ from .family import Family, family_of
 from .model_file import KEYS, read_model
 from .posterior_reading import read_posteriors, saved_symbols
 from .results import CHECKSUMS, FORMAT, sample_name
-from .sequences import read_sequences
+from .sequences import as_sequences, read_sequences
 from .site_table import read_sites
 from .summary import FORMAT_VERSION, PROGRAM, SUMMARY, summary
 from .table import guarded, unguarded
 from .text import FilePath, read_text
+from .token_rows import as_text, as_tokens, needs_lists, stand_in
 from .trees import read_tree
 
 _LABELLED = re.compile(r"('(?:[^']|'')*'|[^\s()\[\],:;']+)(?:\[&label=([^\]]*)\])?")
@@ -66,8 +67,16 @@ class Saved:
 
     @cached_property
     def alphabet(self) -> Alphabet:
+        if self._model is not None and (stated := self._model.stated_alphabet()):
+            return stated
+        name, code = self.summary.get("alphabet"), self.summary.get("genetic_code")
+        if str(name).lower() not in ("dna", "rna", "protein", "codon"):
+            raise InputError(
+                f"{self.folder} has an alphabet of its own, {brief(name)}: "
+                "read it from Python, with read_result(directory, model)"
+            )
         with self._blaming(SUMMARY):
-            return self.model.implied_alphabet()
+            return Parameters(alphabet=name, genetic_code=code).implied_alphabet()
 
     @cached_property
     def tree(self) -> Tree:
@@ -84,9 +93,8 @@ class Saved:
         return self._family("alignment.fa")
 
     @cached_property
-    def symbols(self) -> Any:
-        if self.is_simulation:
-            return self.history.spelling.symbols(self.model.is_rna)
+    def symbols(self) -> Sequence[str]:
+        """As a reconstruction's ancestors spell them."""
         with self._blaming("posteriors.tsv") as path:
             return saved_symbols(path, self.history.spelling)
 
@@ -140,10 +148,17 @@ class Saved:
             raise InputError(f"{path} is not as fastehmm saved it: {cause}") from None
 
     def _family(self, name: str) -> Family:
-        contents, source = read_sequences(self.folder / name), str(self.folder / name)
-        return family_of(
-            contents, self.tree, source, alphabet=self.alphabet, prune=False, aligned=True
-        )
+        path, alphabet = self.folder / name, self.alphabet
+        read = partial(family_of, tree=self.tree, source=str(path), prune=False, aligned=True)
+        if not needs_lists(alphabet):
+            return read(read_sequences(path), alphabet=alphabet)
+        lines = read_text(path).splitlines()
+        lists = {
+            title[1:]: row.split() for title, row in zip(lines[::2], lines[1::2], strict=False)
+        }
+        family = read(as_sequences(as_text(lists, alphabet))[0], alphabet=stand_in(alphabet))
+        rows: Any = {n: as_tokens(text, alphabet) for n, text in family.sequences.items()}
+        return replace(family, alphabet=alphabet, sequences=rows)
 
     def _rows(self, name: str) -> Rows:
         rows = self._family(name).sequences

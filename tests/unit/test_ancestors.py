@@ -250,13 +250,17 @@ def test_codons(tmp_path):
     assert not (tmp_path / "history_protein.fa").exists()
 
 
-def test_tokens():
+def test_tokens(tmp_path):
     model = Parameters(
         subst=fastehmm.SubstitutionModel(Alphabet(["on", "off"]), [[-1, 1], [1, -1]])
     )
     rows = {"a": ["on", "on", "-"], "b": ["on", "off", "-"], "c": ["on", "off", "on"]}
     result = reconstruct(rows, "((a:.2,b:.1)ab:.1,c:.2);", model, **OPTIONS)
-    assert ancestor(result, "ab").sequence == "on off"
+    save(result, tmp_path)
+    with pytest.raises(InputError, match="an alphabet of its own"):
+        ancestor(tmp_path, "ab")
+    for source in result, fastehmm.read_result(tmp_path, model):
+        assert ancestor(source, "ab").sequence == "on off"
     assert [own[:7] for own in substitutions(result)] == [("a", "ab", 1, 1, 1, "off", "on")]
 
 

@@ -22,10 +22,17 @@ RNA = {
     "c": "ACGU---UAC-----",
 }
 PROTEINS = {"a": "MKVLAAGIW*", "b": "MRVL--GLW*", "c": "MKILSXGLW-", "d": "MEVLSAGMF*"}
+GENES = {
+    "a": "ATGAAACTTGGGGATTGATTTAGA",
+    "b": "ATGAAGCTCGAATGATTTTAA",
+    "c": "atgcgatttggggantggttcta",
+    "d": "ATGCGATTTGGCGACTGGTTC",
+}
 RESULTS = {
     "rna": lambda: fastehmm.reconstruct(RNA, TREE, samples=2, missing_ends=True),
     "stops": lambda: fastehmm.reconstruct(PROTEINS, TREE),
     "aligned": lambda: fastehmm.align(PROTEINS, effort=0.1, samples=2),
+    "genes": lambda: fastehmm.align(GENES, TREE, Parameters(genetic_code=2), effort=0.1, samples=2),
     "one leaf": lambda: fastehmm.reconstruct({"a": "ACGT"}, "a;"),
     "simulated": lambda: fastehmm.simulate(TREE, Parameters(alphabet="rna"), length=20),
     "awkward names": lambda: small(AWKWARD_NAMES),
