@@ -1,5 +1,6 @@
 """`fastehmm score`."""
 
+import math
 from typing import Any
 
 import click
@@ -25,6 +26,8 @@ def command(alignment: str, tree: str | None, gradient: bool, **options: Any) ->
     result = score(*given, gradient=gradient, **shared.family)
     notes(result.notes)
     found: dict[str, Any] = {"log_likelihood": result.log_likelihood, "exact": result.exact}
+    assert result.sites is not None
+    found["residue_log_likelihood"] = math.fsum(result.sites.log_likelihoods)
     found |= result.model.as_dict()
     if result.gradient is not None:
         found["gradient"] = {name: np.array(x).tolist() for name, x in result.gradient.items()}

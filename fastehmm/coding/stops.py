@@ -21,7 +21,8 @@ def with_final_stops(result: Reconstruction) -> Reconstruction:
         confidence = confidence._replace(columns=columns, pairs=pairs)
     if (sites := result.sites) is not None and sites.posteriors is not None:
         model = result.model.substitution_model(result.alphabet)
-        sites = Sites.of(model, np.vstack([sites.posteriors, *[model.weights] * added]))
+        posteriors = np.vstack([sites.posteriors, *[model.weights] * added])
+        sites = Sites.of(model, posteriors, np.pad(sites.log_likelihoods, (0, added)))
 
     def extended(columns: range) -> range:
         return range(columns.start, columns.stop + added * (columns.stop == result.history.width))

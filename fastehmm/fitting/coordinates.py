@@ -15,11 +15,11 @@ from ..models.alphabets import Alphabet
 from ..models.catalogue import spelt_out
 from ..models.events import events_per_site
 from ..models.parameters import Parameters
-from ..models.site_model import RATE_VALUES, WITHOUT_MATRICES, Arrays
+from ..models.site_model import RATE_VALUES, WITHOUT_MATRICES, Arrays, rise
 from ..models.substitution import SubstitutionModel
 from ..models.values import Bounds, Free, Kind, Quantity
 
-_STEP = 1e-5
+_STEP = 1e-7
 
 
 class Table(NamedTuple):
@@ -135,14 +135,15 @@ class SubstitutionCoordinates(Coordinates):
 
     def changes(self, point: Floats) -> list[Arrays]:
         """The derivatives of the model's arrays by each coordinate."""
-
-        def moved(axis: Floats, distance: float) -> dict[str, Any]:
-            return self._all_values(point + distance * axis)
-
-        return [
-            self._sites.change(name, partial(moved, axis), _STEP, both=True)
-            for name, axis in zip(self.names, np.eye(len(point)), strict=True)
-        ]
+        values, changes = self._all_values(point), list[Arrays]()
+        here = self._sites.arrays(values, self.moves_matrices)
+        for name, kind in self._open.items():
+            own = point[len(changes) :][: self.names.count(name)]
+            for nudged in (own + _STEP * np.eye(len(own))).tolist():
+                moved = values | {name: kind.value(nudged)}
+                there = self._sites.arrays(moved, name not in WITHOUT_MATRICES)
+                changes.append(rise(here, there, _STEP))
+        return changes
 
     def _all_values(self, point: Floats) -> dict[str, Any]:
         return self._fixed | self._values(point)

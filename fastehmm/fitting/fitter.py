@@ -13,6 +13,7 @@ from ..history.observed import Observed
 from ..history.results import Estimate
 from ..models.parameters import Parameters
 from ..models.rated import RATES
+from ..models.site_model import WITHOUT_MATRICES
 from ..system.threads import ordered_map
 from .coordinates import Coordinates, IndelCoordinates, SubstitutionCoordinates
 from .gap_terrain import Counter, gap_terrain
@@ -21,6 +22,9 @@ from .rate_terrain import RateCurves, rate_terrain
 from .site_terrain import site_terrain
 from .start import start_for
 from .surface import Prior, Surface, Terrain
+
+# Their presets are mere starts, and a class may well be all but empty, or still.
+_OF_CLASSES = ("invariant", "category_rates", "category_weights")
 
 
 class Spread(NamedTuple):
@@ -38,7 +42,8 @@ class Spread(NamedTuple):
         is_pair = (partners[:, None] == names) & (names[:, None] != names)
         alike = np.where(np.isin(names, list(RATES)), self.rates_alike, self.others_alike)
         correlations = np.eye(len(names)) + alike * (is_pair | is_pair.T)
-        return Prior(presets.origin, np.linalg.inv(correlations) / self.deviation**2)
+        deviations = self.deviation * np.where(np.isin(names, _OF_CLASSES), 3, 1)
+        return Prior(presets.origin, np.linalg.inv(correlations) / np.outer(deviations, deviations))
 
 
 NO_PRIOR = Spread(30.0)
@@ -52,6 +57,7 @@ Near the root the two kinds look alike, and two free extensions would sort them 
 
 # The first climb only has to come near the peak, for the patterns that matter there.
 _ROUGH_AGREEMENT, _ROUGH_GAIN = 1e-2, 0.3
+_LEAVES_A_START = 5
 
 
 class _Peak(NamedTuple):
@@ -99,16 +105,43 @@ class Fitter:
 
     def fit_substitutions(self) -> None:
         coordinates = self.coordinates(SubstitutionCoordinates)
-        if not coordinates.names:
-            return
         if coordinates.moves_matrices:
-            terrain = site_terrain(self.families, coordinates, self.threads)
-        else:
-            model = coordinates.model(coordinates.origin)
-            if self._curves is None or not self._curves.serve(self.families, model):
-                self._curves = RateCurves(self.families, model, self.threads)
-            terrain = rate_terrain(self._curves, coordinates)
-        self._climb(coordinates, terrain)
+            self._fit_matrices()
+            if "category_rates" in coordinates.names and self._finds_better_rates():
+                self._fit_matrices()
+        elif coordinates.names:
+            self._fit_rates()
+
+    def _fit_matrices(self) -> None:
+        """And all else with them."""
+        coordinates = self.coordinates(SubstitutionCoordinates)
+        self._climb(coordinates, site_terrain(self.families, coordinates, self.threads))
+
+    def _fit_rates(self) -> float:
+        """Returns the gain."""
+        coordinates = self.coordinates(SubstitutionCoordinates)
+        model = coordinates.model(coordinates.origin)
+        if self._curves is None or not self._curves.serve(self.families, model):
+            self._curves = RateCurves(self.families, model, self.threads)
+        terrain = rate_terrain(self._curves, coordinates)
+        # Free rates have several peaks, and more on a larger tree.
+        leaves = max(len(family.tree.leaves) for family in self.families)
+        count = min(2 * coordinates.names.count("category_rates"), 2 + leaves // _LEAVES_A_START)
+        self._climb(coordinates, terrain, other_starts=count)
+        surface, peak, _ = self._peaks[SubstitutionCoordinates]
+        return surface.value(peak) - surface.value(coordinates.origin)
+
+    def _finds_better_rates(self) -> bool:
+        """With the matrices held as they are."""
+        values = self.model.site_values()
+        held = copy(self)
+        held.given = self.given.with_values(
+            {n: values[n] for n in values.keys() - WITHOUT_MATRICES}
+        )
+        held._peaks = {}
+        if is_better := held._fit_rates() > _ROUGH_GAIN:
+            self.model = held.model
+        return is_better
 
     def fit_indels(self) -> None:
         """The patterns that matter depend on the model, so the search is redone until it rests."""
@@ -168,13 +201,21 @@ class Fitter:
             coordinates, gap_terrain(coordinates, grid.points, families, self.threads), gain
         )
 
-    def _climb(self, coordinates: Coordinates, terrain: Terrain, gain: float = 0) -> float:
+    def _climb(
+        self, coordinates: Coordinates, terrain: Terrain, gain: float = 0, other_starts: int = 0
+    ) -> float:
         """Until less than `gain`, or the tolerance, is left. Returns how far it went."""
         kind = type(coordinates)
         surface = Surface(
             terrain, self._spread.prior(kind(self.given, self._presets, self.alphabet))
         )
-        peak = surface.peak(coordinates.origin, max(gain, self._tolerance))
+        start = coordinates.origin
+        if other_starts:
+            shifts = np.random.default_rng(0).normal(size=(other_starts, len(start)))
+            shifts *= np.isin(coordinates.names, ["category_rates", "category_weights"])
+            rough = (surface.peak(each, _ROUGH_GAIN / 3) for each in (start, *(start + shifts)))
+            start = max(rough, key=surface.value)
+        peak = surface.peak(start, max(gain, self._tolerance))
         self.model = coordinates.parameters(peak)
         self._peaks[kind] = _Peak(surface, peak, coordinates)
         return float(abs(peak - coordinates.origin).max(initial=0))

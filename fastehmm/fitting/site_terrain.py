@@ -14,9 +14,9 @@ from ..system.threads import ordered_map
 from .coordinates import SubstitutionCoordinates
 from .surface import Reading, Terrain
 
-_NUDGE = 1e-5
+_NUDGE, _INFORMATION_LASTS = 1e-5, 1.4
 # The information is judged from columns with about so much work, in residues x symbols squared.
-_SAMPLED_WORK, _FEWEST_COLUMNS_A_VALUE = 2e6, 12
+_SAMPLED_WORK, _FEWEST_COLUMNS_A_VALUE = 2e5, 12
 
 
 def site_terrain(
@@ -71,9 +71,10 @@ def site_terrain(
             return sampled * float(_residues_in(families) / _residues_in(samples()))
 
         if sloped:
-            return Reading(float(sum(part[0] for part in parts())), gradient, information)
-        totals = ordered_map(lambda f: pruning(f, point).column_logs().sum(), families, threads)
-        return Reading(float(sum(totals)), gradient, information)
+            totals = [part[0] for part in parts()]
+        else:
+            totals = ordered_map(lambda f: pruning(f, point).column_logs().sum(), families, threads)
+        return Reading(float(sum(totals)), gradient, information, _INFORMATION_LASTS)
 
     return read
 

@@ -49,6 +49,8 @@ cdef enum:
     MOST_CACHED = 1 << 22  # bytes of tables
     MOST_FETCHED = 1 << 14
     MOST_SYMBOLS = 256
+    BATCH = 16  # cells of one node and class, whose products with its table are made together
+    MANY_SYMBOLS = 32  # with more, a table outweighs a narrow block's vectors
     MOST_MULTIPLIED = 4  # children
 
 
@@ -82,6 +84,11 @@ cdef class Pruner:
     cdef Py_ssize_t[::1] only_symbol  # of each letter, or -1
     cdef const double[:, :, :, ::1] transposed
     cdef double[:, ::1] table  # one of them the right way round, for a step down
+    cdef double[:, ::1] batch
+    cdef double* batch_inside
+    cdef double* batch_ratios
+    cdef double* batch_products
+    cdef Cell[BATCH] batched
     cdef const double[:, ::1] frequencies
     cdef const double[::1] log_weights
     cdef const uint8_t[::1] tied, logged
@@ -141,8 +148,14 @@ cdef class Pruner:
         self.children = children = np.bincount(parents[1:], minlength=self.nodes)
         self.transposed = np.ascontiguousarray(tables.mT)
         self.table = aligned(self.symbols, self.symbols)
+        self.batch = aligned(3, BATCH * self.symbols)
+        self.batch_inside, self.batch_ratios = &self.batch[0, 0], &self.batch[1, 0]
+        self.batch_products = &self.batch[2, 0]
         self.fetched = min(tables[0].nbytes, MOST_FETCHED) if tables.nbytes > MOST_CACHED else 0
-        self._find_clades(self.fetched and self.symbols > 8 if turns is None else turns)
+        if turns is None:
+            turns = self.fetched and self.symbols > 8
+            turns = turns and (self.symbols <= MANY_SYMBOLS or tables.nbytes > 4 * MOST_CACHED)
+        self._find_clades(turns)
         self._make_room()
         # Below this, a few changes in a row would leave the range of a product. A class that
         # never changes has only ones and zeros.
@@ -186,7 +199,8 @@ cdef class Pruner:
             cells, inner = [
                 int(np.bincount(clades + 1, each).max()) for each in (sizes, sizes * is_inner)
             ]
-        full = min(max(full, FULL_COLUMNS), MOST_FULL_COLUMNS)
+        least = FULL_COLUMNS if self.symbols <= MANY_SYMBOLS else MOST_FULL_COLUMNS // 2
+        full = min(max(full, least), MOST_FULL_COLUMNS)
         self.most_cells, self.most_held = full * self.nodes, full * len(held)
         self.cells = np.empty(full * np.count_nonzero(is_held) + cells, CELL)
         self.inside = aligned(self.most_held + inner, self.classes, self.symbols)
@@ -424,7 +438,7 @@ cdef class Pruner:
         self, Py_ssize_t n, Py_ssize_t first_lane, bint combines, Py_ssize_t size
     ) noexcept nogil:
         """The parent's inside *= message or, at a column's top, scale[k] += log total[k]."""
-        cdef Py_ssize_t i, k, a
+        cdef Py_ssize_t i, k, a, held
         cdef double[MOST_SYMBOLS] room
         cdef const double* message
         cdef const double* frequencies
@@ -434,7 +448,7 @@ cdef class Pruner:
         cdef double* above
         cdef Cell cell
         for k in range(self.classes):
-            frequencies = &self.frequencies[k, 0]
+            held, frequencies = 0, &self.frequencies[k, 0]
             for i in range(self.first[n], self.stop[n]):
                 cell = self.cells[i]
                 if (first_lane or self.shares is not None) and self._is_left_out(cell, k):
@@ -454,14 +468,44 @@ cdef class Pruner:
                 if above == NULL:
                     scale[0] += log(step.total_at_top(size, own, frequencies))
                     continue
+                if size > MANY_SYMBOLS and cell.own >= 0:
+                    memcpy(self.batch_inside + held * size, own, size * sizeof(double))
+                    self.batched[held], held = cell, (held + 1) % BATCH
+                    if not held:
+                        self._send_batch(n, k, BATCH, combines, size)
+                    continue
                 kept = self._kept(cell, k)
                 message = self._message(n, cell, k, size, kept if kept != NULL else &room[0])
-                if not combines:
-                    continue
-                if self.logged[self.parents[n]]:
-                    step.combine_logs(size, above, message, 0)
-                else:
-                    step.combine(size, above, message)
+                if combines:
+                    self._combine(n, above, message, size)
+            if held:
+                self._send_batch(n, k, held, combines, size)
+
+    cdef inline void _send_batch(
+        self, Py_ssize_t n, Py_ssize_t k, Py_ssize_t count, bint combines, Py_ssize_t size
+    ) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef double* messages = self.batch_products
+        cdef double* kept
+        step.each_times_matrix(
+            size, count, self.batch_inside, &self.transposed[n, k, 0, 0], messages
+        )
+        for i in range(count):
+            kept = self._kept(self.batched[i], k)
+            if kept != NULL:
+                memcpy(kept, messages + i * size, size * sizeof(double))
+            if combines:
+                self._combine(
+                    n, &self.inside[self.batched[i].above, k, 0], messages + i * size, size
+                )
+
+    cdef inline void _combine(
+        self, Py_ssize_t n, double* above, const double* message, Py_ssize_t size
+    ) noexcept nogil:
+        if self.logged[self.parents[n]]:
+            step.combine_logs(size, above, message, 0)
+        else:
+            step.combine(size, above, message)
 
     cdef inline void _weigh(self) noexcept nogil:
         """likelihood = the sum of w[k] exp(scale[k]), and each scale becomes its share of that."""
@@ -489,8 +533,8 @@ cdef class Pruner:
     cdef inline void _down(self, Py_ssize_t n, Py_ssize_t size) noexcept nogil:
         """Turns the node's inside vectors into posteriors, joint with the class."""
         cdef Py_ssize_t i, k, a, chosen, held
+        cdef bint waits = size > MANY_SYMBOLS and not self.draws  # to step down with its batch
         cdef double[MOST_SYMBOLS] room
-        cdef double[4 * MOST_SYMBOLS] held_ratios, held_inside  # of cells not yet counted
         cdef const double* message
         cdef double* ratios
         cdef double* slopes
@@ -516,21 +560,23 @@ cdef class Pruner:
                             own[a] = above[a]
                     continue
                 if above != NULL:
-                    ratios = &held_ratios[held * size]
+                    ratios = self.batch_ratios + held * size
                     message = self._kept(cell, k)
                     if message == NULL:
                         message = self._message(n, cell, k, size, room)
                     step.ratios_of(size, above, message, ratios)
-                    if slopes != NULL and cell.own < 0:
-                        step.count(size, ratios, own, self._only(cell), slopes)
-                    elif slopes != NULL:
-                        memcpy(&held_inside[held * size], own, size * sizeof(double))
-                        held = (held + 1) % 4
+                    if cell.own >= 0 and self.asked is not None:
+                        self._add_pair(self.present.first[n] + cell.place, ratios, own, size)
+                    if cell.own >= 0 and size >= 4 and (slopes != NULL or waits):
+                        memcpy(self.batch_inside + held * size, own, size * sizeof(double))
+                        self.batched[held], held = cell, (held + 1) % BATCH
                         if not held:
-                            step.count_four(size, held_ratios, held_inside, slopes)
+                            self._descend_batch(k, BATCH, slopes, waits, size)
+                        if waits:
+                            continue
+                    elif slopes != NULL:
+                        step.count(size, ratios, own, self._only(cell), slopes)
                     if cell.own >= 0:
-                        if self.asked is not None:
-                            self._add_pair(self.present.first[n] + cell.place, ratios, own, size)
                         step.step_down(size, ratios, &self.table[0, 0], own, room)
                 else:
                     posterior = own if cell.own >= 0 else &room[0]  # leaves share their profiles
@@ -544,8 +590,21 @@ cdef class Pruner:
                     chosen = drawn(own, size, &self.random)
                     for a in range(size):
                         own[a] = a == chosen
-            for i in range(held):
-                step.count(size, &held_ratios[i * size], &held_inside[i * size], -1, slopes)
+            if held:
+                self._descend_batch(k, held, slopes, waits, size)
+
+    cdef inline void _descend_batch(
+        self, Py_ssize_t k, Py_ssize_t count, double* slopes, bint steps, Py_ssize_t size
+    ) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef double* products = self.batch_products
+        if slopes != NULL:
+            step.count_each(size, count, self.batch_ratios, self.batch_inside, slopes)
+        if not steps:
+            return
+        step.each_times_matrix(size, count, self.batch_ratios, &self.table[0, 0], products)
+        for i in range(count):
+            step.combine(size, &self.inside[self.batched[i].own, k, 0], products + i * size)
 
     cdef inline void _add_pair(
         self, Py_ssize_t cell, const double* ratios, const double* inside, Py_ssize_t size
@@ -619,12 +678,33 @@ cdef inline void fetch(const void* start, Py_ssize_t size) noexcept nogil:
         PREFETCH(<const char*>start + line * CACHE_LINE)
 
 
-cdef cloned sweep_block(Pruner pruner) noexcept nogil:
+cdef void sweep_block(Pruner pruner) noexcept nogil:
     """With a constant size, the loops over symbols unroll."""
     if pruner.symbols == 4:
-        pruner._block(4)
+        sweep_bases(pruner)
     elif pruner.symbols == 20:
-        pruner._block(20)
+        sweep_amino_acids(pruner)
+    elif pruner.symbols == 61:
+        sweep_codons(pruner)
     else:
-        pruner._block(pruner.symbols)
+        sweep_others(pruner)
+
+
+cdef cloned sweep_bases(Pruner pruner) noexcept nogil:
+    pruner._block(4)
+    return 0
+
+
+cdef cloned sweep_amino_acids(Pruner pruner) noexcept nogil:
+    pruner._block(20)
+    return 0
+
+
+cdef cloned sweep_codons(Pruner pruner) noexcept nogil:
+    pruner._block(61)
+    return 0
+
+
+cdef cloned sweep_others(Pruner pruner) noexcept nogil:
+    pruner._block(pruner.symbols)
     return 0

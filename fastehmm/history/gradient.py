@@ -18,7 +18,7 @@ from ..models.alphabets import DNA
 from ..models.catalogue import preset
 from ..models.indels import IndelModel
 from ..models.parameters import Parameters
-from ..models.site_model import WITHOUT_MATRICES, Arrays, SiteModel, along
+from ..models.site_model import WITHOUT_MATRICES, Arrays, SiteModel, along, rise
 from ..models.values import Bounds
 from .branches import Terms, terms_of
 from .gaps import Gaps
@@ -81,24 +81,29 @@ def _residues(observed: Observed, model: Parameters) -> tuple[float, Sites, Grad
     slopes = inside.slopes(matrices=bool(given.keys() - WITHOUT_MATRICES))
     gradient: Gradient = {}
     for name, value in values.items():
-        changes = (_change(sites, given, name, entry) for entry in range(value.size))
-        found = np.array([along(slopes.by_arrays, change) for change in changes])
+        by_entry = partial(_derivative, slopes.by_arrays, sites, given, name)
+        found = np.array(list(map(by_entry, range(value.size))))
         gradient[name] = found if value.ndim else found.item()
     gradient["lengths"] = np.append(0.0, slopes.by_lengths)
     return true.log_likelihood(), true.sites(), gradient
 
 
-def _change(sites: SiteModel, values: Mapping[str, Any], name: str, entry: int) -> Arrays:
-    """The derivative of the model's arrays by one entry of a value."""
+def _derivative(
+    slopes: Arrays, sites: SiteModel, values: Mapping[str, Any], name: str, entry: int
+) -> float:
+    """By one entry of a value. The model's arrays are differenced upward, to second order."""
     value = np.asarray(values[name], float)
     x, direction = value.flat[entry], (np.arange(value.size) == entry).reshape(value.shape)
     # Each is smooth on the scale of its list, or of 1, but these two have a pole.
     scale = {"gamma": x, "invariant": 1 - x}.get(name, value.max() if value.ndim else max(x, 0.1))
 
-    def moved(distance: float) -> Mapping[str, Any]:
-        return {**values, name: (value + distance * direction).tolist()}
-
-    return sites.change(name, moved, _STEP * scale, both=x > _STEP * scale)
+    here, near, far = (
+        sites.arrays({**values, name: moved.tolist()}, name not in WITHOUT_MATRICES)
+        for moved in (value + steps * _STEP * scale * direction for steps in range(3))
+    )
+    return along(slopes, rise(here, near, _STEP * scale / 2)) - along(
+        slopes, rise(here, far, 2 * _STEP * scale)
+    )
 
 
 def _variables(observed: Observed, given: Parameters, indel: IndelModel) -> _Variables:

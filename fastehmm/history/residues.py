@@ -104,8 +104,8 @@ class Residues:
         return checked_total(self.column_logs())
 
     def sites(self) -> Sites:
-        self.column_logs()
-        return Sites.of(self._model, self._shares)
+        logs = self.column_logs()
+        return Sites.of(self._model, self._shares, logs)
 
     def _sweeps(
         self, shares: Floats | None = None

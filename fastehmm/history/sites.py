@@ -15,6 +15,8 @@ class Sites:
 
     rates: Floats
     """The mean rate, where the model's own mean is 1."""
+    log_likelihoods: Floats
+    """Of the residues, with gaps as missing data. Their sum is what other programs report."""
     categories: Floats
     """Column x rate category. An invariable one is first."""
     components: Floats
@@ -23,14 +25,14 @@ class Sites:
     """Column x class, of which the two above are sums. A saved directory does not keep these."""
 
     @classmethod
-    def of(cls, model: SubstitutionModel, posteriors: Floats) -> Self:
+    def of(cls, model: SubstitutionModel, posteriors: Floats, logs: Floats) -> Self:
         counts, rates = [len(each.rates) for each in model.components], model.class_rates
         means = posteriors @ rates / (model.weights @ rates or 1)
         if len(counts) == 1:
-            return cls(means, posteriors, np.ones((len(posteriors), 1)), posteriors)
+            return cls(means, logs, posteriors, np.ones((len(posteriors), 1)), posteriors)
         categories = posteriors @ np.vstack([np.eye(count, max(counts)) for count in counts])
         components = np.add.reduceat(posteriors, np.cumsum([0, *counts[:-1]]), axis=1)
-        return cls(means, categories, components, posteriors)
+        return cls(means, logs, categories, components, posteriors)
 
     def __repr__(self) -> str:
         (columns, categories), components = self.categories.shape, self.components.shape[1]

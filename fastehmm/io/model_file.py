@@ -27,7 +27,8 @@ _STRINGS = ("subst", "rate_model")
 KEYS = (*_NAMES, *_STRINGS, "genetic_code", *VALUES)
 _FIRST_MATRICES = ("jc69", "hky", "gtr", "lg", "wag", "jtt")  # of version 1
 _REMARKS = ("comment", "description", "name", "note", "notes", "source")
-_NOT_MODEL = (*_REMARKS, "log_likelihood", "exact", "sequences", "gradient")  # as commands print
+_PRINTED = ("log_likelihood", "residue_log_likelihood", "exact", "sequences", "gradient")
+_NOT_MODEL = (*_REMARKS, *_PRINTED)
 _NEAR_MISS = 0.8  # of difflib's ratio
 
 

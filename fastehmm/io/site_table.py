@@ -27,7 +27,8 @@ def write_sites(result: Reconstruction, file: BinaryIO) -> None:
 
 def _fields(sites: Sites, model: Parameters) -> dict[str, Floats]:
     """Categories count from 1, or from 0 if that one is invariable."""
-    fields, components = {"rate": sites.rates}, sites.components.round(_DIGITS)
+    fields = {"rate": sites.rates, "log_likelihood": sites.log_likelihoods.round(_DIGITS) + 0.0}
+    components = sites.components.round(_DIGITS)
     if isinstance(model.omega, tuple):
         fields["omega"] = components @ model.omega
     if sites.categories.shape[1] > 1:
@@ -50,4 +51,5 @@ def read_sites(path: FilePath, width: int) -> Sites | None:
         own = [name.startswith(prefix) for name in names]
         return table[:, own] if any(own) else np.ones((width, 1))
 
-    return Sites(table[:, names.index("rate")], shares(_CATEGORY), shares(_COMPONENT))
+    rates, logs = (table[:, names.index(name)] for name in ("rate", "log_likelihood"))
+    return Sites(rates, logs, shares(_CATEGORY), shares(_COMPONENT))

@@ -1,4 +1,7 @@
-"""Discrete gamma rates. Yang Z (1994), J Mol Evol 39:306-314."""
+"""Discrete gamma rates. Yang Z (1994), J Mol Evol 39:306-314.
+
+SciPy has the incomplete gamma function, but importing it would add a third to a small fit's time.
+"""
 
 import math
 from functools import lru_cache
@@ -8,7 +11,8 @@ import numpy as np
 
 from ..ehmm.arrays import Floats, read_only
 from ..errors import ModelError, brief
-from ..system.blas import hold_new_libraries
+
+_NEARLY_NORMAL, _MOST_STEPS = 1e5, 50
 
 
 def gamma_rates(shape: float, categories: int) -> Floats:
@@ -22,8 +26,28 @@ def gamma_rates(shape: float, categories: int) -> Floats:
 
 @lru_cache(16)
 def _means(shape: float, categories: int) -> Floats:
-    from scipy.special import gammainc, gammaincinv
+    if shape > _NEARLY_NORMAL:
+        spread: Floats = _means(_NEARLY_NORMAL, categories) - 1
+        return read_only(np.asarray(1 + spread * math.sqrt(_NEARLY_NORMAL / shape)))
+    below = [_mean_below(max(shape, 1e-100), k / categories) for k in range(1, categories)]
+    return read_only(categories * np.diff([0.0, *below, 1.0]))
 
-    hold_new_libraries()
-    bounds = gammaincinv(shape, np.linspace(0, 1, categories + 1))
-    return read_only(categories * np.diff(gammainc(shape + 1, bounds)))
+
+def _mean_below(a: float, share: float) -> float:
+    """P(a + 1, x), where P(a, x) = `share`.
+
+    With f = xᵃ exp(-x) / Γ(a + 1) and s = Σ xⁿ / (a + 1)...(a + n) from n = 1, they are f s and
+    f (1 + s). log P is concave in log x, so Newton's method rises to the root from below it.
+    """
+    goal = math.log(share) + math.lgamma(a + 1)
+    log_x = goal / a
+    for _ in range(_MOST_STEPS):
+        x, series, term, n = math.exp(log_x), 0.0, 1.0, a
+        while term > 1e-17 * series:
+            term *= x / (n := n + 1)
+            series += term
+        step = (goal - a * log_x + x - math.log1p(series)) * (1 + series) / a
+        if not step > 1e-14:
+            break
+        log_x += step
+    return share * series / (1 + series)

@@ -272,6 +272,9 @@ def _rates(terms: list[_Term], values: Values) -> RateModel:
                 else ("omega", "omega_weights")
             )
             values |= {n: tuple(v) for n, v in zip(names, _classes(term, count), strict=True) if v}
+    weights, variable = values.get("category_weights", ()), 1 - values.get("invariant", 0)
+    if 0 < variable < 1 and abs(sum(weights) - variable) < 1e-3:  # as IQ-TREE prints them
+        values["category_weights"] = tuple(weight / variable for weight in weights)
     return RateModel("i" in counts, *(counts.get(letter, 0) for letter in "grw"))
 
 

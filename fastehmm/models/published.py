@@ -16,6 +16,7 @@ MATRIX_NAMES = (
     *("flu", "flavi"),
 )
 PROFILE_COUNTS = range(10, 70, 10)
+_LEAST_WEIGHT = 1e-3  # as in IQ-TREE, which so raises one of C60's
 
 
 @cache
@@ -29,7 +30,9 @@ def matrix(name: str) -> tuple[Floats, Floats]:
 def profiles(count: int) -> tuple[Floats, Floats]:
     """Profile x symbol, and the profiles' weights. Le, Gascuel and Lartillot (2008)."""
     table = _file("profiles")[f"c{count}"]
-    return _numbers(" ".join(table["frequencies"])).reshape(count, -1), _numbers(table["weights"])
+    weights = _numbers(table["weights"]).clip(_LEAST_WEIGHT)
+    frequencies = _numbers(" ".join(table["frequencies"])).reshape(count, -1)
+    return frequencies, read_only(weights / weights.sum())
 
 
 def _file(name: str) -> Any:

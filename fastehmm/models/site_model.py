@@ -1,6 +1,6 @@
 """A named substitution model with its rate variation: from its values to its arrays, and back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -48,6 +48,7 @@ WITHOUT_MATRICES = {*RATE_VALUES, "profile_weights"}
 
 _ABSENT = 1e-10  # the frequency of a symbol that was never counted
 _COUNTING_ROUNDS = 8
+_codon_rates = lru_cache(4)(codon_rates)  # most values of a fit leave these as they are
 
 
 class Arrays(NamedTuple):
@@ -213,8 +214,11 @@ class SiteModel:
             return np.array(stack), np.array([each.frequencies for each in parts])
         given = values["frequencies"] if "frequencies" in values else self.own_frequencies()
         if isinstance(self.alphabet, Codons):
-            form: Any = self.source.matrix.name
-            own, silent, replacing = codon_rates(form, self.alphabet, values["kappa"], given)
+            kappa = checked_number("kappa", values["kappa"])
+            bases = tuple(non_negative("frequencies", given, None).tolist())
+            own, silent, replacing = _codon_rates(
+                self.source.matrix.name, self.alphabet, kappa, bases
+            )
             jumps = silent + self._omegas(values)[:, None, None] * replacing
             frequencies = np.tile(own, (len(jumps), 1))
             scales = np.full(len(jumps), shares @ jumps.sum(axis=2) @ own / BASES)
@@ -268,20 +272,9 @@ class SiteModel:
                 tidy[amounts], tidy[shares] = zip(*pairs, strict=True)
         return tidy
 
-    def change(
-        self, name: str, moved: Callable[[float], Values], step: float, both: bool
-    ) -> Arrays:
-        """The arrays' derivative as the value `name` is `moved`, to one side of 0 or to `both`."""
-        factors = {-1: -0.5, 1: 0.5} if both else {0: -1.5, 1: 2.0, 2: -0.5}
-        nearby = [self.arrays(moved(n * step), name not in WITHOUT_MATRICES) for n in factors]
-        # Less the first, so that what does not move has a derivative of exactly 0.
-        return Arrays._make(
-            sum(
-                f / step * (each - parts[0])
-                for f, each in zip(factors.values(), parts, strict=True)
-            )
-            for parts in zip(*nearby, strict=True)
-        )
+
+def rise(here: Arrays, there: Arrays, step: float) -> Arrays:
+    return Arrays._make((b - a) / step if b.size else b for a, b in zip(here, there, strict=True))
 
 
 def along(slopes: Arrays, change: Arrays) -> float:

@@ -18,7 +18,7 @@
 
 from libc.math cimport INFINITY, exp, log
 
-from ._vectors cimport add_four_multiples, add_multiple, dot, multiply, real, times_matrix
+from ._vectors cimport Product, add_multiple, dot, multiply, multiply_out, real, times_matrix
 
 
 cdef inline double divisor(double value) noexcept nogil:
@@ -183,18 +183,25 @@ cdef inline void count(
             add_multiple(size, slopes + b * size, inside[b], ratios)
 
 
-cdef inline void count_four(
-    Py_ssize_t size, const double* ratios, const double* inside, double* slopes
-) noexcept nogil:
-    """`count` for four cells, whose vectors lie end to end, with a quarter of the stores."""
-    cdef Py_ssize_t b
-    for b in range(size):
-        add_four_multiples(size, slopes + b * size, inside + b, ratios)
-
-
 cdef inline void step_down(
     Py_ssize_t size, const double* ratios, const double* table, double* inside, double* room
 ) noexcept nogil:
     """Turns `inside` into the posterior."""
     times_matrix(size, ratios, table, room)
     multiply(size, inside, <const double*>room)
+
+
+# The same for several cells, whose vectors of four or more symbols lie end to end.
+
+
+cdef inline void each_times_matrix(
+    Py_ssize_t size, Py_ssize_t cells, const double* vectors, const double* matrix, double* out
+) noexcept nogil:
+    """The sums in `send` and in `step_down`."""
+    multiply_out(Product(size, size, vectors, size, 1, matrix, out, False), cells)
+
+
+cdef inline void count_each(
+    Py_ssize_t size, Py_ssize_t cells, const double* ratios, const double* inside, double* slopes
+) noexcept nogil:
+    multiply_out(Product(size, cells, inside, 1, size, ratios, slopes, True), size)

@@ -1,4 +1,4 @@
-# Arithmetic on one cell's vector of symbols.
+# Arithmetic on one cell's vector of symbols, or on a few cells' at once.
 
 from ..ehmm._hints cimport eight_floats, four_doubles, four_floats
 
@@ -103,19 +103,71 @@ cdef inline void multiply(Py_ssize_t size, real* values, const real* factors) no
         values[j] *= factors[j]
 
 
-cdef inline void add_four_multiples(
-    Py_ssize_t size, double* values, const double* shares, const double* terms
+cdef struct Product:
+    # out[r, j] (+)= the sum over i of shares[r * row_step + i * term_step] terms[i, j]
+    Py_ssize_t size, count  # of j, and of i
+    const double* shares
+    Py_ssize_t row_step, term_step
+    const double* terms
+    double* out
+    bint adds
+
+
+cdef inline void tile(
+    Product p, Py_ssize_t row, Py_ssize_t rows, Py_ssize_t start, Py_ssize_t vectors,
+    Py_ssize_t skipped,
 ) noexcept nogil:
-    """`terms` has four vectors, and `shares` their factors `size` apart."""
+    """Up to 4 `rows` x 3 `vectors` of `out`, but for the first `skipped` numbers of each row."""
+    cdef four_doubles[4][3] sums
+    cdef Py_ssize_t i, r, j, width = sizeof(four_doubles) // sizeof(double)
+    cdef const double* shares = p.shares + row * p.row_step
+    cdef double* out
+    for r in range(rows):
+        for j in range(vectors):
+            sums[r][j] = shares[r * p.row_step] * (<four_doubles*>(p.terms + start))[j]
+    for i in range(1, p.count):
+        for r in range(rows):
+            for j in range(vectors):
+                sums[r][j] += shares[r * p.row_step + i * p.term_step] * (
+                    <four_doubles*>(p.terms + i * p.size + start)
+                )[j]
+    for r in range(rows):
+        out = p.out + (row + r) * p.size + start
+        for j in range(vectors):
+            if p.adds:
+                sums[r][j] += (<four_doubles*>out)[j]
+            if not skipped:
+                (<four_doubles*>out)[j] = sums[r][j]
+        if skipped:
+            for j in range(skipped, width):
+                out[j] = (<double*>&sums[r][0])[j]
+
+
+cdef inline void strip(
+    Product p, Py_ssize_t rows, Py_ssize_t start, Py_ssize_t vectors, Py_ssize_t skipped
+) noexcept nogil:
+    cdef Py_ssize_t row
+    for row in range(0, rows - 3, 4):
+        tile(p, row, 4, start, vectors, skipped)
+    for row in range(rows // 4 * 4, rows):
+        tile(p, row, 1, start, vectors, skipped)
+
+
+cdef inline void multiply_out(Product p, Py_ssize_t rows) noexcept nogil:
+    """A tile's sums stay in registers, and each number that it loads is used several times.
+
+    `count` is 1 or more, and `size` is 4 or more: a last vector overlaps the one before.
+    """
     cdef Py_ssize_t j, width = sizeof(four_doubles) // sizeof(double)
-    cdef double a = shares[0], b = shares[size], c = shares[2 * size], d = shares[3 * size]
-    cdef const double* others = terms + 2 * size
-    for j in range(size // width):
-        (<four_doubles*>values)[j] += (
-            a * (<four_doubles*>terms)[j] + b * (<four_doubles*>(terms + size))[j]
-        ) + (c * (<four_doubles*>others)[j] + d * (<four_doubles*>(others + size))[j])
-    for j in range(size // width * width, size):
-        values[j] += (a * terms[j] + b * terms[size + j]) + (c * others[j] + d * others[size + j])
+    cdef Py_ssize_t whole = p.size // width, done = whole // 3 * 3
+    for j in range(0, done, 3):
+        strip(p, rows, j * width, 3, 0)
+    if whole - done == 2:
+        strip(p, rows, done * width, 2, 0)
+    elif whole - done:
+        strip(p, rows, done * width, 1, 0)
+    if p.size % width:
+        strip(p, rows, p.size - width, 1, width - p.size % width)
 
 
 cdef inline void add_multiple(
