@@ -9,6 +9,7 @@ from ..history.ends import read_ends
 from ..history.kinship import kinship_notes
 from ..history.options import Options
 from ..history.results import Reconstruction
+from ..history.rows import Rows, with_unique_names
 from ..models.parameters import Parameters
 from .chain_stage import check_chain_takes
 from .leaves import Columns, Leaves
@@ -25,13 +26,29 @@ def align(
     user: Leaves, own: Columns | None, given: Parameters, options: Options, estimate: bool
 ) -> Reconstruction:
     """`own` is the user's alignment, if any. With `estimate`, the tree is a star to replace."""
-    check_size(user, options)
-    check_chain_takes(given)
     plain, searching = given.coarse(), options.stage("aligning", 0, _SHARE_OF_THE_SEARCH)
-    found = searched(user, own, plain, searching, estimate)
+    found = _found(user, own, given, searching, estimate)
     if estimate and not options.samples:  # which keep the tree that they were drawn on
         found = found._replace(start=on_a_revised_tree(found.start, found.columns, plain, options))
     return reconstructed(found, given, options.stage("ancestors", _SHARE_OF_THE_SEARCH, 1))
+
+
+def aligned_rows(
+    user: Leaves, own: Columns | None, given: Parameters, options: Options, estimate: bool
+) -> tuple[Rows, list[str]]:
+    """The leaves' rows of `align`, without the work on their tree and ancestors; and notes."""
+    found = _found(user, own, given, options.stage("aligning", 0, 1), estimate)
+    observed = found.start.leaves.aligned(found.columns)
+    rows = Rows(with_unique_names(observed.tree), observed.known, observed.spelling)
+    return rows, kinship_notes(observed, aligned=True)
+
+
+def _found(
+    user: Leaves, own: Columns | None, given: Parameters, options: Options, estimate: bool
+) -> Found:
+    check_size(user, options)
+    check_chain_takes(given)
+    return searched(user, own, given.coarse(), options, estimate)
 
 
 def reconstructed(found: Found, given: Parameters, options: Options) -> Reconstruction:

@@ -15,13 +15,13 @@ from ..errors import TooLargeError
 from ..inference.accuracy import Pairs
 from ..inference.model import Model
 from ..inference.posteriors import pairs_in
-from ..inference.problem import Progress
 from ..models.alphabets import Alphabet
 from ..models.emissions import Emissions
 from ..models.geometric import Affine
 from ..models.substitution import SubstitutionModel
 from ..pruning._batches import combine, normalised_messages
 from ..pruning.mixture import Mixture
+from ..system.progress import Progress
 from .anchors import Anchors
 from .leaves import Leaves
 from .merging import interleave, merge_upwards

@@ -13,9 +13,9 @@ from ..history.kinship import kinship_notes
 from ..history.observed import Observed
 from ..history.options import Options
 from ..history.results import Fit, Reconstruction, Score, Simulation
-from ..inference.problem import Progress
+from ..io.alignment_writing import LeafRows, check_format
 from ..io.collection import family_name
-from ..io.family import star_tree
+from ..io.family import Family, star_tree
 from ..models.catalogue import USUAL_INDEL_MODEL
 from ..models.indels import IndelModel
 from ..models.lengths import (
@@ -26,6 +26,7 @@ from ..models.lengths import (
 from ..models.parameters import Parameters
 from ..models.rated import RATES
 from ..system.blas import one_blas_thread
+from ..system.progress import Progress
 from ..system.threads import ordered_map
 from ..trees.clades import Names, checked_names
 from ..trees.outgroup import on_outgroup, outgroup_leaves, outgroup_notes
@@ -33,6 +34,7 @@ from .composites import TreeLike
 from .reading import Sequences, contents_of, matched_family, observed_family, tree_of
 
 if TYPE_CHECKING:
+    from ..aligning.leaves import Columns, Leaves
     from ..fitting.tree_check import Checked
 
 
@@ -217,9 +219,50 @@ def align_with(
 ) -> Reconstruction:
     """`align`, which refuses at once a family that it could not then write in this `format`."""
     from ..aligning import aligner
-    from ..aligning.records import leaves_of
     from ..coding.stops import with_final_stops
-    from ..io.alignment_writing import check_format
+
+    family, leaves, start, is_estimated = _to_align(sequences, tree, model, options, refine, format)
+    result = with_final_stops(aligner.align(leaves, start, model, options, is_estimated))
+    notes = list(family.notes)
+    if is_estimated:
+        notes.append("estimated the tree by maximum likelihood")
+        notes += outgroup_notes(result.history.tree, options.outgroup)
+    facts = {"tree_estimated": is_estimated, "reversed": list(family.reversed)}
+    result = replace(result, facts=facts, headers=family.headers, name=family_name(sequences))
+    return _with_notes(result, notes + _model_notes(model))
+
+
+@one_blas_thread()
+def align_leaves(
+    sequences: Sequences,
+    tree: TreeLike | None,
+    model: Parameters,
+    options: Options,
+    refine: bool,
+    format: str,
+) -> tuple[LeafRows, Sequence[str]]:
+    """No more of `align_with` than it takes to write the alignment; and the notes."""
+    from ..aligning import aligner
+    from ..coding.stops import with_stops
+
+    if format == "stockholm":  # which holds the tree
+        result = align_with(sequences, tree, model, options, refine, format)
+        return LeafRows.of(result), result.notes
+    family, leaves, start, is_estimated = _to_align(sequences, tree, model, options, refine, format)
+    rows, notes = aligner.aligned_rows(leaves, start, model, options, is_estimated)
+    return LeafRows(with_stops(rows), family.alphabet, family.headers), family.notes + notes
+
+
+def _to_align(
+    sequences: Sequences,
+    tree: TreeLike | None,
+    model: Parameters,
+    options: Options,
+    refine: bool,
+    format: str,
+) -> tuple[Family, Leaves, Columns | None, bool]:
+    """With the alignment to refine, and whether the tree is to be estimated."""
+    from ..aligning.records import leaves_of
 
     contents, source = contents_of(sequences, model)
     is_estimated = tree is None and contents.tree_text is None
@@ -233,15 +276,8 @@ def align_with(
         family = matched_family(contents, source, tree, model, options, aligned=refine)
     check_format(format, family.headers, family.alphabet)
     leaves, start = leaves_of(family.tree, family.alphabet, family.sequences, aligned=refine)
-    result = with_final_stops(aligner.align(leaves, start, model, options, is_estimated))
-    turned = list(family.reversed)
-    notes = family.notes + [f"reverse-complemented {listed(turned)}"] * bool(turned)
-    if is_estimated:
-        notes.append("estimated the tree by maximum likelihood")
-        notes += outgroup_notes(result.history.tree, options.outgroup)
-    facts = {"tree_estimated": is_estimated, "reversed": turned}
-    result = replace(result, facts=facts, headers=family.headers, name=family_name(sequences))
-    return _with_notes(result, notes + _model_notes(model))
+    turned = [f"reverse-complemented {listed(family.reversed)}"] * bool(family.reversed)
+    return replace(family, notes=family.notes + turned), leaves, start, is_estimated
 
 
 def simulate(

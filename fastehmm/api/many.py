@@ -12,12 +12,12 @@ from ..errors import EHMMError, InputError, brief, check_counts
 from ..executors import Processes
 from ..history.gaps import DEFAULT_BEAM
 from ..history.options import check_effort
-from ..inference.problem import Progress
 from ..io.alignment_writing import check_format
 from ..io.collection import TreeFinder, family_name, family_names, is_tree_rule, sequence_files
 from ..io.results import check_directory
 from ..io.text import FilePath, read_text
 from ..models.parameters import Parameters
+from ..system.progress import Progress
 from ..system.threads import processors
 from ..trees.clades import Names, checked_names
 from .composites import TreeLike

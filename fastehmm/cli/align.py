@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 import click
 
-from ..api.families import align_with
+from ..api.families import align_leaves, align_with
 from ..errors import InputError
 from ..history.options import EFFORTS, Options
-from ..io.alignment_writing import FORMATS, write_alignment
+from ..io.alignment_writing import FORMATS
 from ..io.collection import TreeFinder, family_names, is_tree_rule
 from ..io.results import check_directory, save, summary
 from ..io.table import field
@@ -119,11 +119,14 @@ def _align_one(
             progress=progress,
             **shared.family,
         )
-        given = sequences, tree_file(tree, sequences), shared.model
-        result = align_with(*given, options, search["refine"], format)
-    notes(result.notes)
+        given = sequences, tree_file(tree, sequences), shared.model, options, search["refine"]
+        if output is None:
+            rows, remarks = align_leaves(*given, format)
+        else:
+            remarks = (result := align_with(*given, format)).notes
+    notes(remarks)
     if output is None:
-        write_alignment(result, "-", format)
+        rows.write(format, sys.stdout.buffer)
     else:
         save(result, output, format)
         shared.report(summary(result))

@@ -13,7 +13,7 @@ from ..history.spelling import STOP
 
 def with_final_stops(result: Reconstruction) -> Reconstruction:
     """In a last column, where only leaves have cells."""
-    history = _with_stops(result.history)
+    history = with_stops(result.history)
     if not (added := history.width - result.history.width):
         return result
     if (confidence := result.confidence) is not None:
@@ -30,7 +30,7 @@ def with_final_stops(result: Reconstruction) -> Reconstruction:
     return replace(
         result,
         history=history,
-        samples=list(map(_with_stops, result.samples)),
+        samples=list(map(with_stops, result.samples)),
         confidence=confidence,
         sites=sites,
         core=result.core and extended(result.core),
@@ -38,7 +38,7 @@ def with_final_stops(result: Reconstruction) -> Reconstruction:
     )
 
 
-def _with_stops(rows: Rows) -> Rows:
+def with_stops(rows: Rows) -> Rows:
     cells, counts = rows.cells, np.zeros(len(rows), np.intp)
     for name, tokens in rows.spelling.written.items():
         counts[rows.nodes[name]] = len(tokens) - len(cells.row(rows.nodes[name])[0])

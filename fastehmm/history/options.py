@@ -5,7 +5,7 @@ from numbers import Real
 from typing import Self
 
 from ..errors import EHMMError, brief, check_counts
-from ..inference.problem import Progress
+from ..system.progress import Progress
 from ..system.threads import checked_threads
 from .gaps import DEFAULT_BEAM, check_beam
 

@@ -18,6 +18,7 @@ from ..models.alphabets import Alphabet
 from ..models.emissions import Emissions, Tables
 from ..models.substitution import SubstitutionModel
 from ..system.limits import require_memory
+from ..system.progress import Progress
 from ..system.threads import checked_threads, ordered_map
 from . import results
 from .accuracy import Pairs
@@ -32,7 +33,7 @@ from .observations import INPUT, Observation, Sequences, find_node, node_name, o
 from .observed_pairs import ObservedPairs
 from .pairwise import FixedPath
 from .posteriors import PairPosteriors, Posteriors, checked_threshold, matches_in
-from .problem import Options, Problem, Progress, forward_all
+from .problem import Options, Problem, forward_all
 from .region import IMPOSSIBLE, Region
 from .size import check_work
 

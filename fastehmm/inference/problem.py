@@ -1,7 +1,7 @@
 """One set of sequences under one machine, and the forward sweep over its lattice."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from ..ehmm.arrays import Floats
 from ..errors import ModelError
+from ..system.progress import Progress
 from ..system.threads import checked_threads, processors, together
 from . import instruction_sets
 from ._guide import Guide
@@ -21,9 +22,6 @@ from .machine import Machine
 from .observations import Observation
 from .program import Loaded
 from .size import check_memory
-
-type Progress = Callable[[float], object]
-"""Called now and then with the share of the work that is done."""
 
 FORWARD_SHARE = 0.7  # of the work, where a backward sweep follows
 _GUIDE_BYTES = 128 << 20

@@ -1,11 +1,11 @@
 """A result's alignment of the leaves, for other programs."""
 
-import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import BinaryIO, NamedTuple
 
 from ..errors import InputError, brief
 from ..history.results import Reconstruction, Simulation
+from ..history.rows import Rows
 from ..models.alphabets import DNA, PROTEIN, Alphabet
 from ..models.codons import Codons
 from .output import replacing
@@ -13,7 +13,6 @@ from .result_files import fasta_title
 from .text import FilePath
 from .tree_writing import newick, quoted
 
-type Result = Reconstruction | Simulation
 _PHYLIP_NAME = 10  # characters, in the strict format
 
 
@@ -24,27 +23,36 @@ class _Leaf(NamedTuple):
     """Its name and its description."""
 
 
-def write_alignment(result: Result, path: FilePath, format: str = "fasta") -> None:
-    """Write the leaves' rows as FASTA, PHYLIP, Nexus or Stockholm. `-` is standard output."""
+class LeafRows(NamedTuple):
+    """What is written of a result. Its ancestors' rows are not read."""
+
+    history: Rows
+    alphabet: Alphabet
+    headers: Mapping[str, str]
+
+    @classmethod
+    def of(cls, result: Reconstruction | Simulation) -> LeafRows:
+        headers = result.headers if isinstance(result, Reconstruction) else {}
+        return cls(result.history, result.alphabet, headers)
+
+    def write(self, format: str, file: BinaryIO) -> None:
+        history, headers = self.history, self.headers
+        names = [history.names[n] for n in history.tree.leaves]
+        check_format(format, names, self.alphabet)
+        if headers.keys() != set(names):
+            headers = {name: name for name in names}
+        leaves = [_Leaf(history.nodes[name], name, _title(name, headers[name])) for name in headers]
+        file.writelines(line.encode() + b"\n" for line in FORMATS[format].lines(self, leaves))
+
+
+def write_alignment(
+    result: Reconstruction | Simulation, path: FilePath, format: str = "fasta"
+) -> None:
+    """Write the leaves' rows as FASTA, PHYLIP, Nexus or Stockholm."""
     if not isinstance(result, Reconstruction | Simulation):
         raise InputError(f"write_alignment takes a Reconstruction, not {type(result).__name__}")
-    if path == "-":
-        sys.stdout.flush()
-        write_rows(result, format, sys.stdout.buffer)
-    else:
-        with replacing(path) as file:
-            write_rows(result, format, file)
-
-
-def write_rows(result: Result, format: str, file: BinaryIO) -> None:
-    history = result.history
-    names = [history.names[n] for n in history.tree.leaves]
-    check_format(format, names, result.alphabet)
-    headers = result.headers if isinstance(result, Reconstruction) else {}
-    if headers.keys() != set(names):
-        headers = {name: name for name in names}
-    leaves = [_Leaf(history.nodes[name], name, _title(name, headers[name])) for name in headers]
-    file.writelines(line.encode() + b"\n" for line in FORMATS[format].lines(result, leaves))
+    with replacing(path) as file:
+        LeafRows.of(result).write(format, file)
 
 
 def check_format(format: object, names: Iterable[str] = (), alphabet: Alphabet = DNA) -> None:
@@ -68,45 +76,45 @@ def _title(name: str, header: str) -> str:
     return name if header.replace(" ", "_") == name.replace(" ", "_") else header
 
 
-def _fasta(result: Result, leaves: list[_Leaf]) -> Iterator[str]:
+def _fasta(rows: LeafRows, leaves: list[_Leaf]) -> Iterator[str]:
     for leaf in leaves:
         yield fasta_title(leaf.title)
-        yield result.history.text(leaf.node)
+        yield rows.history.text(leaf.node)
 
 
-def _rows(result: Result, leaves: list[_Leaf], spell: Callable[[str], str] = str) -> Iterator[str]:
+def _rows(rows: LeafRows, leaves: list[_Leaf], spell: Callable[[str], str] = str) -> Iterator[str]:
     width = max(_PHYLIP_NAME - 1, *(len(spell(leaf.name)) for leaf in leaves))
-    return (f"{spell(leaf.name):{width}} {result.history.text(leaf.node)}" for leaf in leaves)
+    return (f"{spell(leaf.name):{width}} {rows.history.text(leaf.node)}" for leaf in leaves)
 
 
-def _phylip(result: Result, leaves: list[_Leaf]) -> Iterator[str]:
-    yield f"{len(leaves)} {len(result.history.text(0))}"
-    yield from _rows(result, leaves)
+def _phylip(rows: LeafRows, leaves: list[_Leaf]) -> Iterator[str]:
+    yield f"{len(leaves)} {len(rows.history.text(leaves[0].node))}"
+    yield from _rows(rows, leaves)
 
 
-def _nexus(result: Result, leaves: list[_Leaf]) -> Iterator[str]:
-    kind = "protein" if result.alphabet == PROTEIN else "dna"
-    if kind == "dna" and any("U" in result.history.text(leaf.node).upper() for leaf in leaves):
+def _nexus(rows: LeafRows, leaves: list[_Leaf]) -> Iterator[str]:
+    kind = "protein" if rows.alphabet == PROTEIN else "dna"
+    if kind == "dna" and any("U" in rows.history.text(leaf.node).upper() for leaf in leaves):
         kind = "rna"
     yield "#NEXUS\nbegin data;"
-    yield f"  dimensions ntax={len(leaves)} nchar={len(result.history.text(0))};"
+    yield f"  dimensions ntax={len(leaves)} nchar={len(rows.history.text(leaves[0].node))};"
     yield f"  format datatype={kind} missing=? gap=-;\n  matrix"
-    yield from _rows(result, leaves, quoted)
+    yield from _rows(rows, leaves, quoted)
     yield "  ;\nend;"
 
 
-def _stockholm(result: Result, leaves: list[_Leaf]) -> Iterator[str]:
-    yield f"# STOCKHOLM 1.0\n#=GF NH {newick(result.history.tree)}"
+def _stockholm(rows: LeafRows, leaves: list[_Leaf]) -> Iterator[str]:
+    yield f"# STOCKHOLM 1.0\n#=GF NH {newick(rows.history.tree)}"
     for leaf in leaves:
         if leaf.title != leaf.name:
             yield f"#=GS {leaf.name} DE {leaf.title.split(maxsplit=1)[-1]}"
-    yield from _rows(result, leaves)
+    yield from _rows(rows, leaves)
     yield "//"
 
 
 class Format(NamedTuple):
     file_name: str
-    lines: Callable[[Result, list[_Leaf]], Iterator[str]]
+    lines: Callable[[LeafRows, list[_Leaf]], Iterator[str]]
 
 
 FORMATS = {

@@ -82,6 +82,8 @@ def own_tree(contents: SequenceFile, source: str) -> Tree:
 
 def rooted_for(contents: SequenceFile, tree: Tree, outgroup: tuple[str, ...], prune: bool) -> Tree:
     """The old root stays a node if it has a record."""
+    if outgroup:
+        tree = without_marks(tree, contents.names())
     with_rows = {name for record in contents.records for name in (record.id, record.header)}
     return on_outgroup(tree, outgroup, skips_absent=prune, kept=with_rows)
 

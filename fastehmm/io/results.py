@@ -14,7 +14,7 @@ from ..history.substitutions import changes_of
 from ..models.codons import Codons
 from ..report import write_report
 from ..system.blas import one_blas_thread
-from .alignment_writing import FORMATS, check_format, write_rows
+from .alignment_writing import FORMATS, LeafRows, check_format
 from .node_files import node_figures, write_annotated_tree, write_nodes, write_substitutions
 from .output import Writer, check_writable, replace_files
 from .result_files import (
@@ -64,7 +64,10 @@ def save(result: Reconstruction | Simulation, directory: FilePath, format: str =
     changes = changes_of(result) if isinstance(result, Reconstruction) else None
     by_node = node_figures(result, changes)
     writers: dict[str, Writer] = {
-        **{FORMATS[own].file_name: partial(write_rows, result, own) for own in ("fasta", format)},
+        **{
+            FORMATS[own].file_name: partial(LeafRows.of(result).write, own)
+            for own in ("fasta", format)
+        },
         "history.fa": partial(write_fasta, history),
         "ancestors.fa": partial(write_ancestors, history),
         "tree.nwk": _line(newick(history.tree)),

@@ -8,10 +8,10 @@ from ..ehmm import Tree
 from ..ehmm.arrays import Bytes, Floats, Integers
 from ..history.observed import Observed
 from ..history.residues import Residues
-from ..inference.problem import Progress
 from ..models.lengths import least_resolved
 from ..models.substitution import SubstitutionModel
 from ..system.limits import require_memory
+from ..system.progress import Progress
 from ._search import SITES_A_BLOCK, Search
 from .distances import SATURATED
 from .joining import FEW_LEAVES, fewest_in_a_column

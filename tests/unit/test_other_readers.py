@@ -180,8 +180,18 @@ def test_align_prints_what_it_would_save(out, format, tmp_path):
     assert re.findall(r"^>(.*)", (tmp_path / "alignment.fa").read_text(), re.M) == list(RECORDS)
 
 
+def test_printed_genes_keep_their_stops_and_need_no_ancestors(tmp_path, monkeypatch):
+    (path := tmp_path / "genes.fa").write_text(
+        ">b x\nATGAAACTTGATTAA\n>a\natgaaggattga\n>c\nATGAAAGAT\n"
+    )
+    given = "align", path, "--alphabet", "codon", "--effort", 0.1
+    assert run(*given, "-o", tmp_path).exit_code == 0
+    monkeypatch.delattr("fastehmm.aligning.aligner.reconstructed")
+    assert run(*given).stdout == (tmp_path / "alignment.fa").read_text()
+
+
 def test_align_refuses_before_it_starts(out, tmp_path, monkeypatch):
-    monkeypatch.delattr("fastehmm.aligning.aligner.align")
+    monkeypatch.delattr("fastehmm.aligning.aligner.searched")
     (path := tmp_path / "spaces.fa").write_text(">Homo sapiens\nACGT\n>Homo erectus\nACT\n")
     assert "cannot hold the name 'Homo sapiens'" in refusal_of("align", path, "--format", "phylip")
     for more in ["--samples", 2], ["--json"], [out / "input.fa"]:

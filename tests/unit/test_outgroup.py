@@ -111,6 +111,11 @@ def test_an_old_root_with_a_row_stays():
     assert frozenset("d") in sides(result.history.tree)
 
 
+def test_paml_s_marks_are_no_part_of_a_name():
+    result = fastehmm.reconstruct(ROWS, UNROOTED.replace("d:", "d#1:"), outgroup="d")
+    assert frozenset("d") in sides(result.history.tree)
+
+
 def test_an_outgroup_roots_the_tree_before_it_is_pruned():
     rows = {name: ROWS[name] for name in "bcd"}
     result = fastehmm.reconstruct(rows, UNROOTED, outgroup="a,absent", prune=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...ehmm import Tree
 from ...ehmm.arrays import Floats, Integers
-from ...inference.problem import Progress
+from ...system.progress import Progress
 from ...system.threads import ordered_map
 from .clades import Clade, Merge, merged
 from .profiles import Comparer

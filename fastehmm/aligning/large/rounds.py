@@ -13,8 +13,8 @@ from ...ehmm import Tree
 from ...ehmm.arrays import Floats, Integers
 from ...errors import TooLargeError
 from ...history.options import Options
-from ...inference.problem import Progress
 from ...models.alphabets import Alphabet
+from ...system.progress import Progress
 from ...system.threads import ordered_map
 from ...trees.joining import tree_from_alignment
 from ..pairwise.guide import Guide

@@ -9,8 +9,8 @@ import numpy as np
 from ...ehmm.arrays import Floats, Integers
 from ...inference.accuracy import Pairs
 from ...inference.model import Model
-from ...inference.problem import Progress
 from ...system.limits import require_memory
+from ...system.progress import Progress
 from ...system.threads import ordered_map
 from ..leaves import width_of
 from ._support import Support

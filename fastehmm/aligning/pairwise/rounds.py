@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...ehmm.arrays import Floats, Integers
-from ...inference.problem import Progress
 from ...models.alphabets import DNA, PROTEIN, Alphabet
 from ...models.matrices import hky, jc69, lg
 from ...models.substitution import SubstitutionModel
+from ...system.progress import Progress
 from ...trees.distances import word_distances
 from .decoding import Layout
 from .evidence import Blend, Draws, Evidence, View
