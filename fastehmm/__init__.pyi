@@ -54,6 +54,8 @@ from .io.tree_writing import newick as newick
 from .io.trees import parse_tree as parse_tree, read_tree as read_tree
 from .models.alphabets import DNA as DNA, PROTEIN as PROTEIN, Alphabet as Alphabet
 from .models.catalogue import indel_model as indel_model
+from .models.codon_matrices import gy94 as gy94, mg94 as mg94
+from .models.codons import codons as codons
 from .models.emissions import Emissions as Emissions
 from .models.flanks import Flanked as Flanked
 from .models.geometric import H20 as H20, Affine as Affine
