@@ -21,6 +21,7 @@ import fastehmm
 from fastehmm.aligning import aligner, routes, uncertainty
 from fastehmm.aligning.calibration import Weights, calibration, scores, shape_signs
 from fastehmm.aligning.chain_stage import Drawn
+from fastehmm.aligning.large import pieces
 from fastehmm.aligning.signs import Grounds
 from fastehmm.aligning.witnesses import Branches, Verdicts
 from fastehmm.ehmm.arrays import Floats
@@ -34,8 +35,8 @@ RATES = "insertions_per_site", "deletions_per_site"
 
 
 class Route(NamedTuple):
-    share: float | None
-    """The chain's, in the alignment of a family that is not large."""
+    evenness: float
+    is_large: bool = False
     families: int = 90
     leaves: Sequence[int] = (4, 8, 8, 8, 16, 32)
 
@@ -44,7 +45,8 @@ ROUTES = {
     "chain": Route(1.0),
     "blend": Route(0.5),
     "pairs": Route(0.0),
-    "scaffold": Route(None, 36, (64, 128, 256)),
+    "scaffold": Route(0.0, True, 36, (64, 128, 256)),
+    "pieces": Route(1.0, True, 36, (64, 128, 256)),
 }
 
 
@@ -68,8 +70,9 @@ def aligned(route: Route, number: int) -> Case:
         kind = indelible.Kind(kind.dna, height, rate, rng.choice([0.5, 1, 2, 3]))
     with (
         TemporaryDirectory() as name,
-        patch.object(routes, "chance_of_evenness", return_value=route.share),
-        patch.object(routes, "is_large", return_value=route.share is None),
+        patch.object(routes, "chance_of_evenness", return_value=route.evenness),
+        patch.object(pieces, "LEAVES_A_PIECE", 30),
+        patch.object(routes, "is_large", return_value=route.is_large),
         patch.object(aligner, "with_uncertainty", side_effect=lambda own, *_: own.result) as last,
     ):
         indelible.simulate(

@@ -1,18 +1,20 @@
 """The searches for an alignment, and which a family gets."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from ..ehmm.arrays import Floats, Integers
 from ..history.options import Options
 from ..history.results import Confidence
 from ..models.alphabets import PROTEIN
+from ..models.codons import Codons
 from ..models.parameters import Parameters
 from .chain_stage import Drawn, run_chain
 from .column_signs import column_confidence
 from .evenness import chance_of_evenness
 from .leaves import Columns, Leaves
-from .pairwise.rounds import Rounds, is_affordable
+from .pairwise.rounds import Rounds
 from .sampled import confidence_of
 from .schedule import DRAWS
 from .sizes import is_large
@@ -38,14 +40,15 @@ def searched(
 ) -> Found:
     """The chain counts as far as the family is likely to be as even as its model says."""
     search = _Search(user, own, given, options, estimate)
-    if is_large(user, options.effort):
-        return search.on_a_scaffold()
+    code = user.alphabet if isinstance(user.alphabet, Codons) else None
     rounds = Rounds(search.codes, search.alphabet, options.threads, options.effort)
+    if is_large(user, options.effort):
+        few = rounds.glance()
+        is_even = not own and few.is_affordable and chance_of_evenness(few, code) > 0.5
+        return search.in_pieces() if is_even else search.on_a_scaffold()
     if search.own:
         rounds.start_from(search.own)
-    share = 1.0
-    if is_affordable(list(map(len, search.codes)), search.alphabet):
-        share = chance_of_evenness(rounds.glance())
+    share = chance_of_evenness(rounds.glance(), code) if rounds.is_affordable else 1.0
     if share > _MOST_SHARE:
         return search.by_the_chain()
     if share < _LEAST_SHARE and not options.samples:
@@ -74,7 +77,7 @@ class _Search:
     def by_pairs(self, rounds: Rounds) -> Found:
         first = rounds.first(self._options.stage("aligning", 0, 0.3).report)
         second = rounds.second(first, [], 0, self._options.stage("aligning", 0.3, 0.9).report)
-        return self._unsampled(second.columns, second.reliabilities, "pairs", 0.9)
+        return self._unsampled(self._on_a_tree(second.columns, 0.9), second.reliabilities, "pairs")
 
     def blended(self, rounds: Rounds, share: float) -> Found:
         first = rounds.first(self._options.stage("aligning", 0, 0.2).report)
@@ -88,20 +91,40 @@ class _Search:
         return Found(start, self._by_key(found), confidence, "blend", chain, self._by_key(sure))
 
     def on_a_scaffold(self) -> Found:
+        found, sure = self._scaffolded(done := 0.3 if self._options.samples else 0.75)
+        if self._options.samples:
+            return self._sampled(self._on_a_tree(found, done))
+        return self._unsampled(self._on_a_tree(found, done), sure, "scaffold")
+
+    def in_pieces(self) -> Found:
+        from .large.pieces import aligned_in_pieces
+
+        leaves, options = self._user, self._options
+        if self._estimate:
+            leaves = self._on_a_tree(self._scaffolded(0.25)[0], 0.25, 0.35).leaves
+            options = replace(options, keep_lengths=True)
+        stage = options.stage("aligning", 0.35 * self._estimate, 0.5 if options.samples else 1)
+        by_key = aligned_in_pieces(leaves, self._given, stage)
+        columns = {key: by_key[key][0] for key in self._keys}
+        start = on_a_tree(leaves, columns, self._given, options, estimate=False)
+        if options.samples:
+            return self._sampled(start)
+        found = self._unsampled(start, [by_key[key][1] for key in self._keys], "pieces")
+        # An estimated tree is revised when the alignment is not the one that it started from.
+        return found._replace(columns=dict(columns)) if self._estimate else found
+
+    def _scaffolded(self, share: float) -> tuple[list[Integers], list[Floats]]:
         from .large.rounds import aligned
 
-        options = self._options.stage("aligning", 0, 0.3 if self._options.samples else 0.7)
-        found, sure = aligned(self.codes, self.alphabet, self.own, options)
+        found = aligned(
+            self.codes, self.alphabet, self.own, self._options.stage("aligning", 0, share)
+        )
         self.codes.clear()
-        if options.samples:
-            return self._sampled(self._on_a_tree(found, 0.3))
-        return self._unsampled(found, sure, "scaffold", 0.7)
+        return found
 
-    def _unsampled(
-        self, found: Sequence[Integers], sure: Sequence[Floats], route: str, done: float
-    ) -> Found:
-        confidence = column_confidence(found, sure, self.alphabet == PROTEIN)
-        start = self._on_a_tree(found, done)
+    def _unsampled(self, start: Start, sure: Sequence[Floats], route: str) -> Found:
+        is_structural = self.alphabet == PROTEIN and route != "pieces"
+        confidence = column_confidence(list(start.columns.values()), sure, is_structural)
         return Found(start, start.columns, confidence, route, None, self._by_key(sure))
 
     def _sampled(self, start: Start) -> Found:
@@ -111,8 +134,8 @@ class _Search:
     def _chain(self, start: Start) -> Drawn:
         return run_chain(start, self._given, self._options.stage("sampling", 0.3, 1))
 
-    def _on_a_tree(self, found: Sequence[Integers], done: float) -> Start:
-        (options := self._options.stage("tree", done, 1)).report(0)
+    def _on_a_tree(self, found: Sequence[Integers], done: float, then: float = 1) -> Start:
+        (options := self._options.stage("tree", done, then)).report(0)
         return on_a_tree(self._user, self._by_key(found), self._given, options, self._estimate)
 
     def _by_key[Item](self, items: Sequence[Item]) -> dict[str, Item]:

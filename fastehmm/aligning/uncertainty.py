@@ -112,7 +112,8 @@ def _with_presence(
         return CellPosteriors(starts, places, presence, residues)
     rows = len(presence) + is_used.cumsum() - 1
     for cells in parts.values():
-        places[cells][is_shared] = rows[places[cells][is_shared := old[cells] < size]]
+        is_shared = old[cells] < size
+        places[cells][is_shared] = rows[places[cells][is_shared]]
     levels, symbols = np.divmod(np.flatnonzero(is_used), size)
     presence = np.append(presence, (levels / _LEVELS).astype(np.float32))
     return CellPosteriors(starts, places, presence, np.vstack([residues, residues[symbols]]))

@@ -91,7 +91,7 @@ def test_curated_alignments_are_found_again(name, least):
 
 @pytest.mark.parametrize("chance", [0, 0.5])
 def test_threads_and_order_change_nothing_on_any_route(chance, monkeypatch):
-    monkeypatch.setattr(routes, "chance_of_evenness", lambda _: chance)
+    monkeypatch.setattr(routes, "chance_of_evenness", lambda *_: chance)
     sequences = unaligned(truth := family(26, length=80))
     rows = fastehmm.align(sequences).history.leaves()
     assert f1(truth, rows) > 0.9
@@ -103,7 +103,7 @@ def test_threads_and_order_change_nothing_on_any_route(chance, monkeypatch):
 @pytest.mark.parametrize("texts", [("", "M"), ("", "", "MKV"), ("XXX", "X", "XX"), ("MKV",) * 30])
 @pytest.mark.parametrize("samples", [0, 2])
 def test_odd_families_on_any_route(chance, texts, samples, monkeypatch):
-    monkeypatch.setattr(routes, "chance_of_evenness", lambda _: chance)
+    monkeypatch.setattr(routes, "chance_of_evenness", lambda *_: chance)
     sequences = {f"s{k}": text for k, text in enumerate(texts)}
     result = fastehmm.align(sequences, model=Parameters(alphabet="protein"), samples=samples)
     assert unaligned(result.history.leaves()) == sequences
@@ -144,7 +144,7 @@ def test_a_gene_among_proteins_is_refused_by_name(tmp_path):
 
 @pytest.mark.parametrize("chance", [0, 1])
 def test_a_start_of_the_users_is_used_and_improved(chance, monkeypatch):
-    monkeypatch.setattr(routes, "chance_of_evenness", lambda _: chance)
+    monkeypatch.setattr(routes, "chance_of_evenness", lambda *_: chance)
     monkeypatch.setattr(routes, "progressive_start", None)
     monkeypatch.setattr(Rounds, "first_under", None)
     truth = family(8)

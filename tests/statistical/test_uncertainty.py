@@ -33,7 +33,7 @@ def families(share):
         for seed in range(8)
     ]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(routes, "chance_of_evenness", lambda _: share)
+        patch.setattr(routes, "chance_of_evenness", lambda *_: share)
         return [(own, fastehmm.align(unaligned(own.leaves()), own.tree)) for own in truths]
 
 

@@ -15,6 +15,9 @@ from .scaffold import NOWHERE, Places
 
 _LEAST_SHARE = 0.015  # of a clade, in a column that later merges see
 _SURE, _MARGIN = 0.8, 5  # a chance on the scaffold; columns
+# The posterior that a pair needs, and what more if both columns are rare. Pairing two insertions
+# would put a residue in every ancestor between them.
+_WORTH_PAIRING, _IF_RARE = 0.03, 0.4
 _UNRELATED = 0.7  # the share of sites that differ, between sequences that count in full
 
 
@@ -87,7 +90,9 @@ def _joined(
         np.append(direct.second, alike.second),
         np.append(direct.gains * own[direct.first] * other[direct.second], novelty * alike.gains),
     ).summed()
-    chosen = evidence.chosen()
+    fewer, more = np.sort([own[evidence.first], other[evidence.second]], axis=0)
+    worth = (_WORTH_PAIRING + _IF_RARE * (1 - more)) * (1 + novelty) * fewer * more
+    chosen = evidence._replace(gains=evidence.gains - worth).chosen()
     i, j = evidence.first[chosen], evidence.second[chosen]
     left, right, width = interleave((i, j), (np.zeros(len(own)), np.ones(len(other))))
 

@@ -1,7 +1,7 @@
 """The merges of a large family, up a tree and many at a time, and the columns that they make."""
 
 import heapq
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from ...system.progress import Progress
 from ...system.threads import ordered_map
 from .clades import Clade, Merge, merged
 from .profiles import Comparer
+from .ring import Ring
 
 _COLUMNS_A_TASK = 30_000
 _FEWEST_A_TASK, _TASKS = 16, 8  # merges, which is two full blocks of lanes; tasks at a time
@@ -65,41 +66,31 @@ def _dealt(nodes: list[int], fewest: int) -> Iterator[list[int]]:
 
 def laid_out(
     tree: Tree, merges: dict[int, Merge], width: int
-) -> Mapping[int, tuple[Integers, Floats]]:
+) -> dict[int, tuple[Integers, Floats]]:
     """For each leaf: its residues' columns, and their reliabilities. The root kept `width` columns.
 
-    A column that a merge did not keep goes right after the one before it there. A residue's
-    reliability is its mean chance in the merges that paired it, or else that in its first.
+    A reliability is the mean chance in the merges that paired the residue, or that in its first.
     """
-    following = np.arange(1, width + 2 + sum(int((~m.is_kept).sum()) for m in merges.values()))
-    following[width], count = 0, width + 1  # a ring, in which 0 is no column
+    ring = Ring()
     # By column: its number, the weighted sum of the chances above, and their weight.
-    pending = {0: (np.arange(1, width + 1), np.zeros((2, width), np.float32))}
-    found: dict[int, tuple[Any, Any]] = {
-        0: (np.arange(1, width + 1, dtype=np.int32), np.ones(width, np.float32))
-    }
+    pending = {0: (ring.first(width), np.zeros((2, width), np.float32))}
+    found: dict[int, tuple[Any, Any]] = {} if merges else {0: (pending[0][0], np.ones(width))}
     for n in sorted(merges):
-        (kept, above), merge = pending.pop(n), merges.pop(n)
-        numbers = np.zeros(len(merge.is_kept) + 1, np.intp)
-        numbers[1:][merge.is_kept], sums = kept, np.zeros((2, len(merge.is_kept)), np.float32)
+        (known, above), merge = pending.pop(n), merges.pop(n)
+        numbers = ring.numbered(merge.is_kept, known)
+        sums = np.zeros((2, len(numbers)), np.float32)
         sums[:, merge.is_kept] = above
-        for place in np.flatnonzero(~merge.is_kept).tolist():
-            before, numbers[place + 1] = numbers[place], count
-            following[count], following[before], count = following[before], count, count + 1
-        for child, side, weight in zip(
-            tree.children[n], merge.sides, merge.weights[::-1], strict=True
-        ):
+        sides = zip(tree.children[n], merge.sides, merge.weights[::-1], strict=True)
+        for child, side, weight in sides:
             chances, own = merge.chances[side].astype(np.float32), sums[:, side]
             counted = np.float32(weight**0.5) * merge.is_paired[side]
             own += counted * chances, counted
             if tree.children[child]:
-                pending[child] = numbers[1:][side], own
+                pending[child] = numbers[side], own
             else:
-                np.divide(*own, out=chances, where=own[1] > 0)
-                found[child] = numbers[1:][side].astype(np.int32), chances
-    ranks, number = np.empty(count, np.int32), 0
-    for rank in range(count - 1):
-        ranks[number := following.item(number)] = rank
-    for n in tree.leaves:
-        ranks.take(found[n][0], out=found[n][0])
-    return {n: found[n] for n in tree.leaves}
+                np.divide(own[0], own[1], out=chances, where=own[1] > 0)
+                found[child] = numbers[side], chances
+    columns = ring.columns()
+    for numbers, _ in found.values():
+        columns.take(numbers, out=numbers)
+    return found

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...ehmm.arrays import Floats, Integers
 from ...inference.accuracy import Pairs
@@ -68,6 +69,13 @@ class Comparer:
         found[:, -3] = (opens + self._opening * in_short) / ratios
         found[:, -2] = extends * (1 + (in_short - 1) * (1 - gaps))
         return found
+
+    def scores(self, view: Floats) -> NDArray[np.float32]:
+        """Code x column: the log odds of a match, whatever lies beside it."""
+        plain = [
+            self.view(self.alone(np.array([code])))[0, :-3] for code in range(len(self._shares))
+        ]
+        return np.log(plain @ view[:, :-3].T, dtype=np.float32)
 
     def posteriors(self, views: Sequence[tuple[Floats, Floats]]) -> list[Pairs]:
         families = [{0: first, 1: second} for first, second in views]

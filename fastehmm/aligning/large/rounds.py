@@ -24,7 +24,8 @@ from .climb import climbed, laid_out
 from .profiles import Comparer
 from .scaffold import Places, Scaffold
 
-_SEEDS, _CELLS_OF_SEEDS = 40, 1e7  # at the most; a seed counts as its length squared
+_SEEDS, _SHARE_OF_SEEDS = (40, 100), 0.01
+_CELLS_A_SEED = 2.5e5  # its length squared. Longer ones are fewer
 _SAMPLE, _SHARE_IN_SAMPLE = 250, 0.25
 _FRAGMENT = 0.8  # of the usual length
 _RESIDUES_A_TASK = 30_000
@@ -80,8 +81,9 @@ class _Work:
         self.comparer, self._threads = comparer, threads
 
     def seeded(self, codes: Sequence[Integers]) -> Scaffold:
-        cells = np.cumsum([len(own) ** 2 for own in codes[:_SEEDS]])
-        seeds = codes[: max(int(cells.searchsorted(_CELLS_OF_SEEDS)), 1)]
+        count = int(np.clip(_SHARE_OF_SEEDS * len(codes), *_SEEDS))
+        cells = np.cumsum([len(own) ** 2 for own in codes[:count]])
+        seeds = codes[: max(int(cells.searchsorted(count * _CELLS_A_SEED)), 1)]
         if len(seeds) == 1:
             return Scaffold(self.comparer, self.comparer.alone(seeds[0]))
         rounds = Rounds(seeds, self.comparer.alphabet, self._threads)

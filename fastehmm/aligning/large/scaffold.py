@@ -7,15 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...ehmm.arrays import Bytes, Floats, Integers
+from ...inference.accuracy import Pairs
 from ..anchors import Words
 from ..leaves import width_of
-from .doubts import Doubts, resolved
+from ._segments import segments
+from .doubts import Doubts, Viewer, resolved
 from .profiles import Comparer, Profile
 
 NOWHERE = -1
 _LEAST_SHARE = 0.1  # of the family, in a column of the scaffold
-_FULL_LATTICE = 1_000_000  # cells; a larger one is settled where there are shared words
-_MARGIN, _REACH = 12, 60  # residues
+_FULL_LATTICE = 4_000_000  # cells. A larger one is settled by shared words, and not by segments
+_STRONG = 10.0  # log odds, of a segment
+_SEGMENT_MARGIN, _WORD_MARGIN, _REACH = 6, 12, 60  # residues
 
 
 class Places(NamedTuple):
@@ -30,6 +33,7 @@ class Scaffold:
         held, self._comparer = family.counts.sum(axis=1), comparer
         family = family.at(np.flatnonzero(held >= _LEAST_SHARE * held.max(initial=0)))
         self._view, self._size = comparer.view(family), len(comparer.alphabet)
+        self._scores = comparer.scores(self._view)
         self._words = Words(family.counts.argmax(axis=1), self._size)
 
     @staticmethod
@@ -46,26 +50,19 @@ class Scaffold:
         return Scaffold(comparer, Profile(counts, cover[:-1].cumsum()))
 
     def doubts(self, codes: Integers) -> Doubts:
-        sizes, none = (len(self._view), len(codes)), np.empty(0, np.intp)
-        if sizes[0] * sizes[1] <= _FULL_LATTICE:
-            return Doubts(none, none, [(np.arange(sizes[0]), np.arange(sizes[1]))])
-        return Doubts.around(*self._words.shared(codes), sizes, _MARGIN, _REACH)
+        sizes = len(self._view), len(codes)
+        if sizes[0] * sizes[1] > _FULL_LATTICE:
+            return Doubts.around(*self._words.shared(codes), sizes, _WORD_MARGIN, _REACH)
+        strong = Pairs(*segments(self._scores, codes.astype(np.int16, copy=False), _STRONG))
+        return Doubts.around(*strong.best(), sizes, _SEGMENT_MARGIN)
 
     def places(self, codes: Sequence[Integers]) -> list[Places]:
         comparer, found = self._comparer, []
 
-        def own_view(kept: Integers) -> Floats:
-            """The whole is one object, which a batch reads once."""
-            return self._view if len(kept) == len(self._view) else self._view[kept]
+        def viewer(own: Integers) -> Viewer:
+            return lambda kept: comparer.view(comparer.alone(own[kept]))
 
-        jobs = [
-            (
-                self.doubts(own),
-                own_view,
-                lambda kept, own=own: comparer.view(comparer.alone(own[kept])),
-            )
-            for own in codes
-        ]
+        jobs = [(self.doubts(own), self._view.__getitem__, viewer(own)) for own in codes]
         for own, pairs in zip(codes, resolved(comparer, jobs), strict=True):
             places = Places(np.full(len(own), NOWHERE, np.int32), np.zeros(len(own), np.float32))
             chosen = pairs.chosen()

@@ -43,9 +43,10 @@ class Features:
         self._constants, self._frequencies = constants, substitution.frequencies
         changes = substitution.transition_probabilities(math.exp(constants["distance"]) / 2)
         odds = changes.mean(axis=0).T / self._frequencies[:, None]
-        self._odds = odds * np.exp(constants["same"] * np.eye(len(odds)))
-        self._odds /= self._frequencies @ self._odds
-        self._scales = np.zeros((3, len(odds)))
+        odds *= np.exp(constants["same"] * np.eye(len(odds)))
+        self._odds = (odds / (self._frequencies @ odds)).astype(np.float32)
+        self._roots = np.sqrt(self._frequencies, dtype=np.float32)
+        self._scales = np.zeros((3, len(odds)), np.float32)
         if substitution.alphabet == PROTEIN:
             water = self._standard(self._standard(HYDROPATHY) + self._standard(_PARTITION))
             self._scales[:] = water, self._standard(HELIX), self._standard(_TURN)
@@ -58,20 +59,22 @@ class Features:
         if not len(sites.shares):
             return np.empty((0, len(self._odds) + 2))
         c, (shares, gaps, breaks) = self._constants, sites
+        shares = shares.astype(np.float32)  # whose logarithms are several times quicker
         oily, helical, turning = self._scales @ shares.T
-        context = np.outer(c["face"] * _window(oily, _SAME_FACE), self._scales[0])
-        context += np.outer(c["helix"] * _window(helical, _AROUND), self._scales[1])
+        contexts = c["face"] * _window(oily, _SAME_FACE), c["helix"] * _window(helical, _AROUND)
         # Averaging over relatives flattens the odds, the more so the more they vary.
-        variety = -(shares * np.log(shares + 1e-9)).sum(axis=1).mean()
-        odds = (shares @ self._odds) ** (1 + c["sharpen"] * variety) * np.exp(context)
+        variety = -float(np.vdot(shares, np.log(shares + 1e-9))) / len(shares)
+        logs = np.log(shares @ self._odds) * (1 + c["sharpen"] * variety)
+        odds = np.exp(logs + np.array(contexts, np.float32).T @ self._scales[:2])
         from_start = np.exp(-np.arange(len(shares)) / _NEAR_AN_END)
         in_match = c["match"] + c["match_oily"] * oily + c["match_turn"] * turning
         in_match += c["match_gaps"] * gaps + c["match_end"] * (from_start + from_start[::-1])
-        odds *= (np.exp(in_match) / (odds @ self._frequencies))[:, None]
         in_short = _window(c["short_oily"] * oily + c["short_turn"] * turning, _NEAR)
         in_short += c["short_breaks"] * np.sqrt(_window(breaks, _NEAR))
-        features = odds * np.sqrt(self._frequencies)
-        return np.column_stack([features, np.exp(in_short), np.ones(len(shares))])
+        found = np.ones((len(shares), len(self._odds) + 2))
+        factors = np.exp(in_match) / (odds @ self._frequencies)
+        found[:, :-2], found[:, -2] = odds * self._roots * factors[:, None], np.exp(in_short)
+        return found
 
 
 def _window(values: Floats, weights: Floats) -> Floats:

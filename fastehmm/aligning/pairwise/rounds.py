@@ -28,7 +28,8 @@ FIRST_PARTNERS, SECOND_PARTNERS = 5, 9  # for each sequence
 _SHARE_OF_PLAIN, _NEARER = 0.6, 0.65  # in the second round; their distance, over the first round's
 _A_FEW = 2 * FIRST_PARTNERS + 1
 _MOST_CELLS = {True: 5e9, False: 4e8}  # for proteins, and for the rest, which gain less
-_MOST_SEQUENCES, _LONGEST = 3000, 12_000
+_LONGEST = 12_000
+_OUTLIERS = 0.005  # the share of a large family at each end of its lengths
 
 
 @cache
@@ -53,14 +54,6 @@ def shares_of(alphabet: Alphabet) -> Floats:
     """Codes x symbols: how a residue is shared among the symbols that it may be."""
     shares = alphabet.profiles * substitution_for(alphabet).frequencies
     return np.asarray(shares / shares.sum(axis=1, keepdims=True))
-
-
-def is_affordable(sizes: Sequence[int], alphabet: Alphabet) -> bool:
-    """Whether a family of these lengths is one for the pairs' evidence."""
-    pairs = len(sizes) * min(len(sizes) - 1, 2 * SECOND_PARTNERS) / 2
-    cells = pairs * (sum(sizes) / len(sizes)) ** 2
-    is_small = cells <= _MOST_CELLS[alphabet == PROTEIN] and max(sizes) <= _LONGEST
-    return 2 <= len(sizes) <= _MOST_SEQUENCES and is_small
 
 
 class Aligned(NamedTuple):
@@ -89,6 +82,14 @@ class Rounds:
         self.kind = kind_of(alphabet)
 
     @property
+    def is_affordable(self) -> bool:
+        sizes = list(map(len, self.codes))
+        pairs = len(sizes) * min(len(sizes) - 1, 2 * SECOND_PARTNERS) / 2
+        cells = pairs * (sum(sizes) / len(sizes)) ** 2
+        is_small = cells <= _MOST_CELLS[self.alphabet == PROTEIN] and max(sizes) <= _LONGEST
+        return len(sizes) > 1 and is_small
+
+    @property
     def substitution(self) -> SubstitutionModel:
         return substitution_for(self.alphabet)
 
@@ -103,7 +104,8 @@ class Rounds:
         if len(self.codes) <= _A_FEW or self._first:
             return self
         by_length = sorted(self.codes, key=len)
-        places = np.linspace(0, len(by_length) - 1, _A_FEW).round().astype(int)
+        left_out = int(_OUTLIERS * len(by_length))
+        places = np.linspace(left_out, len(by_length) - 1 - left_out, _A_FEW).round().astype(int)
         return Rounds([by_length[k] for k in places], self.alphabet, self._threads)
 
     def start_from(self, columns: list[Integers]) -> None:
