@@ -1,11 +1,34 @@
 """A small family needs no heavy library, and what stands in for each agrees with it."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.cluster.hierarchy import leaves_list, linkage
 
 from fastehmm.trees._pair_sums import add_shared, weighed
 from fastehmm.trees.linkage import average_linkage, leaf_order
+
+PROTEINS = Path(__file__).resolve().parents[2] / "examples" / "proteins.fa"
+PROGRAM = """
+import sys
+from fastehmm.cli import main
+
+for words in (
+    ["align", sys.argv[1], "--gamma", "fit", "--effort", "0.1", "--outgroup", "out1", "-o", "a"],
+    ["reconstruct", "a/alignment.fa", "--tree", "a/tree.nwk", "-o", "b"],
+    ["ancestor", "b", "node2", "--altall"],
+):
+    main(words, standalone_mode=False)
+print("heavy:", sorted(sys.modules.keys() & {"scipy", "dendropy", "Bio", "skbio", "pandas"}))
+"""
+
+
+def test_a_small_family_s_imports(tmp_path):
+    printed = subprocess.check_output([sys.executable, "-c", PROGRAM, PROTEINS], cwd=tmp_path)
+    assert printed.splitlines()[-1] == b"heavy: []"
 
 
 @pytest.mark.parametrize("size", [2, 3, 9, 60])
