@@ -26,14 +26,18 @@ type Move = tuple[Last, Pattern, Last, float]
 
 @dataclass(frozen=True)
 class Substitutions:
-    """`tables[n][category][x][y]` takes x to y on branch n. Categories are equally likely."""
+    """A column has the class k with `weights[k]`, and begins with x with `frequencies[k][x]`.
 
-    frequencies: Sequence[float]
+    `tables[n][k][x][y]` takes x to y on branch n.
+    """
+
+    weights: Sequence[float]
+    frequencies: Sequence[Sequence[float]]
     tables: Sequence[Sequence[Sequence[Sequence[float]]]]
 
     def log_weight(self, tree: Tree, column: Column, pattern: Pattern) -> float:
         """Felsenstein's pruning, from the node that gains the residue."""
-        symbols, categories = range(len(self.frequencies)), range(len(self.tables[0]))
+        symbols = range(len(self.frequencies[0]))
 
         def inside(k: int, n: int) -> list[float]:
             logs = [log(weight) for weight in column.get(n) or [1.0 for _ in symbols]]
@@ -44,9 +48,9 @@ class Substitutions:
             return logs
 
         return log_sum(
-            log(frequency / len(categories)) + below
-            for k in categories
-            for frequency, below in zip(self.frequencies, inside(k, min(pattern)), strict=True)
+            log(weight * frequency) + below
+            for k, weight in enumerate(self.weights)
+            for frequency, below in zip(self.frequencies[k], inside(k, min(pattern)), strict=True)
         )
 
 
@@ -162,7 +166,7 @@ class FixedAlignment:
     def residue_probability(self, n: int, c: int, x: int) -> float:
         """That node n has symbol x in column c."""
         column, weigh = self.columns[c], self.substitutions.log_weight
-        seen = column.get(n) or [1.0 for _ in self.substitutions.frequencies]
+        seen = column.get(n) or [1.0 for _ in self.substitutions.frequencies[0]]
         narrowed = {**column, n: [weight * (y == x) for y, weight in enumerate(seen)]}
         return sum(
             share * exp(weigh(self.tree, narrowed, pattern) - weigh(self.tree, column, pattern))

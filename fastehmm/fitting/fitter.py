@@ -24,7 +24,7 @@ from .start import start_for
 from .surface import Prior, Surface, Terrain
 
 # Their presets are mere starts, and a class may well be all but empty, or still.
-_OF_CLASSES = ("invariant", "category_rates", "category_weights")
+_OF_CLASSES = ("invariant", "category_rates", "category_weights", "profile_weights")
 
 
 class Spread(NamedTuple):

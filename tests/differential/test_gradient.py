@@ -19,6 +19,9 @@ RATES = {"ins_rate": 0.4, "del_rate": 0.5}
 BASES = {"frequencies": (0.1, 0.2, 0.3, 0.41)}
 PAIRS = {"exchangeabilities": (0.5, 3, 0.2, 1.5, 4, 2)}
 LONG = {"long_share": 0.3, "long_extension": 0.8}
+MANY = fastehmm.SiteMixture(
+    [fastehmm.hky(k, np.roll([0.1, 0.2, 0.3, 0.4], k)) for k in range(1, 5)]
+)
 MODELS = {
     "presets": Parameters(subst="hky"),
     "tkf91": Parameters(indel="tkf91", **RATES, extension=0.5, subst="jc69", gamma=0.3),
@@ -28,6 +31,8 @@ MODELS = {
     "h20": Parameters(indel="h20", **RATES, extension=0.5, subst="gtr", **PAIRS, **BASES, gamma=1),
     "affine": Parameters(indel="affine", ins_rate=0.3, extension=0.5, del_extension=0.7),
     "mixture": Parameters(indel="mixture", **RATES, extension=0.3, **LONG),
+    "free rates": Parameters(subst="GTR{1,3,2,.5,4}+F{.1,.2,.3,.4}+I{.3}+R3{.2,.1,.5,1,.3,4}"),
+    "many classes": Parameters(subst=MANY, invariant=0.1, gamma=0.5),
     "objects": Parameters(
         indel=fastehmm.H20(0.4, 0.5, 0.2, 0.6, 4),
         subst=fastehmm.SubstitutionModel(DNA, ONE_WAY),
@@ -194,3 +199,26 @@ def test_the_command_prints_it_and_its_output_is_a_model(tmp_path):
     np.testing.assert_equal(json.loads(text)["gradient"], expected.gradient)
     assert fastehmm.read_model(tmp_path / "model.json") == expected.model
     assert f"gradient.kappa\t{expected.gradient['kappa']}\n" in run(*command).stdout
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"subst": "lg+c10+f", "gamma": 0.6, "invariant": 0.1, "frequencies": [0.05] * 20},
+        {"subst": "mg94", "omega": [0.1, 1.5], "omega_weights": [0.7, 0.3]},
+        {"subst": "gy94", "omega": 0.2, "kappa": 3, "frequencies": [0.1, 0.2, 0.3, 0.4] * 3},
+        {"subst": "gy94", "omega": [0, 1], "omega_weights": [0.5, 0.5], "invariant": 0},
+    ],
+)
+def test_profiles_and_classes_of_omega(values):
+    tree, given = random_tree(5, mean=0.3), Parameters(indel="tkf91", **RATES, **values)
+    rows = fastehmm.simulate(tree, given, length=12).history.leaves()
+    result = fastehmm.score(rows, tree, given, gradient=True)
+    assert values.keys() - result.gradient.keys() == {"subst"}
+    presets = result.model.site_model(given.implied_alphabet()).presets
+    given = result.model.with_values(presets | result.model.site_values())
+
+    def likelihood(tree, model):
+        return fastehmm.score(rows, tree, model).log_likelihood
+
+    assert_slopes(likelihood, result, tree, given, step=2e-4)

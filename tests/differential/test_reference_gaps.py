@@ -3,11 +3,12 @@
 import itertools
 import math
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
 import fastehmm
-from support.alignments import BUILT_IN, random_alignment
+from support.alignments import BUILT_IN, MIXTURE, random_alignment
 from support.histories import pairwise_weight
 
 
@@ -22,13 +23,14 @@ def spelt_columns(alignment, column):
         held = [cell for cell in held if cell[1] is not None]
         if [above for _, _, above in held].count(None) == 1:
             weights = [
-                math.prod(
-                    model.frequencies[x] if above is None else model.tables[n][k][above][x]
+                weight
+                * math.prod(
+                    model.frequencies[k][x] if above is None else model.tables[n][k][above][x]
                     for n, x, above in held
                 )
-                for k in range(len(model.tables[0]))
+                for k, weight in enumerate(model.weights)
             ]
-            yield symbols, sum(weights) / len(weights)
+            yield symbols, sum(weights)
 
 
 def events_on(parents, patterns, n):
@@ -38,7 +40,8 @@ def events_on(parents, patterns, n):
 
 @pytest.mark.parametrize("seed", range(24))
 def test_against_every_history(seed):
-    alignment = random_alignment(seed, nodes=4, columns=3).reference
+    case = random_alignment(seed, nodes=4, columns=3)
+    alignment = (case if seed % 4 else replace(case, subst=MIXTURE)).reference
     parents, kept = alignment.tree.parents, list(alignment.columns)
     residues, with_a = [Counter() for _ in kept], [Counter() for _ in kept]
     for i, column in enumerate(alignment.columns.values()):

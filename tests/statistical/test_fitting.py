@@ -197,3 +197,62 @@ def test_probabilities_are_calibrated():
             cells = (low < given) & (given < high)
             assert cells.sum() > 50
             assert right[cells].mean() == pytest.approx(given[cells].mean(), abs=0.04)
+
+
+@pytest.mark.parametrize(
+    ("planted", "given"),
+    [
+        ("WAG+I{0.3}+G{1.5}", "WAG+I+G"),
+        ("LG+R2{0.6,0.25,0.4,2.125}", "LG+R2"),
+        ("TN{2,6}+F{0.1,0.2,0.3,0.4}+R2{0.6,0.25,0.4,2.125}", "TN+R2"),
+        ("GY{0.2,3}+FQ", "gy94+FQ+E"),
+    ],
+)
+def test_site_models_are_fitted_to_a_maximum_near_the_planted_values(planted, given):
+    tree, planted = random_tree(12, mean=0.25), Parameters(subst=planted, ins_rate=0.002)
+    rows = fastehmm.simulate(tree, planted, length=500).history.leaves()
+    fit = fastehmm.fit(rows, tree, Parameters(subst=given, ins_rate=0.002), keep_lengths=True)
+    slopes = fastehmm.score(rows, tree, fit.model, gradient=True).gradient
+    for name, value in planted.site_values().items():
+        if name != "frequencies" or "TN" in given:
+            assert getattr(fit.model, name) == pytest.approx(value, rel=0.35), name
+        if name != "exchangeabilities" and name in slopes:  # TN's are tied
+            assert abs(slopes[name] * np.array(getattr(fit.model, name))).max() < 0.2, name
+
+
+def test_classes_of_omega_are_found_by_default():
+    planted = Parameters(omega=[0.05, 1], omega_weights=[0.7, 0.3], ins_rate=0.002)
+    rows = fastehmm.simulate(TREE, planted, length=200).history.leaves()
+    result = fastehmm.reconstruct(rows, TREE, Parameters(alphabet="codon"))
+    assert (result.model.subst, result.model.rate_model) == ("gy94", "w3")
+    assert result.estimates["mean_omega"].low < 0.335 < result.estimates["mean_omega"].high
+    assert sorted(result.model.omega) == list(result.model.omega)
+
+
+@pytest.mark.parametrize(
+    ("planted", "given", "expected"),
+    [("+G{0.4}", "lg", "g4"), ("+G{0.4}", "LG+F", "g4"), ("+G{0.4}", "LG+E", ""), ("", "lg", "")],
+)
+def test_rates_are_chosen_whatever_the_matrix(planted, given, expected):
+    rows = simulated("tkf91", 150, subst=f"lg{planted}").leaves()
+    model = fastehmm.reconstruct(rows, TREE, Parameters(subst=given), beam=10).model
+    assert str(model.rates()) == (expected or "equal")
+    assert not model.leaves_rates_open
+
+
+def test_comparing_proteins():
+    tree = random_tree(6, mean=0.4)
+    rows = simulated(
+        "tkf91", 300, tree, subst="mtREV+G{0.5}", ins_rate=0.009, del_rate=0.01
+    ).leaves()
+    fit = fastehmm.fit(rows, tree, Parameters(indel="tkf91"), compare="bic", keep_lengths=True)
+    tried = {(each.subst, each.rate_model): each for each in fit.candidates}
+    assert (fit.model.subst, fit.model.rate_model) == ("mtrev", "g4") == next(iter(tried))
+    assert {("q.pfam+f", "g4"), ("mtrev", "i+r2"), ("mtrev+c10", "g4")} <= tried.keys()
+    sizes = [
+        tried["mtrev" + each[0], each[1]].free_parameters for each in [("", "r2"), ("+f", "g4")]
+    ]
+    assert sizes == [2 + 2, 2 + 19 + 1]
+    assert fastehmm.score(rows, tree, fit.model)[0] == pytest.approx(fit.log_likelihood)
+    assert fit.bic == pytest.approx(fit.aic + 3 * (math.log(fit.columns) - 2))
+    assert {"gamma", "del_rate"} <= fit.estimates.keys()

@@ -27,6 +27,9 @@ SUBSTITUTIONS = [
     fastehmm.hky(3, [0.1, 0.2, 0.3, 0.4]).with_gamma(0.5, 2),
     fastehmm.SubstitutionModel(fastehmm.DNA, ONE_WAY),
 ]
+MIXTURE = fastehmm.SiteMixture(
+    [*SUBSTITUTIONS, fastehmm.hky(1, [0.7, 0.1, 0.1, 0.1])], [0.1, 0.4, 0.2, 0.3], [3, 1, 0.5, 0]
+)
 
 
 class Arbitrary(fastehmm.IndelModel):
@@ -86,7 +89,9 @@ class Aligned:
         return FixedAlignment(
             reference.Tree(self.tree.parents),
             [reference.Transducer(each.types, each.weights) for each in transducers],
-            Substitutions(self.subst.frequencies.tolist(), tables),
+            Substitutions(
+                self.subst.weights.tolist(), self.subst.class_frequencies.tolist(), tables
+            ),
             columns,
         )
 
