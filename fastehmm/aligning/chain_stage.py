@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ..coding.classes import with_rates_for_a_search
 from ..ehmm.arrays import Integers
 from ..fitting.start import starting_model, with_gamma_if_plain
 from ..history.options import Options
@@ -46,7 +47,10 @@ def run_chain(start: Start, given: Parameters, options: Options) -> Drawn:
     leaves = {start.leaves.key(n): places[n] for n in start.leaves.letters}
     columns = {n: start.columns[key] for key, n in leaves.items()}
     first = working.observed(columns, width_of(columns.values()))
-    model = with_gamma_if_plain([first], given)
+    if options.samples:
+        model = with_gamma_if_plain([first], given)
+    else:
+        model = with_rates_for_a_search(first, given)
     return Drawn(draws_by_chain(working, first, model, options), working, places, leaves)
 
 

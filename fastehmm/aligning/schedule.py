@@ -17,6 +17,7 @@ from .sampler import Draw, Moves, Sampler
 CHAINS, DRAWS = 4, 20
 _REFITS = 2
 _SMALL_FAMILY = 12_000  # residues or bases; a smaller one gets up to three times the tours
+_FOR_CODONS = 0.65  # of the tours, as a chain on codons settles sooner
 
 
 class Schedule(NamedTuple):
@@ -34,8 +35,8 @@ class Schedule(NamedTuple):
         if samples:
             before, burn_in, between = (max(round(n * effort), 1) for n in (15, 100, 5))
             return cls(before, min(samples, CHAINS), burn_in, samples, between)
-        size = leaves.residues * (BASES if isinstance(leaves.alphabet, Codons) else 1)
-        effort *= min(max(_SMALL_FAMILY / size, 1), 3)
+        bases, least = (BASES, _FOR_CODONS) if isinstance(leaves.alphabet, Codons) else (1, 1)
+        effort *= min(max(_SMALL_FAMILY / (bases * leaves.residues), least), 3)
         return cls(round(7 * effort), 0, 0, DRAWS, max(round(1.8 * effort), 1))
 
     @property

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..coding.classes import with_rates_for_a_search
 from ..ehmm import Tree
 from ..ehmm.arrays import Floats
 from ..fitting.fitter import WEAK_PRIOR, Fitter
-from ..fitting.start import RESIDUES_TRIED, starting_model, with_gamma_if_plain
+from ..fitting.start import RESIDUES_TRIED, starting_model
 from ..fitting.tree_check import Checked, checked_lengths
 from ..history.observed import FIRST_GUESS, Observed
 from ..history.options import Options
@@ -100,8 +101,10 @@ def on_a_revised_tree(start: Start, columns: Columns, given: Parameters, options
 
 
 def _fitted_substitutions(observed: Observed, given: Parameters) -> SubstitutionModel:
-    sample = [observed.thinned(RESIDUES_TRIED)]
-    fitter = Fitter(sample, with_gamma_if_plain(sample, given), spread=WEAK_PRIOR, tolerance=0.1)
+    sample = observed.thinned(RESIDUES_TRIED)
+    fitter = Fitter(
+        [sample], with_rates_for_a_search(sample, given), spread=WEAK_PRIOR, tolerance=0.1
+    )
     fitter.fit_substitutions()
     return fitter.model.substitution_model(observed.alphabet)
 
