@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..coding.glance import may_be_coding, sample_of
 from ..ehmm import Tree
 from ..errors import InputError
 from ..history.ends import read_ends
@@ -90,12 +91,14 @@ def _on_one_strand(family: Family) -> Family:
 def _in_frame(family: Family, model: Parameters, aligned: bool) -> Family:
     """As codons, if the model says so or allows it."""
     stated = family.alphabet if isinstance(family.alphabet, Codons) else None
-    if not model.allows_codons:
+    # Records that are all given on one strand stay there, unless they are known to be genes.
+    may_turn = not aligned and bool(stated or family.reversed)
+    if not stated and not (
+        model.allows_codons and may_be_coding(sample_of(family.tree, family.sequences), may_turn)
+    ):
         return family
     from ..coding.reading import as_codons
 
-    # Records that are all given on one strand stay there, unless they are known to be genes.
-    may_turn = not aligned and bool(stated or family.reversed)
     rows, notes, turned = as_codons(family.tree, family.sequences, stated, aligned, may_turn)
     family = replace(family, notes=[*family.notes, *notes])
     if rows is None:

@@ -8,10 +8,10 @@ import numpy as np
 from ..models.alphabets import DNA
 from ..models.codons import BASES
 from .genes import WORD, Gene
+from .glance import FEWEST_CODONS
 from .phases import Phases
 
 PLAIN_ODDS = math.log(1e4)
-FEWEST_CODONS = 30
 MOST_FAULTY = 1 / 3  # of the records
 # The shares of genes' records that are whole codons, are in each other frame, or have a fault;
 # and of families whose records have their start codons, or their stops.

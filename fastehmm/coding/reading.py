@@ -11,14 +11,13 @@ from ..errors import InputError, brief, listed
 from ..history.gapped import Gapped, GappedRows
 from ..models.alphabets import DNA
 from ..models.codons import BASES, Codons, codons
-from .evidence import FEWEST_CODONS, MOST_FAULTY, are_plainly_coding
+from .evidence import MOST_FAULTY, are_plainly_coding
 from .frames import Guides
 from .genes import FRAMES, Gene
+from .glance import SAMPLE, sample_of
 
-_SAMPLE = 48  # records, which decide for the family
 _MOST_STOPS = 0.01  # a codon, in a record's best frame. Other DNA has about 0.04
 _OTHER_CODES = {4: "TGA", 6: "TAA and TAG"}  # which are sense codons in these
-_ONLY_BASES = str.maketrans("", "", "-*")
 
 
 class Coding(NamedTuple):
@@ -32,10 +31,7 @@ def as_codons(
     tree: Tree, rows: Mapping[int, str], stated: Codons | None, aligned: bool, may_turn: bool
 ) -> Coding:
     """`rows` are checked as DNA. `may_turn` allows that most are on the wrong strand."""
-    texts = _sample(tree, rows)
-    if stated is None and max(map(len, texts), default=0) < BASES * FEWEST_CODONS:
-        return Coding(None)
-    code = stated or codons()
+    texts, code = sample_of(tree, rows), stated or codons()
     sample = [Gene(text, code) for text in texts]
     is_turned = may_turn and _soundness([gene.turned for gene in sample]) > 2 * _soundness(sample)
     if is_turned:
@@ -62,13 +58,6 @@ def as_codons(
             "look for frameshifts"
         )
     return Coding(padded, notes, set(turned))
-
-
-def _sample(tree: Tree, rows: Mapping[int, str]) -> list[str]:
-    """Without gaps. It must not depend on the records' order."""
-    leaves = sorted((n for n in rows if not tree.children[n]), key=lambda n: str(tree.names[n]))
-    places = np.unique(np.linspace(0, len(leaves) - 1, _SAMPLE).round().astype(int)).tolist()
-    return list(filter(None, (rows[leaves[k]].translate(_ONLY_BASES) for k in places)))
 
 
 def _soundness(genes: Sequence[Gene]) -> int:
@@ -135,7 +124,7 @@ def _aligned(tree: Tree, rows: Mapping[int, str], code: Codons, is_stated: bool)
     def fault_count(frame: int) -> int:
         return sum(sum(map(len, _Faults.of(padded(rows[n], frame), code))) for n in some)
 
-    some = list(rows)[:: -(-len(rows) // _SAMPLE)]
+    some = list(rows)[:: -(-len(rows) // SAMPLE)]
     frame, faults, framed = min(FRAMES, key=fault_count), {}, {}
     for n in rows:
         row = padded(rows[n], frame)

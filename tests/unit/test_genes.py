@@ -14,6 +14,7 @@ from fastehmm.api.reading import contents_of, matched_family
 from fastehmm.coding._shifts import best_reading
 from fastehmm.coding.evidence import are_plainly_coding
 from fastehmm.coding.genes import Gene
+from fastehmm.coding.glance import may_be_coding
 from fastehmm.history.options import Options
 from fastehmm.models.alphabets import other_strand
 from fastehmm.models.codon_matrices import gy94
@@ -48,6 +49,16 @@ def test_open_reading_frames_are_codons_unless_the_model_is_for_bases():
     assert "--alphabet dna" in notes
     for values in {"alphabet": "dna"}, {"subst": "hky"}, {"exchangeabilities": [1] * 6}:
         assert read(genes(), **values)[0] == "DNA"
+
+
+def test_a_glance_passes_over_only_dna_that_is_closed_under_each_code():
+    rng, passed_over = Random(0), 0
+    for _ in range(300):
+        text = "".join(rng.choices("ACGT", [3, 1, 2, 3], k=rng.randrange(90, 400)))
+        if not may_be_coding([text], may_turn=False):
+            passed_over += 1
+            assert not any(Gene(text, codons(number)).is_open for number in (1, 4, 6))
+    assert passed_over > 100
 
 
 def test_chance_open_frames_are_not_genes():
