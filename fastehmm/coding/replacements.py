@@ -13,7 +13,8 @@ from ..models.matrices import lg
 from ..models.substitution import SubstitutionModel
 
 _DISTANCES = 0.1, 0.4, 1.2, 3.0
-_FROM_ALIGNING = 0.03  # what aligning under LG takes off the log odds, for each unequal pair
+# What aligning under LG takes off the log odds: for each unequal pair, and at the most.
+_FROM_ALIGNING, _MOST_FROM_ALIGNING = 0.03, 2.0
 _MOST = 8.0
 
 
@@ -26,7 +27,8 @@ def log_odds_of_the_code(shares: Floats, code: Codons) -> float:
     meanings = PROTEIN.profiles[PROTEIN.encode(code.amino_acids)]
     by_code = _log_likelihood(pairs, gy94(genetic_code=code.genetic_code), meanings)
     by_chemistry = _log_likelihood(pairs, lg(), np.eye(len(PROTEIN)))
-    return float(np.clip(by_code - by_chemistry + _FROM_ALIGNING * pairs.sum(), -_MOST, _MOST))
+    bias = min(_FROM_ALIGNING * pairs.sum(), _MOST_FROM_ALIGNING)
+    return float(np.clip(by_code - by_chemistry + bias, -_MOST, _MOST))
 
 
 def _log_likelihood(pairs: Floats, model: SubstitutionModel, meanings: Floats) -> float:

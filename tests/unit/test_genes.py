@@ -9,12 +9,13 @@ import pytest
 from Bio.Seq import Seq
 
 import fastehmm
-from fastehmm import InputError, Model, Parameters, compose
+from fastehmm import PROTEIN, InputError, Model, Parameters, compose
 from fastehmm.api.reading import contents_of, matched_family
 from fastehmm.coding._shifts import best_reading
 from fastehmm.coding.evidence import are_plainly_coding
 from fastehmm.coding.genes import Gene
 from fastehmm.coding.glance import may_be_coding
+from fastehmm.coding.replacements import log_odds_of_the_code
 from fastehmm.history.options import Options
 from fastehmm.models.alphabets import other_strand
 from fastehmm.models.codon_matrices import gy94
@@ -229,6 +230,15 @@ def test_the_default_model_aligns_genes_and_keeps_a_tree_per_base():
     assert not any("T" in row for row in result.history.values())
     low, high = result.estimates["omega"][1:]
     assert low < 0.3 < high
+
+
+@pytest.mark.parametrize(("model", "sign"), [(gy94(), 1), (fastehmm.lg(), -1)])
+def test_replacements_tell_the_code_from_chemistry(model, sign):
+    values = {"subst": model, "ins_rate": 1e-9, "del_rate": 2e-9}
+    rows = fastehmm.simulate(TREE, FIXED.with_values(values), length=600).history
+    rows = (rows.translated() if sign > 0 else rows).leaves().values()
+    shares = np.mean([PROTEIN.profiles[PROTEIN.encode(row)] for row in rows], axis=0)
+    assert sign * log_odds_of_the_code(shares, codons()) > 4
 
 
 def test_an_exact_sum_takes_genes_without_their_stops(tmp_path):
