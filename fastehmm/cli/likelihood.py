@@ -12,7 +12,7 @@ from ..inference.model import Model
 from ..inference.region import IMPOSSIBLE
 from ..io.family import read_family
 from ..models.lengths import RAISED_NOTE, SHORTEST_BRANCH, branch_lengths, with_minimum_length
-from .options import Shared, note, outgroup_option, prune_option, shared_options, tree_option
+from .options import Shared, note, notes, outgroup_option, prune_option, shared_options, tree_option
 from .progress import progress_bar
 
 
@@ -41,8 +41,8 @@ def command(
     indel = shared.model.indel_model(family.alphabet, sum(residues) / len(residues))
     model = shared.model.counted_from(family.alphabet, family.sequences.values())
     substitution = model.substitution_model(family.alphabet)
-    for message in (f"read the sequences as {family.alphabet.name}", *family.notes):
-        note(message)
+    notes([f"read the sequences as {family.alphabet.name}", *family.notes])
+    notes(model.preset_notes(family.alphabet))
 
     def total(on: Tree) -> float:
         with progress_bar("likelihood") as progress:

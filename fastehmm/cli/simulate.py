@@ -8,7 +8,7 @@ from ..history.simulation import simulate
 from ..io.results import check_directory, save, summary
 from ..io.trees import read_tree
 from ..trees.outgroup import on_outgroup
-from .options import Shared, note, outgroup_option, shared_options
+from .options import Shared, notes, outgroup_option, shared_options
 
 
 @click.command("simulate")
@@ -23,7 +23,6 @@ def command(tree: str, output: str, length: int | None, **options: Any) -> None:
     check_directory(output, [tree, shared.model_file])
     phylogeny = on_outgroup(shared.checked_tree(read_tree(tree)), shared.family["outgroup"])
     result = simulate(phylogeny, shared.model, seed=shared.seed, length=length)
-    for message in result.notes:
-        note(message)
+    notes([*result.notes, *shared.model.preset_notes(result.alphabet)])
     save(result, output)
     shared.report(summary(result))

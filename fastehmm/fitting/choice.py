@@ -1,5 +1,6 @@
 """Fitting a model to some families, and choosing among models by AIC or BIC."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
@@ -94,8 +95,11 @@ def _judged(fitter: Fitter, gaps: float, exact: bool, lengths: bool) -> _Trial:
     free += sum(len(family.lengths) - 1 for family in families) * lengths
     substitution = model.substitution_model(fitter.alphabet)
     residues = ordered_map(
-        lambda family: Residues(family, substitution).log_likelihood(), families, fitter.threads
+        lambda each: each.pruned(substitution).total(), fitter.columns, fitter.threads
     )
+    if sum(residues) == -math.inf:  # to name the column
+        for family in families:
+            Residues(family, substitution).log_likelihood()
     trees, columns = [f.tree for f in families], sum(int((f.top >= 0).sum()) for f in families)
     return _Trial(
         Fit(model, {}, gaps + sum(residues), exact, free, trees, columns=columns), fitter, gaps
@@ -170,11 +174,11 @@ class _Contest:
         except ModelError as error:
             name = given.indel if anew else f"{given.subst or 'the matrix'} with {given.rates()}"
             self.notes.append(f"{name} was not compared: {error}")
-            return float("inf")
+            return math.inf
 
     def _climb(self, ladder: Iterable[Parameters]) -> None:
         """Ever larger models, until one is no better than the last."""
-        last = float("inf")
+        last = math.inf
         for given in ladder:
             if (cost := self._try(given)) >= last:
                 break

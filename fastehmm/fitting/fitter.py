@@ -16,6 +16,7 @@ from ..models.rated import RATES
 from ..models.site_model import WITHOUT_MATRICES
 from ..system.threads import ordered_map
 from .coordinates import Coordinates, IndelCoordinates, SubstitutionCoordinates
+from .distinct import Distinct
 from .gap_terrain import Counter, gap_terrain
 from .intervals import estimates
 from .rate_terrain import RateCurves, rate_terrain
@@ -57,7 +58,7 @@ Near the root the two kinds look alike, and two free extensions would sort them 
 
 # The first climb only has to come near the peak, for the patterns that matter there.
 _ROUGH_AGREEMENT, _ROUGH_GAIN = 1e-2, 0.3
-_LEAVES_A_START = 5
+_ROUGH_MATRIX_GAIN, _LEAVES_A_START = 10.0, 5
 
 
 class _Peak(NamedTuple):
@@ -83,6 +84,7 @@ class Fitter:
         self.model = self._presets = start_for(families, given)
         self.beam, self._spread, self._tolerance, self.threads = beam, spread, tolerance, threads
         self._peaks: dict[type[Coordinates], _Peak] = {}
+        self._columns: list[Distinct] = []
         self._curves: RateCurves | None = None
 
     def with_other_sites(self, given: Parameters) -> Fitter:
@@ -105,43 +107,40 @@ class Fitter:
 
     def fit_substitutions(self) -> None:
         coordinates = self.coordinates(SubstitutionCoordinates)
-        if coordinates.moves_matrices:
-            self._fit_matrices()
-            if "category_rates" in coordinates.names and self._finds_better_rates():
-                self._fit_matrices()
-        elif coordinates.names:
+        if not coordinates.moves_matrices:
             self._fit_rates()
+            return
+        if "category_rates" in coordinates.names and SubstitutionCoordinates not in self._peaks:
+            # Their peak is sought first, where steps are cheap: under rough matrices.
+            self._fit_matrices(gain=_ROUGH_MATRIX_GAIN)
+            given, values = self.given, self.model.site_values()
+            self.given = given.with_values({n: values[n] for n in values.keys() - WITHOUT_MATRICES})
+            self._fit_rates()
+            self.given = given
+        self._fit_matrices()
 
-    def _fit_matrices(self) -> None:
+    @property
+    def columns(self) -> list[Distinct]:
+        if [each.family for each in self._columns] != list(self.families):
+            self._columns = list(map(Distinct.of, self.families))
+        return self._columns
+
+    def _fit_matrices(self, gain: float = 0) -> None:
         """And all else with them."""
         coordinates = self.coordinates(SubstitutionCoordinates)
-        self._climb(coordinates, site_terrain(self.families, coordinates, self.threads))
+        self._climb(coordinates, site_terrain(self.columns, coordinates, self.threads), gain)
 
-    def _fit_rates(self) -> float:
-        """Returns the gain."""
+    def _fit_rates(self) -> None:
         coordinates = self.coordinates(SubstitutionCoordinates)
+        if not coordinates.names:
+            return
         model = coordinates.model(coordinates.origin)
-        if self._curves is None or not self._curves.serve(self.families, model):
-            self._curves = RateCurves(self.families, model, self.threads)
-        terrain = rate_terrain(self._curves, coordinates)
+        if self._curves is None or not self._curves.serve(self.columns, model):
+            self._curves = RateCurves(self.columns, model, self.threads)
         # Free rates have several peaks, and more on a larger tree.
         leaves = max(len(family.tree.leaves) for family in self.families)
         count = min(2 * coordinates.names.count("category_rates"), 2 + leaves // _LEAVES_A_START)
-        self._climb(coordinates, terrain, other_starts=count)
-        surface, peak, _ = self._peaks[SubstitutionCoordinates]
-        return surface.value(peak) - surface.value(coordinates.origin)
-
-    def _finds_better_rates(self) -> bool:
-        """With the matrices held as they are."""
-        values = self.model.site_values()
-        held = copy(self)
-        held.given = self.given.with_values(
-            {n: values[n] for n in values.keys() - WITHOUT_MATRICES}
-        )
-        held._peaks = {}
-        if is_better := held._fit_rates() > _ROUGH_GAIN:
-            self.model = held.model
-        return is_better
+        self._climb(coordinates, rate_terrain(self._curves, coordinates), other_starts=count)
 
     def fit_indels(self) -> None:
         """The patterns that matter depend on the model, so the search is redone until it rests."""

@@ -13,7 +13,7 @@ from .surface import Surface
 _Z = 1.959964
 _STEP = 1e-3
 _NEARLY_NORMAL = 0.35  # a standard error, above which an interval follows the likelihood itself
-_FARTHEST = 16.0
+_FARTHEST, _CLOSE_ENOUGH = 16.0, 0.03
 
 
 def estimates(
@@ -53,15 +53,22 @@ def _reach(
 ) -> float:
     """How far along `direction` the height has fallen by z²/2; infinite if it never does."""
 
-    def is_inside(distance: float) -> bool:
-        return surface.value(peak + distance * direction) > top - z**2 / 2
+    def excess(distance: float) -> float:
+        """In standard errors, so that it is nearly linear."""
+        return math.sqrt(2 * max(top - surface.value(peak + distance * direction), 0)) - z
 
-    near, far = 0.0, min(z * error, 2.0)
-    while is_inside(far):
+    near, below, far = 0.0, -z, min(z * error, 2.0)
+    while (above := excess(far)) < 0:
         if far >= _FARTHEST:
             return math.inf
-        near, far = far, min(2 * far, _FARTHEST)
-    while far - near > 0.03:
-        middle = (near + far) / 2
-        near, far = (middle, far) if is_inside(middle) else (near, middle)
+        near, below, far = far, above, min(2 * far, _FARTHEST)
+    while far - near > _CLOSE_ENOUGH:
+        share = below / (below - above) if above < math.inf else 0.5
+        middle = near + (far - near) * min(max(share, 0.1), 0.9)
+        if abs(found := excess(middle)) < _CLOSE_ENOUGH / 3:
+            return middle
+        if found < 0:
+            near, below = middle, found
+        else:
+            far, above = middle, found
     return (near + far) / 2

@@ -9,11 +9,11 @@ from ..ehmm.arrays import Booleans, Floats
 from ..errors import ModelError, TransducerError
 from ..history.branches import Grid, terms_of
 from ..history.observed import Observed
-from ..history.residues import Residues
 from ..models.lengths import LONGEST_BRANCH, SHORTEST_BRANCH
 from ..models.substitution import SubstitutionModel
 from ..system.blas import hold_new_libraries
 from ..system.threads import ordered_map
+from .distinct import Distinct
 from .fitter import Fitter
 from .gap_terrain import Counter
 
@@ -51,7 +51,7 @@ def _improve_lengths(fitter: Fitter) -> float:
         family, counter = pair
         parts = [
             partial(_of_gaps, grid, table, counter),
-            partial(of_residues, family, substitution),
+            partial(of_residues, Distinct.of(family), substitution),
         ]
         return likeliest_lengths(family, (SHORTEST_BRANCH, longest), parts)
 
@@ -70,11 +70,11 @@ def _of_gaps(grid: Grid, table: Floats, counter: Counter, lengths: Floats) -> tu
 
 
 def of_residues(
-    family: Observed, model: SubstitutionModel, lengths: Floats
+    columns: Distinct, model: SubstitutionModel, lengths: Floats
 ) -> tuple[float, Floats]:
-    residues = Residues(family, model, lengths=lengths)
+    residues = columns.pruned(model, lengths)
     by_logs = residues.slopes().by_lengths * lengths[1:]
-    return float(residues.column_logs().sum()), by_logs
+    return residues.total(), by_logs
 
 
 def likeliest_lengths(

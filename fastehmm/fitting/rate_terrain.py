@@ -5,19 +5,16 @@ few rates, as they come to be needed, and interpolated. A fit then takes about a
 likelihoods under gamma rates, however many its values and steps.
 """
 
-import math
 from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
 from ..ehmm.arrays import Floats, log_of
-from ..history.observed import Observed
-from ..history.residues import Residues
 from ..models.substitution import SubstitutionModel
 from ..system.threads import ordered_map
 from .coordinates import SubstitutionCoordinates
-from .site_terrain import spread_of
+from .distinct import Distinct, spread_of
 from .surface import Reading, Terrain
 
 _SPACING = 0.4  # in log rate
@@ -38,14 +35,15 @@ class RateCurves:
     """Each column's log likelihood under each of a model's components, at any rate."""
 
     def __init__(
-        self, families: Sequence[Observed], model: SubstitutionModel, threads: int
+        self, families: Sequence[Distinct], model: SubstitutionModel, threads: int
     ) -> None:
         self._families, self._model, self._threads = families, model, threads
-        self._slowest = _FEWEST_CHANGES / max(1, *(family.lengths.sum() for family in families))
+        self._slowest = _FEWEST_CHANGES / max(1, *(each.family.lengths.sum() for each in families))
+        self.uses = np.hstack([each.uses for each in families])
         self._known: dict[float, Floats] = {}
         self._inverse = np.linalg.inv(_basis(_NEAR.astype(float))[0])
 
-    def serve(self, families: Sequence[Observed], model: SubstitutionModel) -> bool:
+    def serve(self, families: Sequence[Distinct], model: SubstitutionModel) -> bool:
         ours, theirs = ([c.rate_matrix for c in each.components] for each in (self._model, model))
         return families is self._families and np.array_equal(ours, theirs)
 
@@ -65,13 +63,13 @@ class RateCurves:
         return logs, by_log_rate
 
     def _learn(self, rates: list[float]) -> None:
-        nodes = max(len(family.tree) for family in self._families)
+        nodes = max(len(each.family.tree) for each in self._families)
         step = min(max(_MOST_ENTRIES // (nodes * self._model.rate_matrix.size), 1), 8)
         for some in (rates[start : start + step] for start in range(0, len(rates), step)):
             model = self._model.with_rates(some)
 
-            def pruned(family: Observed, model: SubstitutionModel = model) -> Floats:
-                return Residues(family, model).class_logs()[family.top >= 0]
+            def pruned(columns: Distinct, model: SubstitutionModel = model) -> Floats:
+                return columns.pruned(model).class_logs()
 
             logs = np.vstack(ordered_map(pruned, self._families, self._threads)).clip(_IMPOSSIBLE)
             logs = logs.reshape(len(logs), len(model.components), len(some))
@@ -101,7 +99,9 @@ def rate_terrain(curves: RateCurves, coordinates: SubstitutionCoordinates) -> Te
                 np.hstack(by_logs) @ (changes / np.hstack([shares, rates, weights]).clip(1e-300)).T
             )
 
-        total = math.fsum([tops.sum(), np.log(totals).sum()])
-        return Reading(total, lambda: scores().sum(axis=0), lambda: spread_of(scores()))
+        total = float(curves.uses @ (tops + np.log(totals)))
+        return Reading(
+            total, lambda: curves.uses @ scores(), lambda: spread_of(scores(), curves.uses)
+        )
 
     return read

@@ -7,11 +7,11 @@ from functools import cache
 import numpy as np
 
 from ..ehmm.arrays import Floats
-from ..history.observed import Observed
 from ..history.residues import Residues
 from ..models.site_model import Arrays, along
 from ..system.threads import ordered_map
 from .coordinates import SubstitutionCoordinates
+from .distinct import Distinct, spread_of
 from .surface import Reading, Terrain
 
 _NUDGE, _INFORMATION_LASTS = 1e-5, 1.4
@@ -20,7 +20,7 @@ _SAMPLED_WORK, _FEWEST_COLUMNS_A_VALUE = 2e5, 12
 
 
 def site_terrain(
-    families: Sequence[Observed],
+    families: Sequence[Distinct],
     coordinates: SubstitutionCoordinates,
     threads: int = 1,
     least_scale: float | None = None,
@@ -29,23 +29,22 @@ def site_terrain(
     count = len(coordinates.names)
     needs_times = least_scale is not None or coordinates.moves_rates
 
-    def pruning(family: Observed, point: Floats) -> Residues:
+    def pruning(columns: Distinct, point: Floats) -> Residues:
         scale = 1.0 if least_scale is None else math.exp(max(point[-1], least_scale))
-        return Residues(family, coordinates.model(point[:count]), lengths=scale * family.lengths)
+        return columns.pruned(coordinates.model(point[:count]), scale * columns.family.lengths)
 
-    def sloped_part(family: Observed, point: Floats) -> tuple[float, Arrays | None, float]:
-        residues = pruning(family, point)
+    def sloped_part(columns: Distinct, point: Floats) -> tuple[float, Arrays | None, float]:
+        residues = pruning(columns, point)
         slopes = residues.slopes(times=needs_times, matrices=coordinates.moves_matrices)
         by_scale = residues.lengths[1:] @ slopes.by_lengths if least_scale is not None else 0.0
-        return residues.column_logs().sum(), slopes.by_arrays if count else None, by_scale
+        return residues.total(), slopes.by_arrays if count else None, by_scale
 
     @cache
-    def samples() -> list[Observed]:
-        size = len(families[0].alphabet) ** 2 * len(families)
-        columns = _FEWEST_COLUMNS_A_VALUE * (count + 2) / len(families)
-        return [
-            f.thinned(max(_SAMPLED_WORK / size, columns * len(f.tree.leaves))) for f in families
-        ]
+    def samples() -> list[Distinct]:
+        first = families[0].family
+        affordable = _SAMPLED_WORK / (len(first.alphabet) ** 2 * len(first.tree.leaves))
+        columns = max(affordable, _FEWEST_COLUMNS_A_VALUE * (count + 2))
+        return [each.sample(max(columns / len(families), 1)) for each in families]
 
     def sampled_logs(point: Floats) -> Floats:
         return np.hstack(ordered_map(lambda f: pruning(f, point).column_logs(), samples(), threads))
@@ -67,23 +66,13 @@ def site_terrain(
         def information() -> Floats:
             """The spread of the columns' own gradients."""
             here, *nearby = map(sampled_logs, [point, *(point + _NUDGE * np.eye(len(point)))])
-            sampled: Floats = spread_of((np.transpose(nearby) - here[:, None]) / _NUDGE)
-            return sampled * float(_residues_in(families) / _residues_in(samples()))
+            scores = (np.transpose(nearby) - here[:, None]) / _NUDGE
+            return spread_of(scores, np.hstack([each.uses for each in samples()]))
 
         if sloped:
             totals = [part[0] for part in parts()]
         else:
-            totals = ordered_map(lambda f: pruning(f, point).column_logs().sum(), families, threads)
+            totals = ordered_map(lambda f: pruning(f, point).total(), families, threads)
         return Reading(float(sum(totals)), gradient, information, _INFORMATION_LASTS)
 
     return read
-
-
-def _residues_in(families: Sequence[Observed]) -> float:
-    return max(sum(family.mean_length * len(family.tree.leaves) for family in families), 1)
-
-
-def spread_of(scores: Floats) -> Floats:
-    """Of the columns' gradients, about their mean."""
-    centred = scores - scores.mean(axis=0) if len(scores) else scores
-    return np.asarray(centred.T @ centred)

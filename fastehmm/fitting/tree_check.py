@@ -27,6 +27,7 @@ from ..models.slopes import changes_by_time
 from ..models.substitution import SubstitutionModel, batches
 from ..trees.rooting import with_balanced_root
 from .coordinates import SubstitutionCoordinates
+from .distinct import Distinct
 from .fitter import WEAK_PRIOR
 from .lengths import SLOPING, likeliest_lengths, of_residues
 from .site_terrain import site_terrain
@@ -217,7 +218,9 @@ class _Trial:
         least = math.log(10 * self.shortest / lengths.sum())
         # A residue's cost goes as the square of the alphabet, and these few values need few.
         few = self.sample.thinned(RESIDUES_TRIED * (3 / len(self.sample.alphabet)) ** 2)
-        terrain = site_terrain([few.with_lengths(lengths)], coordinates, least_scale=least)
+        terrain = site_terrain(
+            [Distinct.of(few.with_lengths(lengths))], coordinates, least_scale=least
+        )
         surface = Surface(terrain, self._prior)
         usual = float(np.quantile(lengths[1:], 0.75))
         starts = [np.array([*coordinates.origin, math.log(t / usual)]) for t in (0.01, 0.2)]
@@ -243,7 +246,7 @@ class _Trial:
         return self._climbed(self._observed.with_lengths(self.sample.lengths), held).lengths, gain
 
     def _climbed(self, observed: Observed, held: Booleans | None) -> Observed:
-        part = partial(of_residues, observed, self.substitution)
+        part = partial(of_residues, Distinct.of(observed), self.substitution)
         return likeliest_lengths(observed, (self.shortest, LONGEST_BRANCH), [part], _ROUGHLY, held)[
             0
         ]

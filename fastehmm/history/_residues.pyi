@@ -18,6 +18,7 @@ class Pruner:
         turns: bool | None = None,
         shares: Floats | None = None,
         found_shares: Floats | None = None,
+        uses: Floats | None = None,
         least_share: float = 0,
     ) -> None: ...
     def log_likelihoods(self) -> Floats: ...

@@ -74,6 +74,7 @@ cdef class Pruner:
     A sweep leaves each column's posteriors of the classes in `found_shares`, if there is such an
     array. With `shares` of that shape, the classes are only some of a mixture's, and have those
     posteriors. On the way down, a class is left out of a column where it has `least_share` or less.
+    In the slopes, each column counts as often as its `uses` say.
     """
 
     cdef const Py_ssize_t[::1] parents, children
@@ -95,6 +96,7 @@ cdef class Pruner:
     cdef const double[:, ::1] shares
     cdef double[:, ::1] found_shares
     cdef double least_share
+    cdef const double[::1] uses
     cdef Cell[::1] cells  # the block's, by node
     cdef Py_ssize_t[::1] first, stop  # of each node's cells
     cdef Py_ssize_t[::1] passed, reached  # in each node's row, before the block and after it
@@ -126,7 +128,7 @@ cdef class Pruner:
 
     def __cinit__(
         self, *, parents, Cells present not None, profiles, mixture, turns=None, shares=None,
-        found_shares=None, double least_share=0,
+        found_shares=None, uses=None, double least_share=0,
     ):
         self.nodes, tables = len(parents), mixture.tables
         self.classes, self.symbols = mixture.checked_shape(self.nodes)
@@ -135,10 +137,11 @@ cdef class Pruner:
             or profiles.shape != (256, self.symbols)
             or self.symbols > MOST_SYMBOLS
             or shares is not None and shares.shape != (present.width, self.classes)
+            or uses is not None and uses.shape != (present.width,)
             or found_shares is not None and found_shares.shape != (present.width, self.classes)
         ):
             raise ValueError("the arrays do not fit together")
-        self.parents, self.present = parents, present
+        self.parents, self.present, self.uses = parents, present, uses
         self.shares, self.found_shares, self.least_share = shares, found_shares, least_share
         self.profiles, self.frequencies = profiles, mixture.frequencies
         self.log_weights, self.only_symbol = log_of(mixture.weights), np.empty(256, np.intp)
@@ -536,6 +539,7 @@ cdef class Pruner:
         cdef bint waits = size > MANY_SYMBOLS and not self.draws  # to step down with its batch
         cdef double[MOST_SYMBOLS] room
         cdef const double* message
+        cdef double share
         cdef double* ratios
         cdef double* slopes
         cdef double* own
@@ -580,9 +584,10 @@ cdef class Pruner:
                         step.step_down(size, ratios, &self.table[0, 0], own, room)
                 else:
                     posterior = own if cell.own >= 0 else &room[0]  # leaves share their profiles
-                    step.posterior_at_top(
-                        size, own, &self.frequencies[k, 0], self.scales[cell.lane, k], posterior
-                    )
+                    share = self.scales[cell.lane, k]
+                    if self.uses is not None and slopes != NULL:
+                        share *= self.uses[self.start + cell.lane]
+                    step.posterior_at_top(size, own, &self.frequencies[k, 0], share, posterior)
                     if self.origins is not None:
                         for a in range(size):
                             self.origins[k, a] += posterior[a]

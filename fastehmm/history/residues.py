@@ -40,6 +40,7 @@ class Residues:
 
     A large mixture is swept one component at a time, so that memory does not grow with it: first
     for the classes' posteriors, and again, where those are above `least_share`, for all else.
+    In `total` and the slopes, each column counts as often as its `uses` say.
     """
 
     def __init__(
@@ -49,6 +50,7 @@ class Residues:
         *,
         present: Cells | None = None,
         lengths: Floats | None = None,
+        uses: Floats | None = None,
         least_share: float = NEGLIGIBLE,
     ) -> None:
         check_equilibrium(model)
@@ -56,6 +58,7 @@ class Residues:
         self._present = observed.known if present is None else present
         self.lengths = observed.lengths if lengths is None else lengths
         self._parts = model.components if len(model.rates) > _MOST_AT_ONCE else (model,)
+        self._uses = uses
         self._column_logs: Floats | None = None
         size = max(len(part.rates) for part in self._parts) * len(model.alphabet)
         require_memory(
@@ -72,6 +75,7 @@ class Residues:
             present=self._present,
             profiles=self._observed.spelling.profiles,
             mixture=mixture,
+            uses=self._uses,
             least_share=self._least_share,
             **shares,  # type: ignore[arg-type]
         )
@@ -102,6 +106,11 @@ class Residues:
 
     def log_likelihood(self) -> float:
         return checked_total(self.column_logs())
+
+    def total(self) -> float:
+        """Of the columns, by their `uses`. It is -inf where `log_likelihood` is an error."""
+        logs = self.column_logs()
+        return float(logs.sum() if self._uses is None else (logs * self._uses).sum())
 
     def sites(self) -> Sites:
         logs = self.column_logs()

@@ -7,7 +7,6 @@ import numpy as np
 from ..models.codons import Codons
 from ..models.lengths import RAISED_NOTE, SHORTEST_BRANCH
 from ..models.parameters import Parameters
-from ..models.site_model import RATE_VALUES
 from .branches import terms_of
 from .gaps import DEFAULT_BEAM, Gaps, ImpossibleError
 from .gradient import score_with_gradient
@@ -22,7 +21,7 @@ def score(
     """With presets for whatever `given` leaves open."""
     model = counted([observed], given).completed(observed.alphabet, observed.mean_length)
     observed, notes = made_possible(observed, model)
-    notes += preset_notes(given, model)
+    notes += given.preset_notes(observed.alphabet)
     if gradient:
         return score_with_gradient(observed, given, model, beam).after_notes(notes)
     residues = Residues(observed, model.substitution_model(observed.alphabet))
@@ -30,15 +29,6 @@ def score(
     del residues  # and its tables
     gaps, exact = gap_log_likelihood(observed, model, beam)
     return Score(total + gaps, exact, model, notes).with_more(sites=sites)
-
-
-def preset_notes(given: Parameters, model: Parameters) -> list[str]:
-    names = [
-        name for name in model.site_values() if name in RATE_VALUES and getattr(given, name) is None
-    ]
-    return [f"{' and '.join(names)} not given, and so preset: fit estimates such values"] * bool(
-        names
-    )
 
 
 def counted(families: Sequence[Observed], given: Parameters) -> Parameters:

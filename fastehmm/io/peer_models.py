@@ -69,6 +69,8 @@ def _matrix(section: str, title: str) -> dict[str, Any]:
         raise InputError(f"the report lacks the values of {name}: give them with --subst")
     matrix = structure.matrix
     values = _frequencies(section, (DNA if matrix.reads == "DNA" else PROTEIN).symbols)
+    if "+FU" in title and not values:
+        raise InputError(f"the report lacks the frequencies of {title}: give them with --subst")
     ending = "+fq" if "(equal frequencies)" in section else "+f" * bool(values)
     values["subst"] = name + ending * (ending != "+fq" or matrix.frequencies != "equal")
     if matrix.reads == "DNA" and matrix.parameters:

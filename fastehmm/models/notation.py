@@ -134,7 +134,8 @@ def _terms(text: str) -> list[_Term]:
             raise ModelError(f"the braces of {brief(name + braces)} must hold numbers") from None
         if not all(0 <= x < np.inf for group in groups for x in group):
             raise ModelError(f"the values of {brief(name + braces)} must be finite, and 0 or more")
-        terms.append(_Term(name.lower(), groups, name + braces))
+        if (term := _Term(name.lower(), groups, name + braces)) not in terms:
+            terms.append(term)  # some versions of IQ-TREE print +I+I
         start = match.end()
     return terms
 

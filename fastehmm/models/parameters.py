@@ -225,6 +225,17 @@ class Parameters:
             {"frequencies": sites.counted(1.0 * counts, alphabet.profiles[rows])}
         )
 
+    def preset_notes(self, alphabet: Alphabet) -> list[str]:
+        """Where nothing is fitted, a string such as LG+G may leave more open than was meant."""
+        names = [
+            n
+            for n in self.site_model(alphabet).presets
+            if n in _OF_VARIATION and getattr(self, n) is None
+        ]
+        return [
+            f"used a preset for {' and '.join(names)}: give values, or a model from fit"
+        ] * bool(names)
+
     def _is_counting_asked(self) -> bool:
         return bool((structure := self._structure()) and structure.frequencies)
 

@@ -1,4 +1,4 @@
-"""Published tables for proteins, in the order ARNDCQEGHILKMFPSTWYV. docs/models.md cites them."""
+"""Published tables, in the order ARNDCQEGHILKMFPSTWYV. docs/site-models.md cites the papers."""
 
 import json
 from functools import cache

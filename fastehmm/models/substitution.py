@@ -118,6 +118,16 @@ class SubstitutionModel(Frozen):
                 out[some, classes] = each.exponential.tables(lengths[some], each.rates, transposed)
         return out
 
+    def joint_tables(self, lengths: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Length x parent x child: the probability of both symbols, in any class."""
+        joint = np.zeros((len(lengths), *self.rate_matrix.shape))
+        for share, each in zip(self.component_weights, self.components, strict=True):
+            priors = share * each.weights[:, None] * each.frequencies
+            for some in batches(len(lengths), each):
+                tables = each.exponential.tables(lengths[some], each.rates)
+                joint[some] += np.einsum("nkab,ka->nab", tables, priors)
+        return joint
+
     def with_rates(self, rates: ArrayLike, weights: ArrayLike | None = None) -> SubstitutionModel:
         """This model with other rate categories, which are taken as they are."""
         changed = copy(self)

@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 
 import fastehmm
 from fastehmm import DNA, Parameters, SiteMixture, hky
+from fastehmm.fitting.distinct import Distinct
 from fastehmm.history import residues
 from support.alignments import (
     BUILT_IN,
@@ -146,3 +147,19 @@ def test_align(subst):
     assert again.log_likelihood == pytest.approx(result.log_likelihood, abs=1e-3)
     assert result.model.subst == Parameters(subst=subst).subst
     assert len(result.sites.rates) == result.history.width
+
+
+@pytest.mark.usefixtures("_either_way")
+@pytest.mark.parametrize("seed", range(6))
+def test_distinct_columns_stand_for_all(seed):
+    case = random_alignment(seed, columns=8, plain=True)
+    family = replace(
+        case, rows={n: row * 2 + row[:3] + "-" for n, row in case.rows.items()}
+    ).observed
+    columns = Distinct.of(family)
+    whole, once = residues.Residues(family, MIXTURE), columns.pruned(MIXTURE)
+    assert 2 * len(columns.uses) <= columns.uses.sum() == np.count_nonzero(family.top >= 0)
+    assert once.total() == pytest.approx(whole.log_likelihood(), rel=1e-12)
+    for found, expected in zip(once.table_slopes(), whole.table_slopes(), strict=True):
+        np.testing.assert_allclose(found[2], expected[2], rtol=1e-11)
+        np.testing.assert_allclose(found[3], expected[3], rtol=1e-11)

@@ -286,3 +286,9 @@ def test_the_commands_options(score):
     given = f"F81+F{{{','.join(map(repr, counted))}}}"
     totals = [result_of(*unaligned, each)["log_likelihood"] for each in ("F81+F", given)]
     assert totals[0] == pytest.approx(totals[1])
+
+
+def test_joint_tables():
+    lengths, priors = np.array([0, 0.3, 9]), MIXTURE.weights[:, None] * MIXTURE.class_frequencies
+    expected = (priors[:, :, None] * MIXTURE.transition_tables(lengths)).sum(axis=1)
+    assert_allclose(MIXTURE.joint_tables(lengths), expected, rtol=1e-14)
