@@ -3,23 +3,32 @@
 from ..fitting.fitter import WEAK_PRIOR, Fitter
 from ..fitting.start import with_gamma_if_plain
 from ..history.observed import Observed
+from ..models.codons import Codons
 from ..models.notation import EQUAL
 from ..models.parameters import Parameters
 
-# Most sites of a gene are conserved, and a few are all but free. The factors' mean is above 1, as
-# a single omega comes out too low where sites differ.
-_WEIGHTS, _FACTORS = (0.55, 0.3, 0.15), (0.2, 1.3, 4.5)
+# From fits to five real genes. The factors' mean is above 1, as a single omega comes out too low
+# where sites differ.
+_WEIGHTS, _FACTORS = (0.55, 0.33, 0.12), (0.15, 1.5, 6.0)
 _CODONS_TRIED = 20_000
 
 
 def with_rates_for_a_search(family: Observed, given: Parameters) -> Parameters:
-    """As `with_gamma_if_plain`, but classes of omega are spread around one that is fitted."""
-    model = with_gamma_if_plain([family], given)
-    if model.rate_model != "w3" or given.rate_model is not None:
-        return model
+    """As `with_gamma_if_plain`, but genes get classes of omega, around one that is fitted.
+
+    They are not asked for evidence of those: a first alignment under one omega hides it.
+    """
+    is_open = given.leaves_rates_open and given.omega is None
+    if not (is_open and isinstance(family.alphabet, Codons)):
+        return with_gamma_if_plain([family], given)
     one, sample = given.with_values({"rate_model": EQUAL}), family.thinned(_CODONS_TRIED)
     (fitter := Fitter([sample], one, spread=WEAK_PRIOR, tolerance=0.5)).fit_substitutions()
     omegas = [factor * fitter.model.omega for factor in _FACTORS]
-    return model.with_values(
-        {"kappa": fitter.model.kappa, "omega": omegas, "omega_weights": _WEIGHTS}
+    return given.with_values(
+        {
+            "rate_model": "w3",
+            "kappa": fitter.model.kappa,
+            "omega": omegas,
+            "omega_weights": _WEIGHTS,
+        }
     )
