@@ -90,7 +90,7 @@ def _end_to_end(pairs: PairsLike) -> list[Any]:
 
 
 def _alphabet(model: Parameters, sequences: list[Any]) -> Alphabet:
-    if model.subst is not None or model.alphabet is not None:
+    if model.subst is not None or model.stated_alphabet() is not None:
         return model.implied_alphabet()
     tokens = (each for each in sequences if isinstance(each, (list, tuple)))
     texts = [each for each in sequences if isinstance(each, str)]

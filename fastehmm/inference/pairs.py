@@ -162,9 +162,7 @@ class PairBatch:
         nonzero, types = weights.any(axis=0).tobytes(), (self._root.types, stack.types)
         skeleton = skeleton_of(Shape((-1, 0), types, nonzero, len(frequencies), (0, 1)))
         alone = np.broadcast_to(frequencies, (count, len(frequencies)))
-        tables = self._substitution.transition_tables(lengths)
-        priors = self._substitution.weights[:, None] * self._substitution.class_frequencies
-        matched = np.einsum("mcxy,cx->myx", tables, priors, order="C")
+        matched = np.ascontiguousarray(self._substitution.joint_tables(lengths).mT)
         by_move = {_ANCESTOR: alone, _DESCENDANT: alone[:], _BOTH: matched}
         return skeleton, Values(skeleton, weights, [by_move[kind.move] for kind in skeleton.kinds])
 
