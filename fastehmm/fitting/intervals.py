@@ -12,6 +12,7 @@ from .surface import Surface
 
 _Z = 1.959964
 _STEP = 1e-3
+_MOST_DIFFERENCED = 100  # coordinates. With more, the spread of the columns' gradients serves
 _NEARLY_NORMAL = 0.35  # a standard error, above which an interval follows the likelihood itself
 _FARTHEST, _CLOSE_ENOUGH = 16.0, 0.03
 
@@ -27,7 +28,12 @@ def estimates(
     if not len(peak):
         return {name: Estimate(value, value, value) for name, (value, _) in found.items()}
     top, nearby = surface.height(peak), peak - _STEP * np.eye(len(peak))
-    hessian = np.array([surface.height(point).gradient - top.gradient for point in nearby]) / _STEP
+    if len(peak) > _MOST_DIFFERENCED:
+        hessian = surface.information(peak)
+    else:
+        hessian = (
+            np.array([surface.height(each).gradient - top.gradient for each in nearby]) / _STEP
+        )
     sizes, axes = np.linalg.eigh((hessian + hessian.T) / 2)
     covariance = axes / sizes.clip(np.linalg.eigvalsh(surface.prior.precision)[0]) @ axes.T
     around = [quantities(point) for point in nearby]

@@ -5,6 +5,7 @@ few rates, as they come to be needed, and interpolated. A fit then takes about a
 likelihoods under gamma rates, however many its values and steps.
 """
 
+import math
 from collections.abc import Sequence
 from functools import cache
 
@@ -19,7 +20,7 @@ from .surface import Reading, Terrain
 
 _SPACING = 0.4  # in log rate
 _NEAR = np.arange(-2, 4)  # the knots around a rate
-_FEWEST_CHANGES, _FASTEST = 1e-7, 1e4  # in a column, and as a rate: beyond these nothing changes
+_FEWEST_CHANGES, _MOST_CHANGES = 1e-7, 1e5  # in a column: beyond these, all rates are alike
 _IMPOSSIBLE = -1e9
 _MOST_ENTRIES = 1 << 20  # of tables, at once
 
@@ -38,7 +39,8 @@ class RateCurves:
         self, families: Sequence[Distinct], model: SubstitutionModel, threads: int
     ) -> None:
         self._families, self._model, self._threads = families, model, threads
-        self._slowest = _FEWEST_CHANGES / max(1, *(each.family.lengths.sum() for each in families))
+        totals = [1.0, *(each.family.lengths.sum() or 1.0 for each in families)]
+        self._slowest, self._fastest = _FEWEST_CHANGES / max(totals), _MOST_CHANGES / min(totals)
         self.uses = np.hstack([each.uses for each in families])
         self._known: dict[float, Floats] = {}
         self._inverse = np.linalg.inv(_basis(_NEAR.astype(float))[0])
@@ -49,12 +51,12 @@ class RateCurves:
 
     def at(self, rates: Floats) -> tuple[Floats, Floats]:
         """Rate x column x component, and the derivatives by the log rates."""
-        places = np.log(rates.clip(self._slowest, _FASTEST)) / _SPACING
+        places = np.log(rates.clip(self._slowest, self._fastest)) / _SPACING
         below = np.floor(places)
         knots = np.exp((below[:, None] + _NEAR) * _SPACING) * (rates > 0)[:, None]
         self._learn(sorted(set(knots.ravel().tolist()) - self._known.keys()))
         values, slopes = (each @ self._inverse for each in _basis(places - below))
-        slopes[(rates < self._slowest) | (rates > _FASTEST)] = 0
+        slopes[(rates < self._slowest) | (rates > self._fastest)] = 0
         found = [
             np.tensordot([value, slope], [self._known[knot] for knot in own], 1)
             for value, slope, own in zip(values, slopes, knots.tolist(), strict=True)
@@ -76,10 +78,16 @@ class RateCurves:
             self._known |= {rate: logs[:, :, n].copy() for n, rate in enumerate(some)}
 
 
-def rate_terrain(curves: RateCurves, coordinates: SubstitutionCoordinates) -> Terrain:
+def rate_terrain(
+    curves: RateCurves, coordinates: SubstitutionCoordinates, least_scale: float | None = None
+) -> Terrain:
+    """`least_scale` is as in `site_terrain`."""
+    count = len(coordinates.names)
+
     def read(point: Floats, sloped: bool) -> Reading:
-        shares, rates, weights, *_ = coordinates.arrays(point)
-        logs, by_log_rate = curves.at(rates)
+        shares, rates, weights, *_ = coordinates.arrays(point[:count])
+        scale = 1.0 if least_scale is None else math.exp(max(point[-1], least_scale))
+        logs, by_log_rate = curves.at(scale * rates)
         logs += log_of(weights)[:, None, None] + log_of(shares)
         tops = logs.max(axis=(0, 2))
         posteriors = np.exp(logs - tops[:, None])
@@ -89,14 +97,15 @@ def rate_terrain(curves: RateCurves, coordinates: SubstitutionCoordinates) -> Te
         @cache
         def scores() -> Floats:
             """Column x coordinate."""
-            by_logs = (
-                posteriors.sum(axis=0),
-                (posteriors * by_log_rate).sum(axis=2).T,
-                posteriors.sum(axis=2).T,
-            )
-            changes = np.array([np.hstack(each[:3]) for each in coordinates.changes(point)])
+            by_rates = (posteriors * by_log_rate).sum(axis=2).T
+            by_logs = np.hstack([posteriors.sum(axis=0), by_rates, posteriors.sum(axis=2).T])
+            changes = [np.hstack(each[:3]) for each in coordinates.changes(point[:count])]
+            if least_scale is not None:
+                changes += [
+                    np.hstack([0 * shares, rates * (point[-1] >= least_scale), 0 * weights])
+                ]
             return np.asarray(
-                np.hstack(by_logs) @ (changes / np.hstack([shares, rates, weights]).clip(1e-300)).T
+                by_logs @ (changes / np.hstack([shares, rates, weights]).clip(1e-300)).T
             )
 
         total = float(curves.uses @ (tops + np.log(totals)))

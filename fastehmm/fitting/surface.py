@@ -65,6 +65,9 @@ class Surface:
         visit = self._visit(point)
         return Height(visit.value, self._gradient(visit))
 
+    def information(self, point: Floats) -> Floats:
+        return self._information(self._visit(point))
+
     def _visit(self, point: Floats, sloped: bool = True) -> _Visit:
         if self._highest is not None and np.array_equal(self._highest.point, point):
             return self._highest

@@ -30,6 +30,7 @@ from .coordinates import SubstitutionCoordinates
 from .distinct import Distinct
 from .fitter import WEAK_PRIOR
 from .lengths import SLOPING, likeliest_lengths, of_residues
+from .rate_terrain import RateCurves, rate_terrain
 from .site_terrain import site_terrain
 from .start import RESIDUES_TRIED, start_for
 from .surface import Prior, Surface
@@ -218,9 +219,11 @@ class _Trial:
         least = math.log(10 * self.shortest / lengths.sum())
         # A residue's cost goes as the square of the alphabet, and these few values need few.
         few = self.sample.thinned(RESIDUES_TRIED * (3 / len(self.sample.alphabet)) ** 2)
-        terrain = site_terrain(
-            [Distinct.of(few.with_lengths(lengths))], coordinates, least_scale=least
-        )
+        columns = [Distinct.of(few.with_lengths(lengths))]
+        if coordinates.moves_matrices:
+            terrain = site_terrain(columns, coordinates, least_scale=least)
+        else:
+            terrain = rate_terrain(RateCurves(columns, self.substitution, 1), coordinates, least)
         surface = Surface(terrain, self._prior)
         usual = float(np.quantile(lengths[1:], 0.75))
         starts = [np.array([*coordinates.origin, math.log(t / usual)]) for t in (0.01, 0.2)]

@@ -90,7 +90,7 @@ def _dna(equal: str, unequal: str, ties: str) -> list[Matrix]:
     return [Matrix(equal, "DNA", parameters), Matrix(unequal, "DNA", parameters, "fitted")]
 
 
-_PROTEIN_PAIRS = PAIRS._replace(labels=list(map("".join, combinations(PROTEIN.symbols, 2))))
+_PROTEIN_PAIRS = Ratios(list(map("".join, combinations(PROTEIN.symbols, 2))), prefix="")
 MATRICES = {
     each.name: each
     for each in (

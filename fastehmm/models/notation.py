@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import ModelError, brief
-from .matrices import MATRICES, Matrix
+from .matrices import MATRICES, PAIRS, Matrix
 from .published import PROFILE_COUNTS
 from .values import Ratios
 
@@ -175,7 +175,7 @@ def _implied_frequencies(matrix: Matrix, term: _Term) -> str:
 
 def _ties(matrix: Matrix) -> Ratios:
     kind = matrix.parameters.get("exchangeabilities")
-    return kind if isinstance(kind, Ratios) else Ratios(range(6), ties="abaaba")  # type: ignore[arg-type]
+    return kind if isinstance(kind, Ratios) else PAIRS._replace(ties="abaaba")
 
 
 def _is_from_raxml(matrix: Matrix, term: _Term) -> bool:

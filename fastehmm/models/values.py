@@ -46,14 +46,15 @@ class Ratios(NamedTuple):
     labels: Sequence[str]
     meaning: str = ""
     fitted: bool = True
-    ties: Sequence[object] = ()
-    """Entries with the same mark here are equal."""
+    ties: str = ""
+    """Entries with the same letter here are equal."""
+    prefix: str = "rate"
+    """Only with one do the entries get intervals."""
 
     @property
     def leaders(self) -> list[int]:
         """For each entry, the first that it is tied to."""
-        marks = list(self.ties or range(len(self.labels)))
-        return [marks.index(mark) for mark in marks]
+        return list(map(self.ties.index, self.ties) if self.ties else range(len(self.labels)))
 
     @property
     def free(self) -> list[int]:
@@ -68,7 +69,11 @@ class Ratios(NamedTuple):
         return tuple(own.get(leader, 1.0) for leader in self.leaders)
 
     def reported(self, name: str, value: Sequence[float]) -> dict[str, Quantity]:
-        return {f"rate_{self.labels[n]}": Quantity(value[n] / value[-1]) for n in self.free}
+        return {
+            f"{self.prefix}_{self.labels[n]}": Quantity(value[n] / value[-1])
+            for n in self.free
+            if self.prefix
+        }
 
 
 class Shares(NamedTuple):
