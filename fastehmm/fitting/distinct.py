@@ -10,6 +10,8 @@ from ..history.observed import Observed
 from ..history.residues import Residues
 from ..models.substitution import SubstitutionModel
 
+_NEGLIGIBLE = 1e-8  # a posterior, in the slopes
+
 
 class Distinct(NamedTuple):
     family: Observed
@@ -44,7 +46,14 @@ class Distinct(NamedTuple):
         return self._replace(uses=self.uses / chances * is_kept)._without_unused()
 
     def pruned(self, model: SubstitutionModel, lengths: Floats | None = None) -> Residues:
-        return Residues(self.family, model, present=self.cells, lengths=lengths, uses=self.uses)
+        return Residues(
+            self.family,
+            model,
+            present=self.cells,
+            lengths=lengths,
+            uses=self.uses,
+            least_share=_NEGLIGIBLE,
+        )
 
 
 def spread_of(scores: Floats, uses: Floats) -> Floats:

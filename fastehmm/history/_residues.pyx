@@ -73,7 +73,8 @@ cdef class Pruner:
 
     A sweep leaves each column's posteriors of the classes in `found_shares`, if there is such an
     array. With `shares` of that shape, the classes are only some of a mixture's, and have those
-    posteriors. On the way down, a class is left out of a column where it has `least_share` or less.
+    posteriors. On the way down, a class is left out of a column where it has `least_share` or less,
+    and so may be a symbol.
     In the slopes, each column counts as often as its `uses` say.
     """
 
@@ -157,7 +158,7 @@ cdef class Pruner:
         self.fetched = min(tables[0].nbytes, MOST_FETCHED) if tables.nbytes > MOST_CACHED else 0
         if turns is None:
             turns = self.fetched and self.symbols > 8
-            turns = turns and (self.symbols <= MANY_SYMBOLS or tables.nbytes > 4 * MOST_CACHED)
+            turns = turns and (self.symbols <= MANY_SYMBOLS or tables.nbytes > 16 * MOST_CACHED)
         self._find_clades(turns)
         self._make_room()
         # Below this, a few changes in a row would leave the range of a product. A class that
@@ -571,6 +572,14 @@ cdef class Pruner:
                     step.ratios_of(size, above, message, ratios)
                     if cell.own >= 0 and self.asked is not None:
                         self._add_pair(self.present.first[n] + cell.place, ratios, own, size)
+                    if cell.own >= 0 and waits and (
+                        step.count_above(size, above, self.least_share) < size // 3
+                    ):
+                        step.descend_sparsely(
+                            size, above, ratios, &self.table[0, 0], self.least_share, own, slopes,
+                            room,
+                        )
+                        continue
                     if cell.own >= 0 and size >= 4 and (slopes != NULL or waits):
                         memcpy(self.batch_inside + held * size, own, size * sizeof(double))
                         self.batched[held], held = cell, (held + 1) % BATCH

@@ -205,3 +205,33 @@ cdef inline void count_each(
     Py_ssize_t size, Py_ssize_t cells, const double* ratios, const double* inside, double* slopes
 ) noexcept nogil:
     multiply_out(Product(size, cells, inside, 1, size, ratios, slopes, True), size)
+
+
+# Among many symbols, a posterior has few that matter.
+
+
+cdef inline Py_ssize_t count_above(
+    Py_ssize_t size, const double* posterior, double least
+) noexcept nogil:
+    cdef Py_ssize_t a, found = 0
+    for a in range(size):
+        found += posterior[a] > least
+    return found
+
+
+cdef inline void descend_sparsely(
+    Py_ssize_t size, const double* above, const double* ratios, const double* table, double least,
+    double* inside, double* slopes, double* room,
+) noexcept nogil:
+    """`step_down` and, if there are `slopes`, `count`: for the posteriors above `least`."""
+    cdef Py_ssize_t a, b
+    for b in range(size):
+        room[b] = 0
+    for a in range(size):
+        if above[a] > least:
+            add_multiple(size, room, ratios[a], table + a * size)
+    if slopes != NULL:
+        for b in range(size):
+            if inside[b] * room[b] > least:
+                add_multiple(size, slopes + b * size, inside[b], ratios)
+    multiply(size, inside, <const double*>room)

@@ -10,8 +10,10 @@ from scipy.special import logsumexp
 
 import fastehmm
 from fastehmm import DNA, Parameters, SiteMixture, hky
+from fastehmm.api.reading import observed_family
 from fastehmm.fitting.distinct import Distinct
 from fastehmm.history import residues
+from fastehmm.history.options import Options
 from support.alignments import (
     BUILT_IN,
     MIXTURE,
@@ -163,3 +165,17 @@ def test_distinct_columns_stand_for_all(seed):
     for found, expected in zip(once.table_slopes(), whole.table_slopes(), strict=True):
         np.testing.assert_allclose(found[2], expected[2], rtol=1e-11)
         np.testing.assert_allclose(found[3], expected[3], rtol=1e-11)
+
+
+def test_codons_that_hardly_matter_are_left_out_on_the_way_down():
+    """With more columns than a batch, and branches that are short and long."""
+    tree = named_tree([-1, 0, 1, 2, 2, 1, 0, 6, 6], [1e-3, 0.002, 0.001, 0.003, 0.01, 2, 0.5, 0.4])
+    given = Parameters(omega=[0.1, 1], ins_rate=0.01)
+    rows = fastehmm.simulate(tree, given, length=70).history.leaves()
+    family = observed_family(rows, tree, given, Options())[0]
+    model = given.substitution_model(family.alphabet)
+    whole, sparse = (residues.Residues(family, model, least_share=x) for x in (0, 1e-8))
+    for (_, tables, exact, _), (_, _, found, _) in zip(
+        whole.table_slopes(), sparse.table_slopes(), strict=True
+    ):
+        assert 0 < abs(tables * (found - exact)).max() < 1e-6
