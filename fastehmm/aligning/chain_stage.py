@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ..coding.classes import with_rates_for_a_search
 from ..ehmm.arrays import Integers
+from ..fitting.genes import with_rates_for_a_search
 from ..fitting.start import starting_model, with_gamma_if_plain
 from ..history.options import Options
 from ..models.alphabets import DNA

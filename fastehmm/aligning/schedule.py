@@ -35,8 +35,8 @@ class Schedule(NamedTuple):
         if samples:
             before, burn_in, between = (max(round(n * effort), 1) for n in (15, 100, 5))
             return cls(before, min(samples, CHAINS), burn_in, samples, between)
-        bases, least = (BASES, _FOR_CODONS) if isinstance(leaves.alphabet, Codons) else (1, 1)
-        effort *= min(max(_SMALL_FAMILY / (bases * leaves.residues), least), 3)
+        bases, share = (BASES, _FOR_CODONS) if isinstance(leaves.alphabet, Codons) else (1, 1)
+        effort *= share * min(max(_SMALL_FAMILY / (bases * leaves.residues), 1), 3)
         return cls(round(7 * effort), 0, 0, DRAWS, max(round(1.8 * effort), 1))
 
     @property

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..coding.classes import with_rates_for_a_search
 from ..ehmm import Tree
 from ..ehmm.arrays import Floats
 from ..fitting.fitter import WEAK_PRIOR, Fitter
+from ..fitting.genes import with_rates_for_a_search
 from ..fitting.start import RESIDUES_TRIED, starting_model
 from ..fitting.tree_check import Checked, checked_lengths
 from ..history.observed import FIRST_GUESS, Observed

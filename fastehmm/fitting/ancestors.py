@@ -6,9 +6,11 @@ from ..history.options import Options
 from ..history.reconstruction import reconstruct
 from ..history.results import Reconstruction
 from ..history.scoring import made_possible
+from ..models.codons import Codons
 from ..models.parameters import Parameters
 from ..trees.rooting import unrooted_notes
 from .fitter import WEAK_PRIOR, Fitter
+from .genes import fit_codon_model
 from .start import start_for, with_gamma_if_plain
 from .tree_check import Checked
 
@@ -18,7 +20,11 @@ def fit_and_reconstruct(family: Checked, given: Parameters, options: Options) ->
     observed, raised = made_possible(family.observed, start_for([family.observed], given))
     given, beam = with_gamma_if_plain([observed], given), max(1, options.beam // 30)
     fitter = Fitter([observed], given, spread=WEAK_PRIOR, beam=beam, tolerance=1e-3)
-    fitter.fit()
+    if isinstance(observed.alphabet, Codons):
+        fit_codon_model(fitter)
+    else:
+        fitter.fit_substitutions()
+    fitter.fit_indels()
     model, estimates = fitter.model, fitter.estimates()
     del fitter  # and its trellises
     return replace(

@@ -105,7 +105,8 @@ class Fitter:
         self.fit_substitutions()
         self.fit_indels()
 
-    def fit_substitutions(self) -> None:
+    def fit_substitutions(self, gain: float = 0) -> None:
+        """Matrices are moved until less than `gain`, or the tolerance, is left."""
         coordinates = self.coordinates(SubstitutionCoordinates)
         if not coordinates.moves_matrices:
             self._fit_rates()
@@ -117,7 +118,7 @@ class Fitter:
             self.given = given.with_values({n: values[n] for n in values.keys() - WITHOUT_MATRICES})
             self._fit_rates()
             self.given = given
-        self._fit_matrices()
+        self._fit_matrices(gain)
 
     @property
     def columns(self) -> list[Distinct]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..ehmm import Tree
 from ..ehmm.arrays import Booleans, Floats, Integers
+from ..ehmm.prune import prune, surviving_nodes
 from ..errors import InputError
 from ..models.alphabets import Alphabet
 from ..models.lengths import branch_lengths, with_lengths
@@ -21,6 +22,7 @@ from .spelling import MISSING, Spelling
 
 FIRST_GUESS = 0.1  # at a length that is missing, and is to be fitted
 BYTES_A_CELL = 5
+_FEWEST_SAMPLED = 32  # leaves
 _COPIES = 2  # of the cells, at the most
 _BYTES_A_COLUMN = 100
 
@@ -105,6 +107,21 @@ class Observed:
         known, marks = self.known.in_columns(kept), self.marks.in_columns(kept)
         sample = Observed(self.tree, self.spelling, known, self.has_row, marks)
         return sample.with_lengths(self.lengths)
+
+    def sampled(self, residues: float) -> Observed:
+        """As `thinned`, but evenly spaced leaves go first, so that the sites stay many."""
+        leaves = self.tree.leaves
+        count = max(int(residues / max(self.mean_length, 1)), _FEWEST_SAMPLED)
+        if count >= len(leaves):
+            return self if self.mean_length * len(leaves) < 2 * residues else self.thinned(residues)
+        kept = [leaves[k] for k in np.linspace(0, len(leaves) - 1, count).round().astype(int)]
+        tree, nodes = (
+            prune(with_lengths(self.tree, self.lengths), kept),
+            surviving_nodes(self.tree, kept),
+        )
+        rows = [self.known.row(n) for n in nodes]
+        sample = Observed(tree, self.spelling, Cells.of(rows, self.width), self.is_leaf[nodes])
+        return sample.sampled(residues)
 
     def name(self, n: int) -> str | None:
         return with_unique_names(self.tree).names[n]

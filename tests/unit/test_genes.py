@@ -16,11 +16,14 @@ from fastehmm.coding.evidence import are_plainly_coding
 from fastehmm.coding.genes import Gene
 from fastehmm.coding.glance import may_be_coding
 from fastehmm.coding.replacements import log_odds_of_the_code
+from fastehmm.history.observed import Observed
 from fastehmm.history.options import Options
+from fastehmm.history.residues import Residues
 from fastehmm.models.alphabets import other_strand
 from fastehmm.models.codon_matrices import gy94
 from fastehmm.models.codons import codons, triplets
 from support.accuracy import f1, rows_in, unaligned
+from support.indelible import yule_tree
 
 TREE = "(((a:0.03,b:0.05):0.04,c:0.08):0.03,((d:0.05,e:0.04):0.03,f:0.06):0.04);"
 FIXED = Parameters(indel="tkf92", ins_rate=0.04, del_rate=0.0401, extension=0.4, subst=gy94())
@@ -239,6 +242,23 @@ def test_replacements_tell_the_code_from_chemistry(model, sign):
     rows = (rows.translated() if sign > 0 else rows).leaves().values()
     shares = np.mean([PROTEIN.profiles[PROTEIN.encode(row)] for row in rows], axis=0)
     assert sign * log_odds_of_the_code(shares, codons()) > 4
+
+
+def test_a_sample_of_leaves_has_their_likelihood():
+    tree = fastehmm.parse_tree(yule_tree(50, 0.3, Random(0)))
+    rows = fastehmm.simulate(tree, FIXED, length=20).history
+    observed = Observed.from_rows(tree, codons(), {n: rows.text(n) for n in tree.leaves})
+    sample = observed.sampled(40.5 * observed.mean_length)
+    names = [sample.tree.names[n] for n in sample.tree.leaves]
+    assert len(names) == 40
+    others = dict.fromkeys(rows.leaves(), "???" * rows.width)
+    wanted = Observed.from_rows(
+        tree,
+        codons(),
+        {n: (others | {k: rows[k] for k in names})[tree.names[n]] for n in tree.leaves},
+    )
+    logs = [Residues(each, gy94()).column_logs() for each in (sample, wanted)]
+    np.testing.assert_allclose(*logs, atol=1e-9)
 
 
 def test_an_exact_sum_takes_genes_without_their_stops(tmp_path):
