@@ -91,10 +91,19 @@ class _Search:
         return Found(start, self._by_key(found), confidence, "blend", chain, self._by_key(sure))
 
     def on_a_scaffold(self) -> Found:
+        from .large.origins import by_origin
+
         found, sure = self._scaffolded(done := 0.3 if self._options.samples else 0.75)
-        if self._options.samples:
-            return self._sampled(self._on_a_tree(found, done))
-        return self._unsampled(self._on_a_tree(found, done), sure, "scaffold")
+        leaves, columns, family = self._on_a_tree(found, done)
+        del found
+        columns = by_origin(leaves, columns)
+        start = Start(leaves, columns, family._replace(observed=leaves.aligned(columns)))
+        del family
+        return (
+            self._sampled(start)
+            if self._options.samples
+            else self._unsampled(start, sure, "scaffold")
+        )
 
     def in_pieces(self) -> Found:
         from .large.pieces import aligned_in_pieces

@@ -15,9 +15,8 @@ from .scaffold import NOWHERE, Places
 
 _LEAST_SHARE = 0.015  # of a clade, in a column that later merges see
 _SURE, _MARGIN = 0.8, 5  # a chance on the scaffold; columns
-# The posterior that a pair needs, and what more if both columns are rare. Pairing two insertions
-# would put a residue in every ancestor between them.
-_WORTH_PAIRING, _IF_RARE = 0.03, 0.4
+_SCAFFOLD = 1.0
+_WORTH_PAIRING = 0.03  # a posterior
 _UNRELATED = 0.7  # the share of sites that differ, between sequences that count in full
 
 
@@ -88,10 +87,9 @@ def _joined(
     evidence = Pairs(
         np.append(direct.first, alike.first),
         np.append(direct.second, alike.second),
-        np.append(direct.gains * own[direct.first] * other[direct.second], novelty * alike.gains),
+        np.append(direct.gains * own[direct.first] * other[direct.second], _SCAFFOLD * novelty * alike.gains),
     ).summed()
-    fewer, more = np.sort([own[evidence.first], other[evidence.second]], axis=0)
-    worth = (_WORTH_PAIRING + _IF_RARE * (1 - more)) * (1 + novelty) * fewer * more
+    worth = _WORTH_PAIRING * (1 + _SCAFFOLD * novelty) * own[evidence.first] * other[evidence.second]
     chosen = evidence._replace(gains=evidence.gains - worth).chosen()
     i, j = evidence.first[chosen], evidence.second[chosen]
     left, right, width = interleave((i, j), (np.zeros(len(own)), np.ones(len(other))))
@@ -99,7 +97,7 @@ def _joined(
     chances, is_paired = np.ones(width), np.zeros(width, bool)
     for side, rows in (left, direct.first), (right, direct.second):
         chances[side] -= summed_by(rows, direct.gains, len(side))
-    chances[left[i]] = evidence.gains[chosen] / (own[i] * other[j] * (1 + novelty))
+    chances[left[i]] = evidence.gains[chosen] / (own[i] * other[j] * (1 + _SCAFFOLD * novelty))
     is_paired[left[i]] = True
 
     lighter, heavier = sorted((first.weight, second.weight))
