@@ -1,3 +1,4 @@
+from .api.adding import add as add
 from .api.ancestors import ancestor as ancestor, substitutions as substitutions
 from .api.composites import compose as compose
 from .api.families import (

@@ -63,6 +63,7 @@ def reconstructed(found: Found, given: Parameters, options: Options) -> Reconstr
         start.family._replace(observed=observed),
         given,
         replace(options.stage("ancestors", 0, 0.8), samples=0),
+        on_a_sample=True,
     )
     options.stage("uncertainty", 0.8, 1).report(0)
     grounds = grounds_of(result, leaves, route, drawn, reliabilities)

@@ -56,6 +56,14 @@ def searched(
     return search.blended(rounds, share)
 
 
+def unsampled(start: Start, reliabilities: Sequence[Floats], route: str) -> Found:
+    """`reliabilities` are in the order of the start's columns."""
+    is_structural = route != "pieces" and start.leaves.for_pairs().alphabet == PROTEIN
+    confidence = column_confidence(list(start.columns.values()), reliabilities, is_structural)
+    by_key = dict(zip(start.columns, reliabilities, strict=True))
+    return Found(start, start.columns, confidence, route, None, by_key)
+
+
 class _Search:
     """Lists go by `Leaves.in_order`."""
 
@@ -77,7 +85,7 @@ class _Search:
     def by_pairs(self, rounds: Rounds) -> Found:
         first = rounds.first(self._options.stage("aligning", 0, 0.3).report)
         second = rounds.second(first, [], 0, self._options.stage("aligning", 0.3, 0.9).report)
-        return self._unsampled(self._on_a_tree(second.columns, 0.9), second.reliabilities, "pairs")
+        return unsampled(self._on_a_tree(second.columns, 0.9), second.reliabilities, "pairs")
 
     def blended(self, rounds: Rounds, share: float) -> Found:
         first = rounds.first(self._options.stage("aligning", 0, 0.2).report)
@@ -99,11 +107,7 @@ class _Search:
         columns = by_origin(leaves, columns)
         start = Start(leaves, columns, family._replace(observed=leaves.aligned(columns)))
         del family
-        return (
-            self._sampled(start)
-            if self._options.samples
-            else self._unsampled(start, sure, "scaffold")
-        )
+        return self._sampled(start) if self._options.samples else unsampled(start, sure, "scaffold")
 
     def in_pieces(self) -> Found:
         from .large.pieces import aligned_in_pieces
@@ -118,7 +122,7 @@ class _Search:
         start = on_a_tree(leaves, columns, self._given, options, estimate=False)
         if options.samples:
             return self._sampled(start)
-        found = self._unsampled(start, [by_key[key][1] for key in self._keys], "pieces")
+        found = unsampled(start, [by_key[key][1] for key in self._keys], "pieces")
         # An estimated tree is revised when the alignment is not the one that it started from.
         return found._replace(columns=dict(columns)) if self._estimate else found
 
@@ -130,11 +134,6 @@ class _Search:
         )
         self.codes.clear()
         return found
-
-    def _unsampled(self, start: Start, sure: Sequence[Floats], route: str) -> Found:
-        is_structural = self.alphabet == PROTEIN and route != "pieces"
-        confidence = column_confidence(list(start.columns.values()), sure, is_structural)
-        return Found(start, start.columns, confidence, route, None, self._by_key(sure))
 
     def _sampled(self, start: Start) -> Found:
         columns = (chain := self._chain(start)).consensus()

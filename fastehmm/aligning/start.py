@@ -7,9 +7,10 @@ import numpy as np
 
 from ..ehmm import Tree
 from ..ehmm.arrays import Floats
+from ..fitting.ancestors import sample_of
 from ..fitting.fitter import WEAK_PRIOR, Fitter
 from ..fitting.genes import with_rates_for_a_search
-from ..fitting.start import RESIDUES_TRIED, starting_model
+from ..fitting.start import starting_model
 from ..fitting.tree_check import Checked, checked_lengths
 from ..history.observed import FIRST_GUESS, Observed
 from ..history.options import Options
@@ -101,7 +102,7 @@ def on_a_revised_tree(start: Start, columns: Columns, given: Parameters, options
 
 
 def _fitted_substitutions(observed: Observed, given: Parameters) -> SubstitutionModel:
-    sample = observed.thinned(RESIDUES_TRIED)
+    sample = sample_of(observed)
     fitter = Fitter(
         [sample], with_rates_for_a_search(sample, given), spread=WEAK_PRIOR, tolerance=0.1
     )

@@ -15,6 +15,7 @@ from ..errors import EHMMError, brief
 from ..version import __version__
 
 COMMANDS = (
+    "add",
     "align",
     "ancestor",
     "benchmarks",

@@ -67,6 +67,15 @@ outgroup_option = click.option(
     "--outgroup", metavar="A,B", multiple=True, help="Root the tree on the branch to these leaves."
 )
 prune_option = click.option("--prune", is_flag=True, help="Drop the leaves that have no sequence.")
+ends_option = click.option(
+    "--missing-ends/--no-missing-ends",
+    default=None,
+    help="Read every end gap as missing data, or as an indel.",
+)
+threads_option = click.option(
+    "--threads", type=click.IntRange(min=1), help="[default: every processor]"
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 _SHARED = (
     click.option(
@@ -98,8 +107,8 @@ _SHARED = (
     click.option("--genetic-code", type=int, metavar="N", help="NCBI's number. [default: 1]"),
     click.option("--clamp-lengths", is_flag=True, help="Read negative branch lengths as 0."),
     click.option("--seed", type=click.IntRange(min=0), default=0, help="For random choices."),
-    click.option("--threads", type=click.IntRange(min=1), help="[default: every processor]"),
-    click.option("--json", "as_json", is_flag=True, help="Print the result as JSON."),
+    threads_option,
+    json_option,
 )
 
 
@@ -112,17 +121,12 @@ def shared_options[Function: Callable[..., Any]](function: Function) -> Function
 
 def family_options[Function: Callable[..., Any]](function: Function) -> Function:
     """Adds the options that `Shared.family` holds."""
-    ends = click.option(
-        "--missing-ends/--no-missing-ends",
-        default=None,
-        help="Read every end gap as missing data, or as an indel.",
-    )
     beam = click.option(
         "--beam",
         type=click.IntRange(min=1),
         help="How finely to sum the ancestors' gap patterns. [default: 1000]",
     )
-    return prune_option(ends(beam(keep_lengths_option(outgroup_option(function)))))
+    return prune_option(ends_option(beam(keep_lengths_option(outgroup_option(function)))))
 
 
 def tree_file(tree: str | None, *sequences: str) -> Path | None:
@@ -175,11 +179,15 @@ class Shared:
         return with_minimum_length(tree, 0.0) if self.clamp_lengths else tree
 
     def report(self, result: Mapping[str, Any]) -> None:
-        """Print a result: JSON, or a line for each key."""
-        if self.as_json:
-            click.echo(json.dumps(result, allow_nan=False))
-        else:
-            click.echo("\n".join(line for item in result.items() for line in _lines(*item)))
+        print_result(result, self.as_json)
+
+
+def print_result(result: Mapping[str, Any], as_json: bool) -> None:
+    """As JSON, or a line for each key."""
+    if as_json:
+        click.echo(json.dumps(result, allow_nan=False))
+    else:
+        click.echo("\n".join(line for item in result.items() for line in _lines(*item)))
 
 
 def _lines(key: str, value: Any) -> Iterator[str]:

@@ -19,6 +19,7 @@ class Pruner:
         shares: Floats | None = None,
         found_shares: Floats | None = None,
         uses: Floats | None = None,
+        table_of: Integers | None = None,
         least_share: float = 0,
     ) -> None: ...
     def log_likelihoods(self) -> Floats: ...

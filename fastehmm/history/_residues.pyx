@@ -75,10 +75,11 @@ cdef class Pruner:
     array. With `shares` of that shape, the classes are only some of a mixture's, and have those
     posteriors. On the way down, a class is left out of a column where it has `least_share` or less,
     and so may be a symbol.
-    In the slopes, each column counts as often as its `uses` say.
+    In the slopes, each column counts as often as its `uses` say. With `table_of`, node n has the
+    mixture's table `table_of[n]`.
     """
 
-    cdef const Py_ssize_t[::1] parents, children
+    cdef const Py_ssize_t[::1] parents, children, table_of
     cdef Py_ssize_t[::1] last_child, ends
     cdef Py_ssize_t[::1] clade_of  # each node's clade's root, or -1 if the node is held
     cdef Cells present
@@ -129,12 +130,14 @@ cdef class Pruner:
 
     def __cinit__(
         self, *, parents, Cells present not None, profiles, mixture, turns=None, shares=None,
-        found_shares=None, uses=None, double least_share=0,
+        found_shares=None, uses=None, table_of=None, double least_share=0,
     ):
         self.nodes, tables = len(parents), mixture.tables
-        self.classes, self.symbols = mixture.checked_shape(self.nodes)
+        self.table_of = table_of = np.arange(self.nodes) if table_of is None else table_of
+        self.classes, self.symbols = mixture.checked_shape(table_of.max(initial=-1) + 1)
         if (
-            present.nodes != self.nodes
+            not present.nodes == self.nodes == len(table_of)
+            or table_of.min(initial=0) < 0
             or profiles.shape != (256, self.symbols)
             or self.symbols > MOST_SYMBOLS
             or shares is not None and shares.shape != (present.width, self.classes)
@@ -157,16 +160,17 @@ cdef class Pruner:
         self.batch_products = &self.batch[2, 0]
         self.fetched = min(tables[0].nbytes, MOST_FETCHED) if tables.nbytes > MOST_CACHED else 0
         if turns is None:
-            turns = self.fetched and self.symbols > 8
-            turns = turns and (self.symbols <= MANY_SYMBOLS or tables.nbytes > 16 * MOST_CACHED)
+            most = MOST_CACHED if self.symbols <= MANY_SYMBOLS else 16 * MOST_CACHED
+            turns = self.symbols > 8 and self.nodes * tables[0].nbytes > most
         self._find_clades(turns)
         self._make_room()
         # Below this, a few changes in a row would leave the range of a product. A class that
         # never changes has only ones and zeros.
         extreme = tables.min(axis=(2, 3)) < 1e-30
-        extreme[0] = False
         still = extreme.copy()
         still[extreme] = (tables[extreme] == np.eye(self.symbols)).all(axis=(1, 2))
+        extreme, still = extreme[table_of], still[table_of]
+        extreme[0] = still[0] = False
         tied = still.all(axis=1)
         extreme = tied | extreme[:, ~still[1:].all(axis=0)].any(axis=1)
         logged = (children > MOST_MULTIPLIED) | extreme & (children > 0)
@@ -391,7 +395,7 @@ cdef class Pruner:
                 self._list_cells(n)
         for n in range(stop - 1, root - 1, -1):
             if n > 1:
-                fetch(&self.transposed[n - 2, 0, 0, 0], self.fetched)
+                fetch(table_at(self, n - 2, 0), self.fetched)
             if n and self.last_child[self.parents[n]] == n and not (again and n == root):
                 self._begin(self.parents[n], size)
             self._up(n, again * self.lanes, not (again and n == root), size)
@@ -408,7 +412,7 @@ cdef class Pruner:
         self, Py_ssize_t n, Cell cell, Py_ssize_t k, Py_ssize_t size, double* room
     ) noexcept nogil:
         cdef const double* own = self._vector(cell, k)
-        return step.send(size, own, self._only(cell), &self.transposed[n, k, 0, 0], room)
+        return step.send(size, own, self._only(cell), table_at(self, n, k), room)
 
     cdef inline double* _kept(self, Cell cell, Py_ssize_t k) noexcept nogil:
         """Where the cell's message is kept for the way down, if it is."""
@@ -492,7 +496,7 @@ cdef class Pruner:
         cdef double* messages = self.batch_products
         cdef double* kept
         step.each_times_matrix(
-            size, count, self.batch_inside, &self.transposed[n, k, 0, 0], messages
+            size, count, self.batch_inside, table_at(self, n, k), messages
         )
         for i in range(count):
             kept = self._kept(self.batched[i], k)
@@ -550,7 +554,7 @@ cdef class Pruner:
         for k in range(self.classes):
             held, slopes = 0, &self.by_table[n, k, 0, 0] if self.by_table is not None else NULL
             if self.children[n] and self.first[n] < self.stop[n]:
-                transpose(size, &self.transposed[n, k, 0, 0], &self.table[0, 0])
+                transpose(size, table_at(self, n, k), &self.table[0, 0])
             for i in range(self.first[n], self.stop[n]):
                 cell = self.cells[i]
                 own = self._vector(cell, k)
@@ -722,3 +726,7 @@ cdef cloned sweep_codons(Pruner pruner) noexcept nogil:
 cdef cloned sweep_others(Pruner pruner) noexcept nogil:
     pruner._block(pruner.symbols)
     return 0
+
+
+cdef inline const double* table_at(Pruner pruner, Py_ssize_t n, Py_ssize_t k) noexcept nogil:
+    return &pruner.transposed[pruner.table_of[n], k, 0, 0]

@@ -23,8 +23,8 @@ from .rows import GAP, MISSING, Rows, with_unique_names
 from .sites import Sites
 
 LEAST_PRESENCE = 5e-5  # below which a cell is not listed
-MOST_IN_FULL = 2**24  # probabilities of residues. Past this, those that are all but certain are 1
-_CERTAINTY = 1 - 4e-5  # which the files round to 1, and so all other symbols to 0
+MOST_IN_FULL = 2**24  # probabilities of residues. Past this, one of `CERTAINTY` counts as 1
+CERTAINTY = 0.99
 
 
 def reconstruct(observed: Observed, model: Parameters, options: Options) -> Reconstruction:
@@ -65,6 +65,7 @@ def reconstruct(observed: Observed, model: Parameters, options: Options) -> Reco
         labels=labels,
         samples=drawn,
         sites=sites,
+        certainty=1.0 if len(posteriors.places) * len(symbols) <= MOST_IN_FULL else CERTAINTY,
         core=range(observed.core.start, observed.core.stop),
         extents={
             history.names[n]: range(before, max(before, observed.width - after))
@@ -168,7 +169,7 @@ def _chosen(
         observed.spelling.letters_of(symbols),
         starts=starts,
         places=places,
-        certainty=math.inf if is_full else _CERTAINTY,
+        certainty=math.inf if is_full else CERTAINTY,
         check_memory=check_memory,
     )
     presence = np.ones(len(residues), np.float32)

@@ -23,6 +23,7 @@ from .sites import Sites
 
 NEGLIGIBLE = 1e-14  # a class's posterior
 _MOST_AT_ONCE = 16  # classes
+_MANY_NODES = 400  # past which, branches of one length may share their tables
 
 
 def check_equilibrium(model: SubstitutionModel) -> None:
@@ -60,14 +61,23 @@ class Residues:
         self._parts = model.components if len(model.rates) > _MOST_AT_ONCE else (model,)
         self._uses = uses
         self._column_logs: Floats | None = None
+        self._distinct, self._table_of = self.lengths, None
+        if len(self.lengths) > _MANY_NODES:
+            distinct, table_of = np.unique(self.lengths, return_inverse=True)
+            if 2 * len(distinct) < len(table_of):
+                self._distinct, self._table_of = distinct, table_of
+        self._check_memory(len(self._distinct))
+        self._shares = np.empty((self._present.width, len(model.rates)))
+
+    def _check_memory(self, tables: int) -> None:
+        model, nodes = self._model, len(self.lengths)
         size = max(len(part.rates) for part in self._parts) * len(model.alphabet)
         require_memory(
-            8 * len(observed.tree) * size * (32 + 2 * len(model.alphabet))
-            + 16 * observed.width * len(model.rates),
-            f"Pruning {len(model.rates)} classes on {len(observed.tree):,} nodes",
+            8 * size * (32 * nodes + tables * len(model.alphabet))
+            + 16 * self._observed.width * len(model.rates),
+            f"Pruning {len(model.rates)} classes on {nodes:,} nodes",
             "Split the tree",
         )
-        self._shares = np.empty((self._present.width, len(model.rates)))
 
     def _pruner(self, mixture: Mixture, **shares: Floats) -> Pruner:
         return Pruner(
@@ -76,13 +86,14 @@ class Residues:
             profiles=self._observed.spelling.profiles,
             mixture=mixture,
             uses=self._uses,
+            table_of=self._table_of,
             least_share=self._least_share,
             **shares,  # type: ignore[arg-type]
         )
 
     @cached_property
     def _whole(self) -> tuple[Mixture, Pruner]:
-        mixture = Mixture.of(self._model, self.lengths, transposed=True)
+        mixture = Mixture.of(self._model, self._distinct, transposed=True)
         return mixture, self._pruner(mixture, found_shares=self._shares)
 
     def column_logs(self) -> Floats:
@@ -100,7 +111,7 @@ class Residues:
         """Column x class: the log likelihood, given the class."""
         found = []
         for part in self._parts:
-            mixture = Mixture.of(part, self.lengths, transposed=True)
+            mixture = Mixture.of(part, self._distinct, transposed=True)
             found.append(self._pruner(mixture).class_logs())
         return np.hstack(found)
 
@@ -126,7 +137,7 @@ class Residues:
         first, shares = 0, self._shares if shares is None else shares
         for part in self._parts:
             own = np.ascontiguousarray(shares[:, first : (first := first + len(part.rates))])
-            mixture = Mixture.of(part, self.lengths, transposed=True)
+            mixture = Mixture.of(part, self._distinct, transposed=True)
             yield part, mixture, self._pruner(mixture, shares=own)
 
     def _noted(self, column_logs: Floats) -> None:
@@ -138,13 +149,15 @@ class Residues:
         """For each component: the branches' tables, the log likelihood's derivatives by
         them, and those by the logs of the frequencies at the columns' tops.
         """
+        self._check_memory(2 * len(self.lengths))
+        branches = slice(1, None) if self._table_of is None else self._table_of[1:]
         for part, mixture, pruner in self._sweeps():
             column_logs, slopes, origins = pruner.slopes()
             self._noted(column_logs)
             first = 0
             for each in part.components:
                 own = slice(first, first := first + len(each.rates))
-                yield each, mixture.tables[1:, own], slopes[1:, own], origins[own]
+                yield each, mixture.tables[branches, own], slopes[1:, own], origins[own]
 
     def slopes(self, *, times: bool = True, matrices: bool = False) -> SubstitutionSlopes:
         slopes = SubstitutionSlopes(self._model, self.lengths[1:], times=times, matrices=matrices)

@@ -219,6 +219,8 @@ class Reconstruction:
     """By leaf, in the input's order: its record's name and description."""
     sites: Sites | None = None
     """Each column's class posteriors and rate."""
+    certainty: float = 1.0
+    """In a huge result, a symbol this likely counts as certain."""
 
     def presence(self, ancestor: str) -> Floats:
         """The probability of a residue in each column."""

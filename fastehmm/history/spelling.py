@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ..ehmm.arrays import Bytes, Floats, Integers, read_only
+from ..ehmm.arrays import Booleans, Bytes, Floats, Integers, read_only
 from ..errors import InputError, ModelError, brief
 from ..models.alphabets import PROTEIN, Alphabet
 from ..models.codons import BASES, Codons
@@ -53,6 +53,11 @@ class Spelling:
         """Letters x symbols: what each allows. One that is no residue allows all."""
         is_code = self.codes[:, None] != NO_CODE
         return read_only(np.where(is_code, self.alphabet.profiles[self.codes], 1.0))
+
+    @cached_property
+    def is_residue(self) -> Booleans:
+        """By letter. A gap, a stop and missing data are none."""
+        return read_only((self.codes != NO_CODE) & (np.arange(len(self.codes)) != MISSING))
 
     @cached_property
     def indices(self) -> Integers:

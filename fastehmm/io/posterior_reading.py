@@ -29,9 +29,12 @@ def saved_symbols(path: Path, spelling: Spelling) -> Sequence[str]:
 
 
 def read_posteriors(
-    path: Path, history: Rows, only: int | None = None
+    path: Path, history: Rows, only: int | None = None, is_whole: bool = True
 ) -> tuple[Cells, CellPosteriors]:
-    """And the history's cells, with those that the table adds. `only` is the one node to read."""
+    """And the history's cells, with those that the table adds. `only` is the one node to read.
+
+    Unless the table `is_whole`, a residue with no line is certain.
+    """
     size, cells = len(saved_symbols(path, history.spelling)), history.cells
     wanted = [n for n, own in enumerate(history.tree.children) if own and only in (None, n)]
     nodes = {guarded(history.names[n]): n for n in wanted}
@@ -62,15 +65,22 @@ def read_posteriors(
         residues.append(chances[is_own])
         rows += len(presence[-1])
         require_memory(8 * rows * size, f"Reading {path}", "Read one ancestor at a time")
+    held = np.concatenate([keys[0], *(cells.row(n)[0] + np.intp(n * cells.width) for n in wanted)])
+    if not is_whole:
+        unlisted = np.setdiff1d(held, np.concatenate(keys), assume_unique=True)
+        found = cells.letters[cells.find(*np.divmod(unlisted, max(cells.width, 1)))]
+        is_symbol = (symbols := history.spelling.indices[found]) < size
+        keys.append(unlisted[is_symbol])
+        places.append(symbols[is_symbol].astype(np.int32))
+        is_gap.append(np.zeros(len(keys[-1]), bool))
     listed, gaps = np.concatenate(keys), np.concatenate(is_gap)
     letters = np.full(np.count_nonzero(gaps), GAP, np.uint8)
     order = listed.argsort(kind="stable")
     listed, gaps = listed[order], gaps[order]
     more = Cells.at(*np.divmod(listed[gaps], max(cells.width, 1)), letters, cells.shape)
-    held = [n * cells.width + cells.row(n)[0].astype(np.intp) for n in wanted]
     whole = cells.with_cells(more)
     is_apart = len(whole.letters) == len(cells.letters) + len(letters)
-    if not is_apart or not np.array_equal(listed[~gaps], np.concatenate([listed[:0], *held])):
+    if not is_apart or not np.array_equal(listed[~gaps], held):
         raise ValueError("its lines are not those of the ancestors in history.fa")
     sizes = np.zeros(cells.nodes + 1, np.intp)
     sizes[1:][wanted] = whole.sizes[wanted]

@@ -6,6 +6,7 @@ from ..errors import InputError, brief
 from ..history.node_cells import cells_by_node
 from ..history.results import Confidence, Reconstruction
 from ..history.rows import Rows
+from ..history.spelling import GAP
 from ._posteriors import posterior_lines
 from .table import field
 
@@ -54,12 +55,19 @@ def write_posteriors(result: Reconstruction, file: BinaryIO) -> None:
     file.write("\t".join(header).encode() + b"\n")
     spelling = result.history.spelling
     tokens = [(t if spelling.is_plain else field(t)).encode() for t in spelling.tokens.tolist()]
+    _, _, presence, residues = result.posteriors
+    is_certain = presence >= result.certainty
+    is_certain &= residues.max(axis=1) >= result.certainty if result.certainty < 1 else False
     for name, cells in zip(result.history, cells_by_node(result), strict=True):
         if cells is None:
             continue
-        for start in range(0, len(cells.columns), _LINES_A_PIECE):
+        letters, columns, places, _, _ = cells
+        if result.certainty < 1:
+            is_listed = ~is_certain[places] | (letters == GAP)
+            letters, columns, places = letters[is_listed], columns[is_listed], places[is_listed]
+        for start in range(0, len(columns), _LINES_A_PIECE):
             piece = slice(start, start + _LINES_A_PIECE)
-            entries = cells.letters[piece], cells.columns[piece], cells.places[piece]
+            entries = letters[piece], columns[piece], places[piece]
             tables = cells.presence, cells.residues
             file.write(posterior_lines(field(name).encode(), tokens, *entries, *tables))
 

@@ -101,7 +101,7 @@ class Saved:
     def cells_of(self, n: int) -> NodeCells:
         """One ancestor's posteriors, for which the others' are not parsed."""
         with self._blaming("posteriors.tsv") as path:
-            cells, found = read_posteriors(path, self.history, n)
+            cells, found = read_posteriors(path, self.history, n, "certainty" not in self.summary)
         return NodeCells(*cells.row(n)[::-1], found.places, found.presence, found.residues)
 
     def result(self) -> Reconstruction | Simulation:
@@ -111,7 +111,7 @@ class Saved:
         if self.is_simulation:
             return Simulation(history, self.alphabet, self.model, seed, labels, notes)
         with self._blaming("posteriors.tsv") as path:
-            cells, posteriors = read_posteriors(path, history)
+            cells, posteriors = read_posteriors(path, history, None, "certainty" not in figures)
         with self._blaming(SUMMARY):
             findings, count = _findings(figures), int(figures["samples"])
         with self._blaming("sites.tsv") as path:
@@ -127,7 +127,7 @@ class Saved:
             seed=seed,
             labels=labels,
             samples=[self._rows(sample_name(k + 1, count)) for k in range(count)],
-            confidence=self._confidence() if "confidence_samples" in figures else None,
+            confidence=self.confidence,
             notes=notes,
             name=self.folder.resolve().name,
             sites=sites,
@@ -203,7 +203,10 @@ class Saved:
 
         return self._table("events.tsv", event)
 
-    def _confidence(self) -> Confidence:
+    @cached_property
+    def confidence(self) -> Confidence | None:
+        if "confidence_samples" not in self.summary:
+            return None
         shares = self._table(
             "columns.tsv", lambda row: (float(row["confidence"]), float(row["pair_confidence"]))
         )
@@ -255,6 +258,7 @@ def _findings(figures: Mapping[str, Any]) -> dict[str, Any]:
         "log_likelihood": _number(figures["log_likelihood"], -math.inf),
         "exact": bool(figures["exact"]),
         "tree_scale": _number(figures.get("tree_scale", 1)),
+        "certainty": _number(figures.get("certainty", 1)),
         "core": columns(figures.get("core", [1, figures["columns"]])),
         "extents": {name: columns(own) for name, own in figures.get("extents", {}).items()},
     }

@@ -47,6 +47,8 @@ def _findings(result: Reconstruction) -> dict[str, Any]:
         "tree_scale": result.tree_scale,
         "extents": {name: [own.start + 1, own.stop] for name, own in result.extents.items()},
     }
+    if result.certainty < 1:
+        values["certainty"] = result.certainty
     if result.core is not None:
         values["core"] = [result.core.start + 1, result.core.stop]
     if (confidence := result.confidence) is not None:

@@ -39,7 +39,11 @@ def revised_tree(
             break
         if progress:
             progress(1 - 0.6**done)
-    return rooted(neighbours_of(search), [str(tree.names[n]) for n in tree.leaves], shortest)
+    tree = rooted(neighbours_of(search), [str(tree.names[n]) for n in tree.leaves], shortest)
+    if len(tree.leaves) <= FEW_LEAVES:
+        return tree
+    # Two digits are more than the residues can tell, and equal branches share their tables.
+    return Tree(tree.parents, [None, *(float(f"{t:.2g}") for t in tree.labels[1:])], tree.names)
 
 
 def sweep(search: Search, nodes: Container[int], least: float) -> set[int]:

@@ -108,6 +108,7 @@ def test_cells_that_share_a_place_get_the_same_probabilities(monkeypatch):
     truth = fastehmm.simulate(random_tree(6, 0, 0.05), MODEL, seed=0, length=200).history
     full = fastehmm.align(unaligned(truth.leaves()), truth.tree)
     monkeypatch.setattr("fastehmm.history.reconstruction.MOST_IN_FULL", 0)
+    monkeypatch.setattr("fastehmm.history.reconstruction.CERTAINTY", 0.9999)
     shared = fastehmm.align(unaligned(truth.leaves()), truth.tree)
     assert len(shared.posteriors.presence) < len(full.posteriors.presence)
     for name in full.history.keys() - truth.leaves():

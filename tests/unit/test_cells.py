@@ -1,5 +1,6 @@
 """The sparse history, against arrays of nodes x columns."""
 
+import itertools
 import pickle
 from random import Random
 
@@ -92,20 +93,34 @@ def test_known_and_open_cells_are_as_defined(seed):
     assert np.array_equal(seen.hidden_sites, hidden[:, seen.core].sum(axis=1))
 
 
-def test_cells_that_share_a_certain_residue_are_saved_alike(tmp_path, monkeypatch):
+def test_a_huge_result_lists_only_the_cells_in_doubt(tmp_path, monkeypatch):
     truth = fastehmm.simulate(random_tree(30, mean=0.03), length=150)
     family, results = (truth.history.leaves(), truth.history.tree, truth.model), []
-    for name in "full", "shared":
+    for name in "full", "huge":
         results.append(fastehmm.reconstruct(*family))
         fastehmm.save(results[-1], tmp_path / name)
         monkeypatch.setattr(reconstruction, "MOST_IN_FULL", 0)
-    for path in (tmp_path / "full").iterdir():
-        assert path.read_bytes() == (tmp_path / "shared" / path.name).read_bytes()
-    full, shared = results
-    assert len(shared.posteriors.residues) < 0.7 * len(full.posteriors.residues)
-    for name in "n0", "n1":
-        assert np.array_equal(shared.presence(name), full.presence(name))
-        assert shared.residues(name) == pytest.approx(full.residues(name), abs=5e-5)
+    for file in "history.fa", "events.tsv":
+        assert (tmp_path / "full" / file).read_bytes() == (tmp_path / "huge" / file).read_bytes()
+    every, some = (
+        (tmp_path / name / "posteriors.tsv").read_text().splitlines() for name in ("full", "huge")
+    )
+    doubtful = [
+        line
+        for line in every[1:]
+        for _, _, present, residue, *chances in [line.split("\t")]
+        if residue == "-" or min(float(present), max(map(float, chances))) < 0.99
+    ]
+    assert some == [every[0], *doubtful]
+    assert 1 < len(some) < len(every) / 5
+    (full, huge), read = results, fastehmm.read_result(tmp_path / "huge")
+    assert (full.certainty, huge.certainty, read.certainty) == (1, 0.99, 0.99)
+    assert len(huge.posteriors.residues) < len(full.posteriors.residues) / 2
+    for name, other in itertools.product(["n0", "n1"], [huge, read]):
+        assert other.presence(name) == pytest.approx(full.presence(name), abs=0.01)
+        assert other.residues(name) == pytest.approx(full.residues(name), abs=0.01)
+    saved, whole = (fastehmm.ancestor(each, "n1") for each in (tmp_path / "huge", full))
+    assert saved.altall() == whole.altall()
 
 
 def test_a_family_is_sized_by_its_residues_and_not_its_gaps(monkeypatch):

@@ -14,8 +14,7 @@ from .profiles import Comparer, Profile
 from .scaffold import NOWHERE, Places
 
 _LEAST_SHARE = 0.015  # of a clade, in a column that later merges see
-_SURE, _MARGIN = 0.8, 5  # a chance on the scaffold; columns
-_SCAFFOLD = 1.0
+_SURE, _MARGIN = 0.95, 5  # a chance on the scaffold; columns
 _WORTH_PAIRING = 0.03  # a posterior
 _UNRELATED = 0.7  # the share of sites that differ, between sequences that count in full
 
@@ -87,9 +86,9 @@ def _joined(
     evidence = Pairs(
         np.append(direct.first, alike.first),
         np.append(direct.second, alike.second),
-        np.append(direct.gains * own[direct.first] * other[direct.second], _SCAFFOLD * novelty * alike.gains),
+        np.append(direct.gains * own[direct.first] * other[direct.second], novelty * alike.gains),
     ).summed()
-    worth = _WORTH_PAIRING * (1 + _SCAFFOLD * novelty) * own[evidence.first] * other[evidence.second]
+    worth = _WORTH_PAIRING * (1 + novelty) * own[evidence.first] * other[evidence.second]
     chosen = evidence._replace(gains=evidence.gains - worth).chosen()
     i, j = evidence.first[chosen], evidence.second[chosen]
     left, right, width = interleave((i, j), (np.zeros(len(own)), np.ones(len(other))))
@@ -97,7 +96,7 @@ def _joined(
     chances, is_paired = np.ones(width), np.zeros(width, bool)
     for side, rows in (left, direct.first), (right, direct.second):
         chances[side] -= summed_by(rows, direct.gains, len(side))
-    chances[left[i]] = evidence.gains[chosen] / (own[i] * other[j] * (1 + _SCAFFOLD * novelty))
+    chances[left[i]] = evidence.gains[chosen] / (own[i] * other[j] * (1 + novelty))
     is_paired[left[i]] = True
 
     lighter, heavier = sorted((first.weight, second.weight))

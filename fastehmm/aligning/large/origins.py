@@ -56,7 +56,7 @@ def _excesses(
     A subtree that has none there costs a deletion, unless its sequences all stop short of it.
     """
     tree, rare, excess = leaves.tree, dict[int, Integers](), dict[int, Integers]()
-    reach: dict[int, tuple[int, int]] = {}
+    reach: dict[int, tuple[np.integer, np.integer]] = {}
     for n in reversed(range(len(tree))):
         if not (children := tree.children[n]):
             own = columns[leaves.key(n)]

@@ -1,8 +1,9 @@
 """The chain on a large tree, a piece at a time. A piece's root is a leaf of the piece above."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,7 +25,7 @@ _EFFORT, _NARROW_BEAM = 0.3, 10
 
 
 class Piece(NamedTuple):
-    columns: dict[int, Integers]
+    columns: Mapping[int, Integers]
     """Of its leaves' residues, by their nodes in the whole tree."""
     chances: Floats
     """By column: the share of its pairs that are right."""
@@ -106,7 +107,7 @@ def _aligned(leaves: Leaves, given: Parameters, options: Options) -> tuple[Piece
 def _laid_out(pieces: dict[int, Piece]) -> dict[int, tuple[Integers, Floats]]:
     """A residue's reliability is the product of its column's chances, in each piece that has it."""
     ring, width = Ring(), np.count_nonzero(pieces[0].root != GAP)
-    found = {0: (ring.first(int(width)), np.ones(width, np.float32))}
+    found: dict[int, tuple[Any, Any]] = {0: (ring.first(int(width)), np.ones(width, np.float32))}
     for top in sorted(pieces):
         (known, above), (columns, chances, root) = found.pop(top), pieces.pop(top)
         numbers, chances = ring.numbered(root != GAP, known), chances.astype(np.float32)
@@ -115,4 +116,4 @@ def _laid_out(pieces: dict[int, Piece]) -> dict[int, tuple[Integers, Floats]]:
     columns_by_number = ring.columns()
     for numbers, _ in found.values():
         columns_by_number.take(numbers, out=numbers)
-    return found  # type: ignore[return-value]
+    return found

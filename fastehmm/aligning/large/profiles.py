@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ...ehmm.arrays import Floats, Integers
 from ...inference.accuracy import Pairs
 from ...models.alphabets import Alphabet
+from ..leaves import width_of
 from ..pairwise.features import Features
 from ..pairwise.pair_model import pair_model
 from ..pairwise.relatives import Sites
@@ -45,6 +46,18 @@ class Comparer:
     def alone(self, codes: Integers) -> Profile:
         return Profile(self._shares[codes], np.ones(len(codes)))
 
+    def of_rows(
+        self, codes: Sequence[Integers], columns: Sequence[Integers], weights: Floats
+    ) -> Profile:
+        """That of an alignment."""
+        width = width_of(columns)
+        counts, cover = np.zeros((width, len(self.alphabet))), np.zeros(width + 1)
+        for symbols, own, weight in zip(codes, columns, weights, strict=True):
+            if len(own):
+                counts[own] += weight * self._shares[symbols]
+                cover[[own[0], own[-1] + 1]] += weight, -weight
+        return Profile(counts, cover[:-1].cumsum())
+
     def view(self, profile: Profile) -> Floats:
         """A gap's weight is open[first] extend[second] ... extend[last] close[last + 1].
 
@@ -75,7 +88,7 @@ class Comparer:
         plain = [
             self.view(self.alone(np.array([code])))[0, :-3] for code in range(len(self._shares))
         ]
-        return np.log(plain @ view[:, :-3].T, dtype=np.float32)
+        return np.asarray(np.log(plain @ view[:, :-3].T), np.float32)
 
     def posteriors(self, views: Sequence[tuple[Floats, Floats]]) -> list[Pairs]:
         families = [{0: first, 1: second} for first, second in views]

@@ -49,7 +49,7 @@ def aligned(
         scaffold = work.seeded(distinct)
     else:
         columns, weights = [start[n] for n in order], np.ones(len(order))
-        scaffold = Scaffold.of(work.comparer, distinct, columns, weights)
+        scaffold = Scaffold(work.comparer, work.comparer.of_rows(distinct, columns, weights))
     _check_work(scaffold, distinct)
     if sample > 1:
         scaffold = work.improved(scaffold, distinct[:sample])
@@ -88,7 +88,8 @@ class _Work:
             return Scaffold(self.comparer, self.comparer.alone(seeds[0]))
         rounds = Rounds(seeds, self.comparer.alphabet, self._threads)
         columns, differences, _ = rounds.second(rounds.first(), [], 0)
-        return Scaffold.of(self.comparer, seeds, columns, Guide(differences).weights)
+        weights = Guide(differences).weights
+        return Scaffold(self.comparer, self.comparer.of_rows(seeds, columns, weights))
 
     def improved(self, scaffold: Scaffold, codes: Sequence[Integers]) -> Scaffold:
         root, _, _ = self._merged(scaffold, codes, lambda _: None)

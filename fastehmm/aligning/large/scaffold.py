@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...ehmm.arrays import Bytes, Floats, Integers
+from ...ehmm.arrays import Bytes, Integers
 from ...inference.accuracy import Pairs
 from ..anchors import Words
-from ..leaves import width_of
 from ._segments import segments
 from .doubts import Doubts, Viewer, resolved
 from .profiles import Comparer, Profile
@@ -17,8 +16,8 @@ from .profiles import Comparer, Profile
 NOWHERE = -1
 _LEAST_SHARE = 0.1  # of the family, in a column of the scaffold
 _FULL_LATTICE = 4_000_000  # cells. A larger one is settled by shared words, and not by segments
-_STRONG = 10.0  # log odds, of a segment
-_SEGMENT_MARGIN, _WORD_MARGIN, _REACH = 6, 12, 60  # residues
+_STRONG = 12.0  # log odds, of a segment
+_MARGIN, _REACH = 12, 60  # residues
 
 
 class Places(NamedTuple):
@@ -31,30 +30,19 @@ class Places(NamedTuple):
 class Scaffold:
     def __init__(self, comparer: Comparer, family: Profile) -> None:
         held, self._comparer = family.counts.sum(axis=1), comparer
-        family = family.at(np.flatnonzero(held >= _LEAST_SHARE * held.max(initial=0)))
+        self.columns = np.flatnonzero(held > _LEAST_SHARE * held.max(initial=0))
+        """Those of the family that it has."""
+        family = family.at(self.columns)
         self._view, self._size = comparer.view(family), len(comparer.alphabet)
         self._scores = comparer.scores(self._view)
         self._words = Words(family.counts.argmax(axis=1), self._size)
 
-    @staticmethod
-    def of(
-        comparer: Comparer, codes: Sequence[Integers], columns: Sequence[Integers], weights: Floats
-    ) -> Scaffold:
-        """From an alignment."""
-        width = width_of(columns)
-        counts, cover = np.zeros((width, len(comparer.alphabet))), np.zeros(width + 1)
-        for symbols, own, weight in zip(codes, columns, weights, strict=True):
-            if len(own):
-                counts[own] += weight * comparer.alone(symbols).counts
-                cover[[own[0], own[-1] + 1]] += weight, -weight
-        return Scaffold(comparer, Profile(counts, cover[:-1].cumsum()))
-
     def doubts(self, codes: Integers) -> Doubts:
         sizes = len(self._view), len(codes)
         if sizes[0] * sizes[1] > _FULL_LATTICE:
-            return Doubts.around(*self._words.shared(codes), sizes, _WORD_MARGIN, _REACH)
+            return Doubts.around(*self._words.shared(codes), sizes, _MARGIN, _REACH)
         strong = Pairs(*segments(self._scores, codes.astype(np.int16, copy=False), _STRONG))
-        return Doubts.around(*strong.best(), sizes, _SEGMENT_MARGIN)
+        return Doubts.around(*strong.best(), sizes, _MARGIN)
 
     def places(self, codes: Sequence[Integers]) -> list[Places]:
         comparer, found = self._comparer, []

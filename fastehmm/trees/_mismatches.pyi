@@ -1,0 +1,3 @@
+from ..ehmm.arrays import Bytes, Integers
+
+def mismatches(rows: Bytes, row: Bytes, symbols: int) -> Integers: ...
