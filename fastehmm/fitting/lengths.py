@@ -11,8 +11,8 @@ from ..history.branches import Grid, terms_of
 from ..history.observed import Observed
 from ..models.lengths import LONGEST_BRANCH, SHORTEST_BRANCH
 from ..models.substitution import SubstitutionModel
-from ..system.blas import hold_new_libraries
 from ..system.threads import ordered_map
+from .descent import lowest
 from .distinct import Distinct
 from .fitter import Fitter
 from .gap_terrain import Counter
@@ -88,9 +88,6 @@ def likeliest_lengths(
 
     `tolerance` is in standard errors. The lengths that are `held` do not move.
     """
-    from scipy.optimize import minimize
-
-    hold_new_libraries()
     # In these units, every length has a standard error near 1.
     sites = 4 * max(family.mean_length, 1)
 
@@ -105,9 +102,7 @@ def likeliest_lengths(
         return family, 0.0
     low, high = np.sqrt(sites * np.array(limits))
     start = np.sqrt(sites * family.lengths[1:]).clip(low, high)
-    options = {"ftol": 1e-13, "gtol": tolerance, "maxiter": 300}
-    bounds = np.tile([low, high], (len(start), 1))
-    if held is not None:
-        bounds[held[1:]] = start[held[1:], None]
-    found = minimize(depth, start, jac=True, bounds=bounds, options=options)  # type: ignore[call-overload]
-    return family.with_lengths(lengths_at(found.x).clip(max=limits[1])), depth(start)[0] - found.fun
+    is_held = np.zeros(len(start), bool) if held is None else held[1:]
+    box = np.where(is_held, start, low), np.where(is_held, start, high)
+    found, gain = lowest(depth, start, *box, tolerance)
+    return family.with_lengths(lengths_at(found).clip(max=limits[1])), gain

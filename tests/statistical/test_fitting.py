@@ -7,9 +7,11 @@ from random import Random
 
 import numpy as np
 import pytest
+from scipy.optimize import minimize
 
 import fastehmm
 from fastehmm import Parameters
+from fastehmm.fitting.descent import lowest
 from support.alignments import BUILT_IN, SUBSTITUTIONS, Aligned, matrix_of, named_tree, random_tree
 
 GEOMETRIC = {"ins_rate": 0.03, "del_rate": 0.06, "ins_extension": 0.4, "del_extension": 0.7}
@@ -256,3 +258,21 @@ def test_comparing_proteins():
     assert fastehmm.score(rows, tree, fit.model)[0] == pytest.approx(fit.log_likelihood)
     assert fit.bic == pytest.approx(fit.aic + 3 * (math.log(fit.columns) - 2))
     assert {"gamma", "del_rate"} <= fit.estimates.keys()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_descent_ends_where_scipy_s_does(seed):
+    rng = np.random.default_rng(seed)
+    mixing, goal = np.eye(30) + rng.normal(0, 0.15, (30, 30)), rng.normal(0, 2, 30)
+    start, low, high = np.zeros(30), np.full(30, -1.0), np.append(np.full(29, 2.0), -1.0)
+    start[-1] = -1
+
+    def depth(point):
+        misses = mixing @ point - goal
+        return np.logaddexp(misses, -misses).sum(), np.tanh(misses) @ mixing
+
+    bounds, options = np.transpose([low, high]), {"ftol": 0, "gtol": 1e-8}
+    expected = minimize(depth, start, jac=True, bounds=bounds, options=options)
+    point, fall = lowest(depth, start, low, high, 1e-5)
+    assert point == pytest.approx(expected.x, abs=0.01)
+    assert fall == pytest.approx(depth(start)[0] - expected.fun, abs=1e-6)
