@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ..history.observed import Observed
 from ..history.options import Options
 from ..history.reconstruction import reconstruct
 from ..history.results import Reconstruction

@@ -6,7 +6,8 @@ from typing import Any
 from ..errors import InputError
 from ..models.alphabets import DNA, PROTEIN
 from ..models.matrices import PAIRS
-from ..models.notation import EQUAL, from_lower_triangle, parsed
+from ..models.notation import EQUAL, parsed
+from ..models.paml import from_lower_triangle
 from ..models.parameters import Parameters
 
 _NUMBER = r"[0-9]+(?:\.[0-9]*)?(?:e[-+]?[0-9]+)?"

@@ -86,7 +86,8 @@ def _upper_triangle(size: int) -> Any:
 
 def _dna(equal: str, unequal: str, ties: str) -> list[Matrix]:
     parameters: dict[str, Kind] = {"exchangeabilities": PAIRS._replace(ties=ties)}
-    parameters = {"aaaaaa": {}, "abaaba": {"kappa": KAPPA}}.get(ties, parameters)  # type: ignore[assignment]
+    if len(set(ties)) <= 2:
+        parameters = {"kappa": KAPPA} if "b" in ties else {}
     return [Matrix(equal, "DNA", parameters), Matrix(unequal, "DNA", parameters, "fitted")]
 
 

@@ -1,21 +1,21 @@
 """Model strings, such as `LG+F+I{0.2}+G4`, as IQ-TREE and RAxML-NG write them."""
 
+import math
 import os
 import re
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from ..errors import ModelError, brief
 from .matrices import MATRICES, PAIRS, Matrix
+from .paml import from_lower_triangle, read_paml_matrix
 from .published import PROFILE_COUNTS
 from .values import Ratios
 
 MOST_CATEGORIES = 64
 EQUAL = "equal"
 _USUAL_COUNTS = {"g": 4, "r": 4, "w": 3}
+_CLASS_VALUES = {"r": ("category_rates", "category_weights"), "w": ("omega", "omega_weights")}
 _ALIASES = {
     alias: name
     for name, aliases in {
@@ -46,7 +46,6 @@ _ALIASES = {
 }
 _FREQUENCIES = {"fu": "f", "fe": "fq"} | {n: n for n in ("f", "fc", "fo", "fq", "f1x4", "f3x4")}
 _TERM = re.compile(r"\s*([^{}+]*?)\s*((?:\{[^{}]*\}\s*)*)(\+|\Z)")
-_PAML_PAIRS, _AMINO_ACIDS = 190, 20
 
 type Values = dict[str, Any]
 
@@ -132,7 +131,7 @@ def _terms(text: str) -> list[_Term]:
             groups = [list(map(float, group)) for group in words]
         except ValueError:
             raise ModelError(f"the braces of {brief(name + braces)} must hold numbers") from None
-        if not all(0 <= x < np.inf for group in groups for x in group):
+        if not all(0 <= x < math.inf for group in groups for x in group):
             raise ModelError(f"the values of {brief(name + braces)} must be finite, and 0 or more")
         if (term := _Term(name.lower(), groups, name + braces)) not in terms:
             terms.append(term)  # some versions of IQ-TREE print +I+I
@@ -194,7 +193,7 @@ def _matrix_values(matrix: Matrix, term: _Term) -> Values:
     if _is_from_raxml(matrix, term):
         own = dict(zip(sorted(set(leaders)), numbers, strict=True))
     elif matrix.reads == "protein":
-        return {"exchangeabilities": from_lower_triangle([*numbers, 1.0][:_PAML_PAIRS])}
+        return {"exchangeabilities": from_lower_triangle([*numbers, 1.0][: len(leaders)])}
     else:
         own = dict(zip([*kind.free, leaders[-1]], [*numbers, 1.0], strict=False))
     if "kappa" not in matrix.parameters:
@@ -250,15 +249,9 @@ def _rates(terms: list[_Term], values: Values) -> RateModel:
     counts: dict[str, int] = {}
     for term in terms:
         letter, digits = term.name[0], re.sub("[a-z]", "", term.name)
-        if (
-            letter in counts
-            or (counts and "e" in (letter, *counts))
-            or {"g", "r"} <= {letter, *counts}
-        ):
-            other = (
-                letter if letter in counts else next(k for k in counts if letter == "e" or k != "i")
-            )
-            raise ModelError(f"a model cannot have both +{other.upper()} and +{letter.upper()}")
+        for other in counts:
+            if other == letter or "e" in (other, letter) or {other, letter} == {"g", "r"}:
+                raise ModelError(f"a model cannot have both +{other.upper()} and +{letter.upper()}")
         count = counts[letter] = int(digits) if digits else _USUAL_COUNTS.get(letter, 1)
         if not 1 <= count <= MOST_CATEGORIES:
             raise ModelError(f"{brief(term.text)} must have 1 to {MOST_CATEGORIES} categories")
@@ -267,12 +260,8 @@ def _rates(terms: list[_Term], values: Values) -> RateModel:
         elif term.groups and letter in "ig":
             (values["invariant" if letter == "i" else "gamma"],) = term.numbers(1)
         elif term.groups:
-            names = (
-                ("category_rates", "category_weights")
-                if letter == "r"
-                else ("omega", "omega_weights")
-            )
-            values |= {n: tuple(v) for n, v in zip(names, _classes(term, count), strict=True) if v}
+            lists = zip(_CLASS_VALUES[letter], _classes(term, count), strict=True)
+            values |= {name: tuple(numbers) for name, numbers in lists if numbers}
     weights, variable = values.get("category_weights", ()), 1 - values.get("invariant", 0)
     if 0 < variable < 1 and abs(sum(weights) - variable) < 1e-3:  # as IQ-TREE prints them
         values["category_weights"] = tuple(weight / variable for weight in weights)
@@ -298,36 +287,9 @@ def _unknown(name: str) -> str:
 
 
 def _from_file(path: str, rest: str) -> Parsed:
-    """PAML's format: the lower triangle, the frequencies, and then any remarks."""
-    count = _PAML_PAIRS + _AMINO_ACIDS
-    try:
-        words = Path(path).read_text("utf-8-sig", "replace").split(maxsplit=count)[:count]
-    except OSError as error:
-        raise ModelError(f"cannot read {path}: {error.strerror}") from None
-    numbers: list[float] = []
-    for word in words:
-        if not re.fullmatch(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?", word):
-            break
-        numbers.append(float(word))
-    if len(numbers) < count or abs(sum(numbers[_PAML_PAIRS:]) - 1) > 0.02:
-        found = (
-            f"{brief(words[len(numbers)])} after {len(numbers)}"
-            if words[len(numbers) :]
-            else len(numbers)
-        )
-        found = found if len(numbers) < count else f"a sum of {sum(numbers[_PAML_PAIRS:]):.4g}"
-        raise ModelError(
-            f"{path} is no PAML matrix, which has {_PAML_PAIRS} exchangeabilities and then "
-            f"{_AMINO_ACIDS} frequencies that sum to 1: it has {found}"
-        )
+    pairs, frequencies = read_paml_matrix(path)
     structure, rates, values, implied = _parsed(f"gtr20{rest}")
-    own = {"exchangeabilities": from_lower_triangle(numbers[:_PAML_PAIRS])}
+    own = {"exchangeabilities": pairs}
     if structure and not structure.frequencies and not structure.profiles:
-        own["frequencies"] = tuple(numbers[_PAML_PAIRS:])
+        own["frequencies"] = frequencies
     return Parsed(structure, rates, own | values, implied)
-
-
-def from_lower_triangle(pairs: list[float]) -> tuple[float, ...]:
-    matrix = np.zeros((_AMINO_ACIDS, _AMINO_ACIDS))
-    matrix[np.tril_indices(_AMINO_ACIDS, -1)] = pairs
-    return tuple(matrix.T[np.triu_indices(_AMINO_ACIDS, 1)].tolist())

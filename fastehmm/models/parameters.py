@@ -118,7 +118,7 @@ class Parameters:
         return parsed(self.subst).structure if isinstance(self.subst, str) else None
 
     def _reads(self) -> str | None:
-        structure = None if str(self.subst).startswith(CUSTOM) else self._structure()
+        structure = None if _is_stand_in(self.subst) else self._structure()
         return structure and structure.matrix.reads
 
     def stated_alphabet(self) -> Alphabet | None:
@@ -209,7 +209,8 @@ class Parameters:
         model, values = self.site_model(alphabet), self.site_values()
         if self.gamma == "fit":
             raise ModelError("only fit, reconstruct and align fit the gamma shape: give a number")
-        if model.counting and self._is_counting_asked() and "frequencies" not in values:
+        is_asked = (structure := self._structure()) and structure.frequencies  # not by default
+        if model.counting and is_asked and "frequencies" not in values:
             raise ModelError(
                 f"{model.name} counts its frequencies from a family, and there is none here: "
                 "give them, as in +F{0.1,0.2,0.3,0.4}"
@@ -227,17 +228,9 @@ class Parameters:
 
     def preset_notes(self, alphabet: Alphabet) -> list[str]:
         """Where nothing is fitted, a string such as LG+G may leave more open than was meant."""
-        names = [
-            n
-            for n in self.site_model(alphabet).presets
-            if n in _OF_VARIATION and getattr(self, n) is None
-        ]
-        return [
-            f"used a preset for {' and '.join(names)}: give values, or a model from fit"
-        ] * bool(names)
-
-    def _is_counting_asked(self) -> bool:
-        return bool((structure := self._structure()) and structure.frequencies)
+        missing = self.site_model(alphabet).presets.keys() - self.site_values().keys()
+        names = " and ".join(name for name in _OF_VARIATION if name in missing)
+        return [f"used a preset for {names}: give values, or a model from fit"] * bool(names)
 
     def coarse(self) -> Parameters:
         """For a search: a mixture of profiles gives way to its matrix alone."""
@@ -260,8 +253,8 @@ class Parameters:
         sites.model({name: value for name, value in given.items() if value != "fit"})  # checks them
         values |= {n: x for n, x in sites.presets.items() if n in RATE_VALUES and n not in given}
         if not isinstance(self.subst, SubstitutionModel):
-            values["subst"] = sites.name
-            values["rate_model"] = EQUAL if self.leaves_rates_open else self.rate_model
+            values["subst"], is_shown = sites.name, self.rate_model or self.leaves_rates_open
+            values["rate_model"] = str(self.rates()) if is_shown else None
             values["alphabet"] = "RNA" if self.is_rna else alphabet.name
             values["genetic_code"] = getattr(alphabet, "genetic_code", None)
         return self.with_values(values)
@@ -303,15 +296,18 @@ def _is_indel_class(indel: object) -> TypeIs[type[IndelModel]]:
     return isinstance(indel, type) and issubclass(indel, IndelModel)
 
 
+def _is_stand_in(subst: object) -> bool:
+    """For an object, in a saved summary. It is an error only if it is used."""
+    return isinstance(subst, str) and subst.startswith(CUSTOM)
+
+
 def _taken_apart(values: dict[str, Any]) -> dict[str, Any]:
     """`subst` and `rate_model` in their plain forms, and what else they say under its own name."""
     for key in "subst", "rate_model":
         text = values[key]
         if text is None or (key == "subst" and isinstance(text, SubstitutionModel)):
             continue
-        if key == "subst" and str(text).startswith(
-            CUSTOM
-        ):  # from a summary: it fails if it is used
+        if key == "subst" and _is_stand_in(text):
             continue
         if not isinstance(text, str | PathLike):
             raise ModelError(f"{key} must be a model's name, not {brief(text)}")

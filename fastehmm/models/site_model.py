@@ -69,15 +69,16 @@ class SiteModel:
     alphabet: Alphabet
 
     def __post_init__(self) -> None:
-        is_named = isinstance(self.source, Structure)
-        reads = self.source.matrix.reads if is_named else self.source.alphabet.name  # type: ignore[union-attr]
-        is_same = is_named or self.source.alphabet == self.alphabet  # type: ignore[union-attr]
-        if reads != self.alphabet.name or not is_same:
+        if isinstance(source := self.source, Structure):
+            reads, is_same = str(source.matrix.reads), source.matrix.reads == self.alphabet.name
+        else:
+            reads, is_same = source.alphabet.name, source.alphabet == self.alphabet
+        if not is_same:
             raise ModelError(
                 f"--subst {self.name} is for {reads}, and the sequences were read "
                 f"as {self.alphabet.name}: choose another model, or give --alphabet"
             )
-        if self.rate_model.omegas and not (is_named and reads == "codon"):
+        if self.rate_model.omegas and not (isinstance(source, Structure) and reads == "codon"):
             raise ModelError(f"{self.name} has no omega, and so takes no +W")
 
     @property

@@ -292,3 +292,15 @@ def test_joint_tables():
     lengths, priors = np.array([0, 0.3, 9]), MIXTURE.weights[:, None] * MIXTURE.class_frequencies
     expected = (priors[:, :, None] * MIXTURE.transition_tables(lengths)).sum(axis=1)
     assert_allclose(MIXTURE.joint_tables(lengths), expected, rtol=1e-14)
+
+
+def test_a_preset_for_the_rates_is_noted():
+    rows, tree = {"a": "ACGT", "b": "ACGA"}, "(a:0.1,b:0.2);"
+    notes = [
+        fastehmm.score(rows, tree, Parameters(subst=s)).notes[1:] for s in ("HKY+I+G{1}", "HKY")
+    ]
+    assert notes == [["used a preset for invariant: give values, or a model from fit"], []]
+
+
+def test_a_completed_model_names_all_that_its_values_imply():
+    assert Parameters(subst="jc+i", gamma=2).completed(DNA).rate_model == "i+g4"
