@@ -58,7 +58,7 @@ Near the root the two kinds look alike, and two free extensions would sort them 
 
 # The first climb only has to come near the peak, for the patterns that matter there.
 _ROUGH_AGREEMENT, _ROUGH_GAIN = 1e-2, 0.3
-_ROUGH_MATRIX_GAIN, _LEAVES_A_START = 10.0, 5
+_ROUGH_MATRIX_GAIN, _LEAVES_A_START, _LARGE_TREE = 10.0, 5, 200
 
 
 class _Peak(NamedTuple):
@@ -140,7 +140,10 @@ class Fitter:
             self._curves = RateCurves(self.columns, model, self.threads)
         # Free rates have several peaks, and more on a larger tree.
         leaves = max(len(family.tree.leaves) for family in self.families)
-        count = min(2 * coordinates.names.count("category_rates"), 2 + leaves // _LEAVES_A_START)
+        a_rate = 2 if leaves < _LARGE_TREE else 6
+        count = min(
+            a_rate * coordinates.names.count("category_rates"), 2 + leaves // _LEAVES_A_START
+        )
         self._climb(coordinates, rate_terrain(self._curves, coordinates), other_starts=count)
 
     def fit_indels(self) -> None:

@@ -43,6 +43,7 @@ def gap_terrain(
                     row[:] = (coordinates.table(nudged, lengths).logs - logs).ravel() / _NUDGE
             return np.asarray(slopes * abs(counts).ravel() @ slopes.T)
 
-        return Reading(sum(total for total, _ in parts), lambda: gradient(counts), information)
+        total = sum(total for total, _ in parts)
+        return Reading(total, lambda: gradient(counts), information, renews=True)
 
     return read

@@ -14,7 +14,7 @@ from .coordinates import SubstitutionCoordinates
 from .distinct import Distinct, spread_of
 from .surface import Reading, Terrain
 
-_NUDGE, _INFORMATION_LASTS = 1e-5, 1.4
+_NUDGE = 1e-5
 # The information is judged from columns with about so much work, in residues x symbols squared.
 _SAMPLED_WORK, _FEWEST_COLUMNS_A_VALUE = 2e5, 12
 
@@ -73,6 +73,6 @@ def site_terrain(
             totals = [part[0] for part in parts()]
         else:
             totals = ordered_map(lambda f: pruning(f, point).total(), families, threads)
-        return Reading(float(sum(totals)), gradient, information, _INFORMATION_LASTS)
+        return Reading(float(sum(totals)), gradient, information)
 
     return read

@@ -23,8 +23,8 @@ class Reading(NamedTuple):
     gradient: Callable[[], Floats]
     information: Callable[[], Floats]
     """A rough and positive stand-in for minus the Hessian."""
-    lasts: float = 0.5
-    """After a step longer than this, the information is worth working out again."""
+    renews: bool = False
+    """Whether, after a long step, the information is a better guide than the steps so far."""
 
 
 type Terrain = Callable[[Floats, bool], Reading]
@@ -106,7 +106,7 @@ class Surface:
                     )  # Says so if a limit is in the way.
                     return here.point
             here, before, gradient = there, gradient, self._gradient(there)
-            if here.reading and abs(step).max() > here.reading.lasts:
+            if here.reading and here.reading.renews and abs(step).max() > 0.5:
                 curvature = self._information(here)
             change, expected = before - gradient, curvature @ step
             if change @ step > 0:
