@@ -1,3 +1,5 @@
 from ..ehmm.arrays import Floats, Integers
 
-def neighbour_joins(distances: Floats, depths: Floats) -> tuple[Integers, Floats, Floats]: ...
+def neighbour_joins(
+    distances: Floats, depths: Floats, clock: bool = False
+) -> tuple[Integers, Floats, Floats]: ...

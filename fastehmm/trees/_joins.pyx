@@ -5,12 +5,13 @@ from libc.math cimport INFINITY
 import numpy as np
 
 
-def neighbour_joins(distances, depths):
+def neighbour_joins(distances, depths, bint clock=False):
     """For each join in turn: its two clusters, their branches' lengths, and its own depth.
 
     A depth is the mean distance from a cluster's top to its leaves, and `distances` are between
     leaves. The first of a pair stands for both from then on. Among n clusters, with r the sums of
-    the rows, the pair joined has the least (n - 2) d[i, j] - r[i] - r[j].
+    the rows, the pair joined has the least (n - 2) d[i, j] - r[i] - r[j]. With a `clock`, r is
+    zero, so that the closest two are joined.
     """
     cdef double[:, ::1] d = np.array(distances, float, order="C")
     cdef double[::1] depth = np.array(depths, float)
@@ -18,7 +19,7 @@ def neighbour_joins(distances, depths):
     if not 0 < size == d.shape[1] == depth.shape[0] or not np.isfinite(d).all():
         raise ValueError("the distances must be finite, and fit the depths")
     np.fill_diagonal(d.base, 0)
-    cdef double[::1] sums = d.base.sum(axis=1), joined = np.empty(size - 1)
+    cdef double[::1] sums = d.base.sum(axis=1) * (not clock), joined = np.empty(size - 1)
     cdef Py_ssize_t[::1] names = np.arange(size, dtype=np.intp)
     cdef Py_ssize_t[:, ::1] pairs = np.empty((size - 1, 2), np.intp)
     cdef double[:, ::1] lengths = np.empty((size - 1, 2))
@@ -45,8 +46,8 @@ def neighbour_joins(distances, depths):
             for k in range(n):
                 if k != i and k != j:
                     d[i, k] = d[k, i] = value = (d[i, k] + d[j, k]) / 2
-                    sums[k] -= value
-                    sums[i] += value
+                    sums[k] -= value * (not clock)
+                    sums[i] += value * (not clock)
             for k in range(last):
                 d[j, k] = d[k, j] = d[last, k]
             d[j, j], sums[j], names[j], depth[j] = 0, sums[last], names[last], depth[last]

@@ -29,9 +29,11 @@ _UNSEEN = 2  # columns, before the data, which differ as much as is usual
 _NUMBERS_AT_ONCE = 1 << 21
 
 
-def joined_edges(rows: Bytes, substitution: SubstitutionModel, threads: int = 1) -> list[Edge]:
+def joined_edges(
+    rows: Bytes, substitution: SubstitutionModel, threads: int, clock: bool
+) -> list[Edge]:
     """`rows` hold symbols, and any other number for none. Row n is node n."""
-    clusters, rng = _Clusters(rows, substitution), np.random.default_rng(0)
+    clusters, rng = _Clusters(rows, substitution, clock), np.random.default_rng(0)
     active = np.arange(len(rows))
     while len(active) > 1:
         blocks = list(clusters.blocks(active, rng))
@@ -54,7 +56,8 @@ def edges_of(pairs: Integers, lengths: Floats, nodes: Integers, first: int) -> I
 class _Clusters:
     """Each has the place of one of its rows. Its profile is the mean of its two halves'."""
 
-    def __init__(self, rows: Bytes, substitution: SubstitutionModel) -> None:
+    def __init__(self, rows: Bytes, substitution: SubstitutionModel, clock: bool) -> None:
+        self._clock = clock
         size, self._substitution = len(substitution.alphabet), substitution
         work = f"Estimating a tree for {len(rows):,} sequences"
         require_memory(rows.size * size, work, "Give a tree with --tree")
@@ -70,7 +73,8 @@ class _Clusters:
             shared += held @ held.T
         unseen, usual = _UNSEEN * _WHOLE**2, 1 - same.sum() / max(shared.sum(), 1)
         differences = (shared - same + unseen * usual) / (shared + unseen)
-        return neighbour_joins(distances_for(differences, self._substitution), self._depths[block])
+        distances = distances_for(differences, self._substitution)
+        return neighbour_joins(distances, self._depths[block], self._clock)
 
     def join(
         self, block: Integers, pairs: Integers, lengths: Floats, depths: Floats, share: float

@@ -44,7 +44,13 @@ def tree_from_alignment(
     sites = np.count_nonzero(rows < len(substitution.alphabet)) / len(rows)
     if len(rows) <= FEW_LEAVES:
         return _rooted(names, _edges(likeliest_distances(rows, substitution)), sites)
-    return _rooted(names, joined_edges(rows, substitution, threads), sites)
+    return _rooted(names, joined_edges(rows, substitution, threads, clock=False), sites)
+
+
+def guide_tree(rows: Bytes, substitution: SubstitutionModel, threads: int) -> Tree:
+    """The closest are joined first, which keeps a fragment with its source. Names are numbers."""
+    edges = joined_edges(rows, substitution, threads, clock=True)
+    return _rooted(list(map(str, range(len(rows)))), edges, rows.shape[1])
 
 
 def _edges(distances: Floats) -> list[Edge]:

@@ -142,7 +142,7 @@ def test_the_same_seed_gives_the_same_bytes(family):
     ("tree", "rows", "options", "cause"),
     [
         (TREE, {"a": "ACGT"}, "", "'a' has 4 columns where others have 11"),
-        (TREE, {"a": "ACGT!CGTACG"}, "", "'a', position 5"),
+        (TREE, {"a": "ACGT%CGTACG"}, "", "'a', position 5"),
         (TREE, {"e": ROWS["a"]}, "", "no node of the tree is named 'e'"),
         (TREE.replace("):0.1", ")x:0.1"), {"x": "-" * 11}, "", "column 2: 'x' has a gap"),
         (TREE.replace("b:0.2", "b"), {}, "--keep-lengths", "'b' has no length"),

@@ -142,9 +142,15 @@ def test_segments_are_each_diagonals_best(width, size, seed):
         runs = [cells[a:b] for b in range(len(cells) + 1) for a in range(b)]
         score, run = max((sum(scores[codes[i], k] for k, i in run), run) for run in runs)
         expected |= set(run) if score >= 1 else set()
-    assert set(zip(*segments(scores, codes, 1)[:2], strict=True)) == expected
+    assert set(zip(*segments(scores, codes, 1, np.inf)[:2], strict=True)) == expected
+
+
+def test_a_segment_leaves_out_its_dips():
+    scores = np.array([[-1, 4, 4, -1, 2, -2, -2, -1, 3, 3, 3, -1]], "f4")
+    found, residues, _ = segments(scores, np.zeros(12, "i2"), 1, 2.5)
+    assert found[found == residues].tolist() == [1, 2, 3, 4, 8, 9, 10]
 
 
 def test_segments_check_their_codes():
     with pytest.raises(ValueError, match="do not fit"):
-        segments(np.ones((2, 3), "f4"), np.array([2], "i2"), 1)
+        segments(np.ones((2, 3), "f4"), np.array([2], "i2"), 1, 1)

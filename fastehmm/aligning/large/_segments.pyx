@@ -7,13 +7,14 @@ from ...ehmm._hints cimport cloned
 import numpy as np
 
 
-def segments(const float[:, ::1] scores, const int16_t[::1] codes, float least):
+def segments(const float[:, ::1] scores, const int16_t[::1] codes, float least, float dip):
     """The pairs (column, residue, its segment's score) in each diagonal's best segment, if that
-    scores at least `least`. `scores` is code x column.
+    scores at least `least`. `scores` is code x column. The way down a `dip` in its score is left
+    out, as two gaps that cancel may lie there.
 
         run[diagonal] = max(run[diagonal] + the cell's score, 0)
     """
-    cdef Py_ssize_t width = scores.shape[1], size = codes.shape[0], d, i = 0, start, shift
+    cdef Py_ssize_t width = scores.shape[1], size = codes.shape[0], d, i = 0, start, shift, at_peak
     cdef Py_ssize_t count = 0
     if not width or not size:
         return np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0)
@@ -26,7 +27,7 @@ def segments(const float[:, ::1] scores, const int16_t[::1] codes, float least):
     cdef Py_ssize_t[::1] strong = np.flatnonzero(np.asarray(best) >= max(least, 1e-6))
     cdef Py_ssize_t[:, ::1] places = np.empty((2, len(strong) * min(width, size)), np.intp)
     cdef double[::1] gains = np.empty(places.shape[1])
-    cdef float run
+    cdef float run, peak
     with nogil:
         for d in range(strong.shape[0]):
             # Residue i meets the column i + shift.
@@ -38,10 +39,15 @@ def segments(const float[:, ::1] scores, const int16_t[::1] codes, float least):
                     run, start = 0, i + 1
                 elif run >= best[strong[d]]:
                     break
-            for start in range(start, i + 1):
-                places[0, count], places[1, count] = start + shift, start
-                gains[count] = run
+            run, peak, at_peak = 0, 0, count
+            for i in range(start, i + 1):
+                run += scores[codes[i], i + shift]
+                places[0, count], places[1, count], gains[count] = i + shift, i, best[strong[d]]
                 count += 1
+                if run >= peak:
+                    peak, at_peak = run, count
+                elif run < peak - dip:
+                    peak, count = run + dip, at_peak
     return places.base[0, :count], places.base[1, :count], gains.base[:count]
 
 

@@ -13,7 +13,9 @@ from .doubts import Doubts, Viewer, resolved
 from .profiles import Comparer, Profile
 from .scaffold import NOWHERE, Places
 
-_LEAST_SHARE = 0.015  # of a clade, in a column that later merges see
+# Later merges see a column with this share of the sequences that reach it, and this of all.
+_LEAST_SHARE, _FAINTEST = 0.015, 1e-12
+_WIDEST, _SPARE_COLUMNS = 4, 200  # a clade's columns, for each of a sequence's; and besides
 _SURE, _MARGIN = 0.95, 5  # a chance on the scaffold; columns
 _WORTH_PAIRING = 0.03  # a posterior
 _UNRELATED = 0.7  # the share of sites that differ, between sequences that count in full
@@ -102,7 +104,7 @@ def _joined(
     lighter, heavier = sorted((first.weight, second.weight))
     weight = heavier + novelty * lighter
     profile = _profile(clades, (left, right), width, weight / (lighter + heavier))
-    is_kept = profile.counts.sum(axis=1) > _LEAST_SHARE * weight
+    is_kept = _worth_keeping(profile, weight)
     places, kept = _places(clades, (left, right), width), np.flatnonzero(is_kept)
     return (
         Clade(profile.at(kept), Places(places.columns[kept], places.chances[kept]), weight),
@@ -114,6 +116,14 @@ def _joined(
             (first.weight, second.weight),
         ),
     )
+
+
+def _worth_keeping(profile: Profile, weight: float) -> Booleans:
+    held = profile.counts.sum(axis=1)
+    is_kept = held > np.maximum(_LEAST_SHARE * profile.cover, _FAINTEST * weight)
+    if np.count_nonzero(is_kept) > (most := int(_WIDEST * held.sum() / weight) + _SPARE_COLUMNS):
+        is_kept[np.argsort(-held * is_kept, kind="stable")[most:]] = False
+    return np.asarray(is_kept)
 
 
 def _profile(

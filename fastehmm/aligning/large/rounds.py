@@ -16,7 +16,7 @@ from ...history.options import Options
 from ...models.alphabets import Alphabet
 from ...system.progress import Progress
 from ...system.threads import ordered_map
-from ...trees.joining import tree_from_alignment
+from ...trees.joining import guide_tree
 from ..pairwise.guide import Guide
 from ..pairwise.rounds import Rounds
 from .clades import Clade, Merge
@@ -107,9 +107,7 @@ class _Work:
     ) -> tuple[Clade, Tree, dict[int, Merge]]:
         comparer, length = self.comparer, sum(map(len, codes)) / len(codes)
         places = self._placed(scaffold, codes, length, lambda done: progress(done / 2))
-        names, rows = list(map(str, range(len(codes)))), scaffold.rows(codes, places)
-        tree = tree_from_alignment(names, rows, comparer.substitution, self._threads)
-        del rows
+        tree = guide_tree(scaffold.rows(codes, places), comparer.substitution, self._threads)
 
         def leaf(n: int) -> Clade:
             own = int(str(tree.names[n]))

@@ -16,7 +16,7 @@ from .profiles import Comparer, Profile
 NOWHERE = -1
 _LEAST_SHARE = 0.1  # of the family, in a column of the scaffold
 _FULL_LATTICE = 4_000_000  # cells. A larger one is settled by shared words, and not by segments
-_STRONG = 12.0  # log odds, of a segment
+_STRONG, _DIP = 12.0, 2.5  # log odds, of a segment
 _MARGIN, _REACH = 12, 60  # residues
 
 
@@ -41,7 +41,7 @@ class Scaffold:
         sizes = len(self._view), len(codes)
         if sizes[0] * sizes[1] > _FULL_LATTICE:
             return Doubts.around(*self._words.shared(codes), sizes, _MARGIN, _REACH)
-        strong = Pairs(*segments(self._scores, codes.astype(np.int16, copy=False), _STRONG))
+        strong = Pairs(*segments(self._scores, codes.astype(np.int16, copy=False), _STRONG, _DIP))
         return Doubts.around(*strong.best(), sizes, _MARGIN)
 
     def places(self, codes: Sequence[Integers]) -> list[Places]:
@@ -60,7 +60,7 @@ class Scaffold:
         return found
 
     def rows(self, codes: Sequence[Integers], places: Mapping[int, Places]) -> Bytes:
-        """The sequences in its columns, as `tree_from_alignment` takes them."""
+        """The sequences in its columns, as `guide_tree` takes them."""
         rows = np.full((len(codes), len(self._view) + 1), self._size, np.uint8)
         for n, own in enumerate(codes):
             rows[n, places[n].columns] = own.clip(max=self._size)
