@@ -98,7 +98,9 @@ def accuracies(constants: Constants, every: list[Case], sites: list[list[Sites]]
     chosen = [
         (case, own, pair) for case, own in zip(every, sites, strict=True) for pair in case.pairs
     ]
-    families = [dict(enumerate(features.profile(own[n]) for n in pair)) for _, own, pair in chosen]
+    families = [
+        dict(enumerate(features.profiles([own[n] for n in pair]))) for _, own, pair in chosen
+    ]
     found = pair_model(constants, len(fastehmm.PROTEIN)).pair_posteriors(families)
     sums = np.zeros((2, 2))
     for (case, _, pair), entries in zip(chosen, found.entries, strict=True):

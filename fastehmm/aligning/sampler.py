@@ -53,8 +53,14 @@ class Moves:
     def __init__(self, leaves: Leaves) -> None:
         self._leaves = leaves
         self._shapes: dict[object, Shape] = {}
+        self._last: tuple[Parameters, ChainModel] | None = None
 
     def under(self, model: Parameters) -> ChainModel:
+        if self._last is None or self._last[0] != model:
+            self._last = model, self._made(model)
+        return self._last[1]
+
+    def _made(self, model: Parameters) -> ChainModel:
         tree, alphabet = self._leaves.tree, self._leaves.alphabet
         indel, substitution = model.indel_model(alphabet), model.substitution_model(alphabet)
         lengths = np.array([0.0, *tree.labels[1:]])

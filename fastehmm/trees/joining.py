@@ -44,7 +44,15 @@ def tree_from_alignment(
     sites = np.count_nonzero(rows < len(substitution.alphabet)) / len(rows)
     if len(rows) <= FEW_LEAVES:
         return _rooted(names, _edges(likeliest_distances(rows, substitution)), sites)
-    return _rooted(names, joined_edges(rows, substitution, threads, clock=False), sites)
+    edges = joined_edges(rows, substitution, threads, clock=False)
+    return rounded_if_large(_rooted(names, edges, sites))
+
+
+def rounded_if_large(tree: Tree) -> Tree:
+    """Two digits are more than the residues can tell, and equal branches share their tables."""
+    if len(tree.leaves) <= FEW_LEAVES:
+        return tree
+    return Tree(tree.parents, [None, *(float(f"{t:.2g}") for t in tree.labels[1:])], tree.names)
 
 
 def guide_tree(rows: Bytes, substitution: SubstitutionModel, threads: int) -> Tree:

@@ -14,7 +14,7 @@ from ..system.limits import require_memory
 from ..system.progress import Progress
 from ._search import SITES_A_BLOCK, Search
 from .distances import SATURATED
-from .joining import FEW_LEAVES, fewest_in_a_column
+from .joining import FEW_LEAVES, fewest_in_a_column, rounded_if_large
 from .rooting import Neighbours, parents_from, rooted, unrooted
 
 _MOST_SWEEPS = 12
@@ -39,11 +39,8 @@ def revised_tree(
             break
         if progress:
             progress(1 - 0.6**done)
-    tree = rooted(neighbours_of(search), [str(tree.names[n]) for n in tree.leaves], shortest)
-    if len(tree.leaves) <= FEW_LEAVES:
-        return tree
-    # Two digits are more than the residues can tell, and equal branches share their tables.
-    return Tree(tree.parents, [None, *(float(f"{t:.2g}") for t in tree.labels[1:])], tree.names)
+    names = [str(tree.names[n]) for n in tree.leaves]
+    return rounded_if_large(rooted(neighbours_of(search), names, shortest))
 
 
 def sweep(search: Search, nodes: Container[int], least: float) -> set[int]:

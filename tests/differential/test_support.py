@@ -28,7 +28,7 @@ def small_evidence(seed, lengths):
     constants, protein = trained()["protein 1"], fastehmm.PROTEIN
     ancestor, features = random_sequence(40, seed, protein), Features(constants, fastehmm.lg())
     texts = [mutated(ancestor, k, protein, 0.6)[:length] for k, length in enumerate(lengths)]
-    profiles = [features.profile(Sites.alone(protein.profiles[protein.encode(t)])) for t in texts]
+    profiles = features.profiles([Sites.alone(protein.profiles[protein.encode(t)]) for t in texts])
     view = evidence.View(pair_model(constants, 20), profiles, 1.0)
     pairs = np.array(list(itertools.combinations(range(len(texts)), 2)))
     pairs = pairs[:-1] if len(pairs) > 1 else pairs

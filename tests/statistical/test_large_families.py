@@ -85,7 +85,7 @@ def test_long_genomes_are_compared_only_near_their_indels(monkeypatch):
 
 
 def test_a_given_tree_alignment_and_samples_are_taken(route, all_are_large):
-    truth = family(12, 0.3, DNA, 150)
+    truth = family(12, 0.3, PROTEIN, 150)
     sampled = fastehmm.align(unaligned(truth.leaves()), truth.tree, samples=2, effort=0.2)
     refined = fastehmm.align(truth.leaves(), truth.tree, refine=True)
     for rows in sampled.history, refined.history, *sampled.samples:

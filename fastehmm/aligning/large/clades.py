@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...ehmm.arrays import Booleans, Integers, summed_by
 from ...inference.accuracy import Pairs
 from ..merging import interleave
-from .doubts import Doubts, Viewer, resolved
+from .doubts import Doubts, resolved
 from .profiles import Comparer, Profile
 from .scaffold import NOWHERE, Places
 
@@ -45,13 +45,9 @@ def merged(
     comparer: Comparer, jobs: Sequence[tuple[Clade, Clade, float]]
 ) -> list[tuple[Clade, Merge]]:
     """Each job is two clades, and the distance between their leaves."""
-
-    def viewer(clade: Clade) -> Viewer:
-        return lambda kept: comparer.view(clade.profile.at(kept))
-
     alike = [_on_one_column(first.places, second.places) for first, second, _ in jobs]
     doubts = [
-        (_doubts(first, second, own), viewer(first), viewer(second))
+        (_doubts(first, second, own), first.profile, second.profile)
         for (first, second, _), own in zip(jobs, alike, strict=True)
     ]
     return [

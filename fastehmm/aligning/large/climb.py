@@ -15,7 +15,7 @@ from .profiles import Comparer
 from .ring import Ring
 
 _COLUMNS_A_TASK = 30_000
-_FEWEST_A_TASK, _TASKS = 16, 8  # merges, which is two full blocks of lanes; tasks at a time
+_FEWEST_A_TASK, _TASKS = 64, 8  # merges, so that like sizes can share lanes; tasks at a time
 
 
 def climbed(

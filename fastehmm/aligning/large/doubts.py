@@ -1,6 +1,6 @@
 """Two profiles are compared only where their alignment is in doubt."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -8,13 +8,10 @@ import numpy as np
 
 from ...ehmm.arrays import Floats, Integers
 from ...inference.accuracy import Pairs
-from .profiles import Comparer
+from .profiles import Comparer, Profile
 
 _PIECE = 300  # columns in doubt, after which the lattice is cut where it can be
 _BESIDE_A_CUT = 30  # columns of a run, so that a gap near it is not taken for a flank
-
-type Viewer = Callable[[Integers], Floats]
-"""The view of some of a profile's columns."""
 
 
 class Doubts(NamedTuple):
@@ -32,8 +29,11 @@ class Doubts(NamedTuple):
 
         A run is settled but for a margin at each end.
         """
-        ends = np.flatnonzero((np.diff(i) > reach) | (np.diff(i - j) != 0))
-        firsts, lasts = np.append(0, ends + 1)[: len(i)], np.append(ends, len(i) - 1)[: len(i)]
+        if len(i) <= 2 * margin // reach:
+            return Doubts(i[:0], j[:0], [(np.arange(sizes[0]), np.arange(sizes[1]))])
+        steps = i[1:] - i[:-1]
+        (ends,) = ((steps > reach) | (steps != j[1:] - j[:-1])).nonzero()
+        firsts, lasts = np.concatenate([[0], ends + 1]), np.concatenate([ends, [len(i) - 1]])
         is_long = i[lasts] - i[firsts] >= 2 * margin
         firsts, lasts = firsts[is_long], lasts[is_long]
         starts, shifts = i[firsts] + margin, (j - i)[firsts]
@@ -50,10 +50,7 @@ class Doubts(NamedTuple):
                 stop = before[run] + spans[run]
                 is_open[before[run] : before[run] + _BESIDE_A_CUT] = False
                 is_open[stop - _BESIDE_A_CUT : stop] = False
-        own, other = (
-            np.delete(np.arange(size), settled[is_open])
-            for size, settled in zip(sizes, (first, second), strict=True)
-        )
+        own, other = _all_but(first[is_open], sizes[0]), _all_but(second[is_open], sizes[1])
         places = [(own.searchsorted(a), other.searchsorted(b)) for a, b in (*cuts, sizes)]
         pieces = [(own[a:stop_a], other[b:stop_b]) for (a, b), (stop_a, stop_b) in pairwise(places)]
         return Doubts(first, second, pieces)
@@ -63,10 +60,26 @@ class Doubts(NamedTuple):
         return sum(len(own) * len(other) for own, other in self.pieces)
 
 
-def resolved(comparer: Comparer, jobs: Sequence[tuple[Doubts, Viewer, Viewer]]) -> list[Pairs]:
-    """Each job's posteriors, with 1 for a settled pair."""
-    views = [(first(a), second(b)) for doubts, first, second in jobs for a, b in doubts.pieces]
-    posteriors, found = iter(comparer.posteriors(views)), []
+def _all_but(columns: Integers, size: int) -> Integers:
+    return (np.bincount(columns, minlength=size) == 0).nonzero()[0]
+
+
+def resolved(
+    comparer: Comparer, jobs: Sequence[tuple[Doubts, Profile | Floats, Profile]]
+) -> list[Pairs]:
+    """Each job's posteriors, with 1 for a settled pair. Its first side may be a view already."""
+    sides = [
+        side.at(columns) if isinstance(side, Profile) else side[columns]
+        for doubts, *both in jobs
+        for piece in doubts.pieces
+        for side, columns in zip(both, piece, strict=True)
+    ]
+    made = iter(comparer.views([side for side in sides if isinstance(side, Profile)]))
+    views = [next(made) if isinstance(side, Profile) else side for side in sides]
+    posteriors, found = (
+        iter(comparer.posteriors(list(zip(views[::2], views[1::2], strict=True)))),
+        [],
+    )
     for doubts, _, _ in jobs:
         own = zip(doubts.pieces, islice(posteriors, len(doubts.pieces)), strict=True)
         parts = [Pairs(a[each.first], b[each.second], each.gains) for (a, b), each in own]

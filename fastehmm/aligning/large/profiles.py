@@ -15,6 +15,7 @@ from ..pairwise.features import Features
 from ..pairwise.pair_model import pair_model
 from ..pairwise.relatives import Sites
 from ..pairwise.rounds import kind_of, shares_of, substitution_for, trained
+from ..pairwise.runs import Runs
 
 _LEAST_POSTERIOR = 0.02
 _TRUST = 0.8  # in a clade's own gaps, as a guide to where a relative's lie
@@ -58,37 +59,36 @@ class Comparer:
                 cover[[own[0], own[-1] + 1]] += weight, -weight
         return Profile(counts, cover[:-1].cumsum())
 
-    def view(self, profile: Profile) -> Floats:
+    def views(self, profiles: Sequence[Profile]) -> list[Floats]:
         """A gap's weight is open[first] extend[second] ... extend[last] close[last + 1].
 
         A state sees only the column that it emits. So every match takes its column's `close`, and
         the ratio stay / close of the next, which a gap's first column divides out again.
         """
-        if not len(held := profile.counts.sum(axis=1)):
-            return np.empty((0, len(self.alphabet) + 3))
-        gaps = (1 - held / profile.cover).clip(0, 1)
-        before = np.append(gaps[0], gaps[:-1])
+        runs = Runs([len(each.cover) for each in profiles])
+        counts, cover = map(np.concatenate, zip(*profiles, strict=True))
+        held = counts @ np.ones(counts.shape[1])
+        before = np.roll(gaps := (1 - held / cover).clip(0, 1), 1)
+        before[runs.firsts] = gaps[runs.firsts]
         breaks = abs(gaps - before)
-        breaks[:-1] += breaks[1:]
-        plain = self._features.profile(Sites(profile.counts / held[:, None], gaps, breaks))
+        breaks += np.roll(breaks, -1)
+        plain = self._features.of_runs(Sites(counts / held[:, None], gaps, breaks), runs)
         in_short = plain[:, -2]
         opens = _TRUST * (gaps - before).clip(0) / (1 - before)
         extends = _TRUST * np.minimum(before, gaps) + (1 - _TRUST) * _GOES_ON * before
         extends = (extends + self._extension * _FEW_GAPS) / (before + _FEW_GAPS)
-        ratios = (1 - opens) / (1 - extends)
+        onward = np.roll(ratios := (1 - opens) / (1 - extends), -1)
+        onward[runs.lasts] = 1 / (1 - self._extension)
         found = np.ones((len(held), plain.shape[1] + 1))
-        matches = (1 - extends) * np.append(ratios[1:], 1 / (1 - self._extension))
-        np.multiply(plain[:, :-2], matches[:, None], out=found[:, :-3])
+        np.multiply(plain[:, :-2], ((1 - extends) * onward)[:, None], out=found[:, :-3])
         found[:, -3] = (opens + self._opening * in_short) / ratios
         found[:, -2] = extends * (1 + (in_short - 1) * (1 - gaps))
-        return found
+        return runs.split(found)
 
     def scores(self, view: Floats) -> NDArray[np.float32]:
         """Code x column: the log odds of a match, whatever lies beside it."""
-        plain = [
-            self.view(self.alone(np.array([code])))[0, :-3] for code in range(len(self._shares))
-        ]
-        return np.asarray(np.log(plain @ view[:, :-3].T), np.float32)
+        plain = np.vstack(self.views(list(map(self.alone, np.arange(len(self._shares))[:, None]))))
+        return np.asarray(np.log(plain[:, :-3] @ view[:, :-3].T), np.float32)
 
     def posteriors(self, views: Sequence[tuple[Floats, Floats]]) -> list[Pairs]:
         families = [{0: first, 1: second} for first, second in views]

@@ -10,7 +10,7 @@ from ...ehmm.arrays import Bytes, Integers
 from ...inference.accuracy import Pairs
 from ..anchors import Words
 from ._segments import segments
-from .doubts import Doubts, Viewer, resolved
+from .doubts import Doubts, resolved
 from .profiles import Comparer, Profile
 
 NOWHERE = -1
@@ -33,7 +33,7 @@ class Scaffold:
         self.columns = np.flatnonzero(held > _LEAST_SHARE * held.max(initial=0))
         """Those of the family that it has."""
         family = family.at(self.columns)
-        self._view, self._size = comparer.view(family), len(comparer.alphabet)
+        (self._view,), self._size = comparer.views([family]), len(comparer.alphabet)
         self._scores = comparer.scores(self._view)
         self._words = Words(family.counts.argmax(axis=1), self._size)
 
@@ -46,11 +46,7 @@ class Scaffold:
 
     def places(self, codes: Sequence[Integers]) -> list[Places]:
         comparer, found = self._comparer, []
-
-        def viewer(own: Integers) -> Viewer:
-            return lambda kept: comparer.view(comparer.alone(own[kept]))
-
-        jobs = [(self.doubts(own), self._view.__getitem__, viewer(own)) for own in codes]
+        jobs = [(self.doubts(own), self._view, comparer.alone(own)) for own in codes]
         for own, pairs in zip(codes, resolved(comparer, jobs), strict=True):
             places = Places(np.full(len(own), NOWHERE, np.int32), np.zeros(len(own), np.float32))
             chosen = pairs.chosen()

@@ -1,7 +1,7 @@
 """A residue's profile for the pair model, from its symbols and from those of its neighbours."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from ...ehmm.arrays import Floats
 from ...models.alphabets import PROTEIN
 from ...models.substitution import SubstitutionModel
 from .relatives import Sites
+from .runs import Runs
 
 # By amino acid, in the alphabet's order.
 # fmt: off
@@ -55,27 +56,30 @@ class Features:
         centred: Floats = np.subtract(scale, self._frequencies @ scale)
         return centred / math.sqrt(self._frequencies @ centred**2)
 
-    def profile(self, sites: Sites) -> Floats:
-        if not len(sites.shares):
-            return np.empty((0, len(self._odds) + 2))
-        c, (shares, gaps, breaks) = self._constants, sites
+    def profiles(self, sequences: Sequence[Sites]) -> list[Floats]:
+        runs = Runs([len(each.gaps) for each in sequences])
+        return runs.split(
+            self.of_runs(Sites(*map(np.concatenate, zip(*sequences, strict=True))), runs)
+        )
+
+    def of_runs(self, sites: Sites, runs: Runs) -> Floats:
+        """Residues x (the features, the odds in a short gap, and 1), for sequences end to end."""
+        c, (shares, gaps, breaks), window = self._constants, sites, runs.window
         shares = shares.astype(np.float32)  # whose logarithms are several times quicker
         oily, helical, turning = self._scales @ shares.T
-        contexts = c["face"] * _window(oily, _SAME_FACE), c["helix"] * _window(helical, _AROUND)
+        contexts = c["face"] * window(oily, _SAME_FACE), c["helix"] * window(helical, _AROUND)
         # Averaging over relatives flattens the odds, the more so the more they vary.
-        variety = -float(np.vdot(shares, np.log(shares + 1e-9))) / len(shares)
-        logs = np.log(shares @ self._odds) * (1 + c["sharpen"] * variety)
+        variety = runs.means(-np.einsum("ia,ia->i", shares, np.log(shares + 1e-9)))
+        logs = (
+            np.log(shares @ self._odds) * (1 + c["sharpen"] * variety).astype(np.float32)[:, None]
+        )
         odds = np.exp(logs + np.array(contexts, np.float32).T @ self._scales[:2])
-        from_start = np.exp(-np.arange(len(shares)) / _NEAR_AN_END)
         in_match = c["match"] + c["match_oily"] * oily + c["match_turn"] * turning
-        in_match += c["match_gaps"] * gaps + c["match_end"] * (from_start + from_start[::-1])
-        in_short = _window(c["short_oily"] * oily + c["short_turn"] * turning, _NEAR)
-        in_short += c["short_breaks"] * np.sqrt(_window(breaks, _NEAR))
+        in_match += c["match_gaps"] * gaps
+        in_match += c["match_end"] * np.exp(-runs.from_the_ends() / _NEAR_AN_END).sum(axis=0)
+        in_short = window(c["short_oily"] * oily + c["short_turn"] * turning, _NEAR)
+        in_short += c["short_breaks"] * np.sqrt(window(breaks, _NEAR))
         found = np.ones((len(shares), len(self._odds) + 2))
-        factors = np.exp(in_match) / (odds @ self._frequencies)
+        factors = np.exp(in_match) / (odds @ self._frequencies.astype(np.float32))
         found[:, :-2], found[:, -2] = odds * self._roots * factors[:, None], np.exp(in_short)
         return found
-
-
-def _window(values: Floats, weights: Floats) -> Floats:
-    return np.convolve(values, weights)[len(weights) // 2 :][: len(values)]

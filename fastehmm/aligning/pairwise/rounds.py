@@ -150,7 +150,7 @@ class Rounds:
         ]
 
     def _view(self, constants: Constants, sites: list[Sites], share: float = 1.0) -> View:
-        profiles = list(map(Features(constants, self.substitution).profile, sites))
+        profiles = Features(constants, self.substitution).profiles(sites)
         return View(pair_model(constants, len(self.alphabet)), profiles, share)
 
     def _decoded(self, evidence: Evidence, guide: Guide) -> Aligned:
