@@ -20,7 +20,7 @@ jobs:
         python: ["3.14", "3.15"]
         environment: [py]
         include:
-          - { os: ubuntu-latest, python: "3.14", environment: lint }
+          - { os: ubuntu-latest, python: "3.15", environment: lint }
           - { os: ubuntu-latest, python: "3.14", environment: lowest }
           - { os: ubuntu-latest, python: "3.14", environment: callers }
           - { os: ubuntu-latest, python: "3.15", environment: checked }
@@ -36,6 +36,6 @@ jobs:
           python-version: ${{ matrix.python }}
       - name: Install the programs that the tests compare with
         if: runner.os == 'Linux' && matrix.environment == 'py'
-        run: sudo apt-get update && sudo apt-get install -y graphviz libfst-tools indelible
+        run: sudo apt-get update && sudo apt-get install -y graphviz indelible iqtree libfst-tools paml
       - run: python -m pip install tox
       - run: tox --skip-missing-interpreters false -e ${{ matrix.environment }}

@@ -15,11 +15,12 @@ from .chain_stage import check_chain_takes
 from .leaves import Columns, Leaves
 from .routes import Found, searched
 from .sampled import rows_of
-from .sizes import check_size
+from .sizes import check_size, is_large
 from .start import on_a_revised_tree
 from .uncertainty import grounds_of, with_uncertainty
 
 _SHARE_OF_THE_SEARCH = 0.7  # of the time
+_NARROWING = 30  # of a large family's beam, whose doubts are far below those of its alignment
 
 
 def align(
@@ -59,6 +60,8 @@ def reconstructed(found: Found, given: Parameters, options: Options) -> Reconstr
         reliabilities = np.concatenate([by_key.pop(leaves.key(n)) for n in leaves.tree.leaves])
     observed = start.family.observed if columns is start.columns else leaves.aligned(columns)
     notes = read_ends(observed, options.missing_ends) + kinship_notes(observed, aligned=True)
+    if is_large(leaves, options.effort):
+        options = replace(options, beam=max(options.beam // _NARROWING, 1))
     result = fit_and_reconstruct(
         start.family._replace(observed=observed),
         given,
