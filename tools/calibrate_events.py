@@ -44,7 +44,7 @@ class Route(NamedTuple):
 ROUTES = {
     "chain": Route(1.0),
     "blend": Route(0.5),
-    "pairs": Route(0.0),
+    "pairs": Route(0.0, families=240),
     "scaffold": Route(0.0, True, 36, (64, 128, 256)),
     "pieces": Route(1.0, True, 36, (64, 128, 256)),
 }

@@ -165,7 +165,9 @@ class Shared:
         self.family["clamp_lengths"] = clamp_lengths
         self.model = Parameters(**values)
         if values.get("rate_model") and self.model.rate_model is None:
-            raise click.UsageError(f"--rate-model equal takes no values of +{self.model.rates()}")
+            raise click.UsageError(
+                f"--rate-model equal takes no values of +{self.model.rate_classes()}"
+            )
         if model_file is not None:
             self.model = read_model(model_file).overridden_by(self.model)
         if self.model.indel == "tkf91" and self.model.extension:

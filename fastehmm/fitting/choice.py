@@ -172,7 +172,11 @@ class _Contest:
             fitter.fit_substitutions()
             return self._enter(_judged(fitter, best.gaps, best.fit.exact, self._lengths))
         except ModelError as error:
-            name = given.indel if anew else f"{given.subst or 'the matrix'} with {given.rates()}"
+            name = (
+                given.indel
+                if anew
+                else f"{given.subst or 'the matrix'} with {given.rate_classes()}"
+            )
             self.notes.append(f"{name} was not compared: {error}")
             return math.inf
 
@@ -213,7 +217,7 @@ class _Contest:
 
 def _key(model: Parameters) -> tuple[Any, ...]:
     names = model.as_dict()
-    return names["indel"], names["subst"], str(model.rates())
+    return names["indel"], names["subst"], str(model.rate_classes())
 
 
 def _candidate(fit: Fit) -> Candidate:

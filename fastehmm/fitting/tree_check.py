@@ -194,7 +194,7 @@ class _Trial:
     def __init__(self, observed: Observed, given: Parameters) -> None:
         self.sample = observed.thinned(RESIDUES_TRIED)
         self._observed, self.shortest = observed, least_resolved(observed.mean_length)
-        is_even = not any(given.rates()) and len(getattr(given.subst, "components", ())) < 2
+        is_even = not any(given.rate_classes()) and len(getattr(given.subst, "components", ())) < 2
         self._given = given.with_values({"gamma": "fit"}) if is_even else given
         self._model = self._presets = start_for([observed], self._given)
 

@@ -137,7 +137,7 @@ def is_plain(alphabet: Alphabet) -> bool:
 
 @lru_cache(8)
 def _usual(alphabet: Alphabet) -> Spelling:
-    for code in {"-", "?"}.intersection(alphabet.codes):
+    for code in {"-", "?"} & {*alphabet.symbols} | {"-"} & {*alphabet.codes}:
         raise ModelError(
             f"the alphabet of a whole family cannot have {brief(code)}: "
             "in an alignment, - is a gap and ? is missing data"

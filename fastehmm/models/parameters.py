@@ -129,7 +129,7 @@ class Parameters:
                 raise ModelError(f"--genetic-code is for codons, not --alphabet {self.alphabet}")
             return plain
         for_codons = self.alphabet, self.genetic_code, self.omega, self.omega_weights
-        is_implied = self._reads() == "codon" or self.rates().omegas
+        is_implied = self._reads() == "codon" or self.rate_classes().omegas
         if is_implied or any(value is not None for value in for_codons):
             return codons(STANDARD_CODE if self.genetic_code is None else self.genetic_code)
         return None
@@ -173,7 +173,7 @@ class Parameters:
         )
         return RateModel(self.invariant is not None, 4 * (self.gamma is not None), *counts)
 
-    def rates(self) -> RateModel:
+    def rate_classes(self) -> RateModel:
         """`rate_model`, and what the values imply besides."""
         implied = self._implied_rate_model()
         named = (self.rate_model and parsed(self.rate_model).rates) or RateModel()
@@ -186,7 +186,7 @@ class Parameters:
     def leaves_rates_open(self) -> bool:
         """Whether a fit chooses how rates vary."""
         is_object = isinstance(self.subst, SubstitutionModel)
-        return not is_object and self.rate_model is None and not any(self.rates())
+        return not is_object and self.rate_model is None and not any(self.rate_classes())
 
     def with_rate_model(self, name: str | None) -> Parameters:
         """In place of this one's, and without its values."""
@@ -198,7 +198,7 @@ class Parameters:
         if not isinstance(source, SubstitutionModel):
             usual = "gy94" if isinstance(alphabet, Codons) else "jc69" if alphabet == DNA else "lg"
             source = self._structure() or parsed(usual).structure
-        model = SiteModel(source, self.rates(), alphabet)
+        model = SiteModel(source, self.rate_classes(), alphabet)
         what = f"the substitution model {model.name}"
         if source is self.subst:
             what = "a substitution model given as an object"
@@ -254,7 +254,7 @@ class Parameters:
         values |= {n: x for n, x in sites.presets.items() if n in RATE_VALUES and n not in given}
         if not isinstance(self.subst, SubstitutionModel):
             values["subst"], is_shown = sites.name, self.rate_model or self.leaves_rates_open
-            values["rate_model"] = str(self.rates()) if is_shown else None
+            values["rate_model"] = str(self.rate_classes()) if is_shown else None
             values["alphabet"] = "RNA" if self.is_rna else alphabet.name
             values["genetic_code"] = getattr(alphabet, "genetic_code", None)
         return self.with_values(values)
@@ -274,7 +274,7 @@ class Parameters:
         ]
         if self.subst is not None and options.subst not in (None, self.subst):
             dropped += MATRIX_VALUES
-        is_other = options.rate_model is not None and options.rates() != self.rates()
+        is_other = options.rate_model is not None and options.rate_classes() != self.rate_classes()
         kept = self.with_rate_model(None) if is_other else self
         return kept.with_values(dict.fromkeys(dropped) | options.given())
 

@@ -151,7 +151,7 @@ def test_a_rerun_mends_any_file_that_was_emptied_cut_or_changed():
     path, folder = simulated("x.fa"), Path("out/x")
     here([path], tree=TREE, samples=1)
     saved = {file: file.read_bytes() for file in folder.rglob("*.*")}
-    assert len(saved) == 14
+    assert len(saved) == 15
     for file, data in saved.items():
         for damaged in (b"", data[:-1], data.replace(b"a", b"c", 1), data.replace(b"3", b"4", 1)):
             file.write_bytes(damaged)

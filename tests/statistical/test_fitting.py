@@ -238,7 +238,7 @@ def test_classes_of_omega_are_found_by_default():
 def test_rates_are_chosen_whatever_the_matrix(planted, given, expected):
     rows = simulated("tkf91", 150, subst=f"lg{planted}").leaves()
     model = fastehmm.reconstruct(rows, TREE, Parameters(subst=given), beam=10).model
-    assert str(model.rates()) == (expected or "equal")
+    assert str(model.rate_classes()) == (expected or "equal")
     assert not model.leaves_rates_open
 
 

@@ -63,7 +63,7 @@ def test_events_and_presence_are_right_as_often_as_stated(families):
     stated, right = (Verdicts(*zip(*each, strict=True)) for each in (stated, right))
     assert_calibrated(stated.exact, right.exact, [0.1, 0.25])
     assert_calibrated(stated.nearby, right.nearby, [0.7])
-    assert_calibrated(stated.present, right.present, [0.6, 0.9])
+    assert_calibrated(stated.present, right.present, [0.7, 0.9])
 
 
 def test_columns_are_right_as_often_as_stated(families, modesty):

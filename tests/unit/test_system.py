@@ -114,7 +114,7 @@ def counts():
     return [e["num_threads"] for e in threadpoolctl.threadpool_info() if e["user_api"] == "blas"]
 
 with one_blas_thread():
-    fastehmm.fit({"a": "ACGT", "b": "ACGA"}, "(a,b);", lengths=True)
+    fastehmm.pair_distances([("ACGT", "ACGA")])
     first = counts()
 threadpoolctl.threadpool_limits(2, "blas")
 before = counts()
