@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support import indelible
 from support.accuracy import residue_mask, unaligned
 
-FAMILIES, FIRST_SEED = 90, 2000
+FAMILIES, FIRST_SEED = 180, 2000
 
 
 class Judged(NamedTuple):
@@ -71,6 +72,7 @@ def structural(archive: Path, table: Path) -> Iterator[dict[str, Judged]]:
 def simulated() -> Iterator[dict[str, Judged]]:
     for number in range(FAMILIES):
         kind, leaves = indelible.KINDS[2 + number % 2], (4, 8, 8, 16, 32)[number % 5]
+        kind = kind._replace(height=kind.height * Random(number).uniform(0.5, 1.8))
         with TemporaryDirectory() as folder:
             rows, _ = indelible.simulate(Path(folder), kind, leaves, FIRST_SEED + number)
         codes = list(map(fastehmm.DNA.encode, unaligned(rows).values()))

@@ -44,5 +44,7 @@ def column_signs(columns: Sequence[Integers], reliabilities: Sequence[Floats]) -
         window = np.ones(2 * side + 1)
         total, size = (np.convolve(each, window)[side:-side] for each in (totals, sizes))
         yield f"within {side}", log_odds(total / size)
+        # A stretch that could not be aligned at all leaves its residues surely alone.
+        yield f"crowd within {side}", np.log(size / len(window) / len(columns))
     yield "family", log_odds(np.full(len(sizes), totals.sum() / sizes.sum()))
     yield "size", np.log(sizes)

@@ -82,4 +82,4 @@ def test_accuracy(archive, aligner, figure, request, tmp_path, monkeypatch):
         runs.append((*accuracy(reference, rows), *cost))
     layout = "SP {:.3f}  TC {:.3f}  width {:.2f}  {:5.2f} s  at most {:4.0f} MB"
     figures = *np.mean(runs, axis=0)[:-1], np.max(runs, axis=0)[-1]
-    figure(f"{len(runs)} sets of {archive}, {aligner:14}" + layout.format(*figures))
+    figure(f"{len(runs)} sets of {archive}, {aligner:15}" + layout.format(*figures))

@@ -30,7 +30,7 @@ def families(share):
     """Hard DNA: each true history, and what `align` made of it."""
     truths = [
         fastehmm.simulate(random_tree(8, seed, 0.2), MODEL, seed=seed, length=300).history
-        for seed in range(8)
+        for seed in range(8 if share else 40)  # few families have doubtful cells by the pairs
     ]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(routes, "chance_of_evenness", lambda *_: share)
@@ -40,7 +40,7 @@ def families(share):
 @pytest.fixture
 def modesty(share):
     """By the pairs' evidence, columns are understated on DNA this far apart."""
-    return {1.0: 0.1, 0.5: 0.15, 0.0: 0.3}[share]
+    return 0.1 if share == 1 else 0.15
 
 
 def assert_calibrated(stated, right, edges, understated=0.1):
@@ -63,7 +63,7 @@ def test_events_and_presence_are_right_as_often_as_stated(families):
     stated, right = (Verdicts(*zip(*each, strict=True)) for each in (stated, right))
     assert_calibrated(stated.exact, right.exact, [0.1, 0.25])
     assert_calibrated(stated.nearby, right.nearby, [0.7])
-    assert_calibrated(stated.present, right.present, [0.7, 0.9])
+    assert_calibrated(stated.present, right.present, [0.6, 0.9])
 
 
 def test_columns_are_right_as_often_as_stated(families, modesty):
