@@ -21,6 +21,7 @@ from .sizes import is_large
 from .start import Start, on_a_tree, progressive_start
 
 _LEAST_SHARE, _MOST_SHARE = 0.15, 0.7  # of the chain in a blend; beyond them, one stage decides
+_FRAGMENT = 0.8  # of the longest sequence
 
 
 class Found(NamedTuple):
@@ -46,6 +47,9 @@ def searched(
         few = rounds.glance()
         is_even = not own and few.is_affordable and chance_of_evenness(few, code) > 0.5
         return search.in_pieces() if is_even else search.on_a_scaffold()
+    sizes = list(map(len, search.codes))
+    if not rounds.is_affordable and min(sizes) < _FRAGMENT * max(sizes):
+        return search.on_a_scaffold()  # the chain would read missing ends as deletions
     if search.own:
         rounds.start_from(search.own)
     share = chance_of_evenness(rounds.glance(), code) if rounds.is_affordable else 1.0

@@ -84,6 +84,16 @@ def test_long_genomes_are_compared_only_near_their_indels(monkeypatch):
     assert 0 < max(filled) < 26_000**2 / 1000
 
 
+def test_fragments_of_a_few_long_sequences_keep_their_places():
+    truth = family(5, 0.05, DNA, 15_000).leaves()
+    first, second, *_ = truth
+    truth[first] = truth[first][:4000].ljust(len(truth[first]), "-")
+    truth[second] = truth[second][9000:].rjust(len(truth[second]), "-")
+    result = fastehmm.align(unaligned(truth))
+    assert f1(truth, result.history) > 0.995
+    assert max(event.length for event in result.events) < 50
+
+
 def test_a_given_tree_alignment_and_samples_are_taken(route, all_are_large):
     truth = family(12, 0.3, PROTEIN, 150)
     sampled = fastehmm.align(unaligned(truth.leaves()), truth.tree, samples=2, effort=0.2)
