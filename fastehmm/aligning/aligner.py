@@ -27,11 +27,19 @@ def align(
     user: Leaves, own: Columns | None, given: Parameters, options: Options, estimate: bool
 ) -> Reconstruction:
     """`own` is the user's alignment, if any. With `estimate`, the tree is a star to replace."""
-    plain, searching = given.coarse(), options.stage("aligning", 0, _SHARE_OF_THE_SEARCH)
-    found = _found(user, own, given, searching, estimate)
-    if estimate and not options.samples:  # which keep the tree that they were drawn on
-        found = found._replace(start=on_a_revised_tree(found.start, found.columns, plain, options))
-    return reconstructed(found, given, options.stage("ancestors", _SHARE_OF_THE_SEARCH, 1))
+    ending = options.stage("ancestors", _SHARE_OF_THE_SEARCH, 1)
+    return reconstructed(_on_its_last_tree(user, own, given, options, estimate), given, ending)
+
+
+def _on_its_last_tree(
+    user: Leaves, own: Columns | None, given: Parameters, options: Options, estimate: bool
+) -> Found:
+    found = _found(user, own, given, options.stage("aligning", 0, _SHARE_OF_THE_SEARCH), estimate)
+    if not estimate or options.samples:  # which keep the tree that they were drawn on
+        return found
+    return found._replace(
+        start=on_a_revised_tree(found.start, found.columns, given.coarse(), options)
+    )
 
 
 def aligned_rows(
@@ -68,6 +76,7 @@ def reconstructed(found: Found, given: Parameters, options: Options) -> Reconstr
         replace(options.stage("ancestors", 0, 0.8), samples=0),
         on_a_sample=True,
     )
+    del found, start, columns, observed  # which are a third of a large family's memory
     options.stage("uncertainty", 0.8, 1).report(0)
     grounds = grounds_of(result, leaves, route, drawn, reliabilities)
     result = with_uncertainty(grounds, given, drawn, options.threads)

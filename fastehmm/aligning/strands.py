@@ -16,6 +16,7 @@ from ..models.matrices import hky
 
 _PROFILES = np.vstack([np.eye(4), np.ones(4)])  # any ambiguous letter is code 4
 _MOST_GUIDES, _MOST_WORDS = 48, 2000  # records that all are compared with; words of one pattern
+_LONGEST_READ = 6000  # residues from the middle of a record, which are looked up in the guides
 _SURE = 5.0  # standard deviations, in words
 _SURE_ODDS = 6.0  # in log odds, summed over alignments
 _ENVOYS, _LONGEST_ENVOY, _FAR = 3, 1000, 0.6  # records of a group; their residues; their distance
@@ -52,7 +53,8 @@ def _agreements(codes: Sequence[Integers], guides: Integers) -> Floats:
         holders = np.zeros((4**size // step + 1, len(guides)), bool)
         for g, n in enumerate(guides):
             holders[_words(codes[n], pattern[:size], step), g] = True
-        for n, own in enumerate(codes):
+        for n, whole in enumerate(codes):
+            own = whole[max(len(whole) - _LONGEST_READ, 0) // 2 :][:_LONGEST_READ]
             for way, read in enumerate((own, _turned(own))):
                 shared[way, n] += holders[_words(read, pattern[:size], step)].sum(axis=0)
     return np.asarray((shared[0] - shared[1]) / np.sqrt(1.5 * shared.sum(axis=0) + 4))

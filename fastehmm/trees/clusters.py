@@ -25,7 +25,7 @@ _SHARE_KEPT = 0.45  # of a block's joins
 _LANDMARKS, _HALVINGS = 48, 3  # for one sketch
 _LEAST_SIDE = 0.2
 _WHOLE = 128  # a profile's entry, for a symbol that all of the cluster has
-_UNSEEN = 2  # columns, before the data, which differ as much as is usual
+_UNSEEN = 2  # columns, before the data, which differ as much as is usual, or all
 _NUMBERS_AT_ONCE = 1 << 21
 
 
@@ -71,7 +71,9 @@ class _Clusters:
             held, flat = part @ np.ones(part.shape[2], np.float32), part.reshape(len(block), -1)
             same += flat @ flat.T
             shared += held @ held.T
-        unseen, usual = _UNSEEN * _WHOLE**2, 1 - same.sum() / max(shared.sum(), 1)
+        # A guide must not start with fragments that do not overlap: nothing would order them.
+        usual = 1 if self._clock else 1 - same.sum() / max(shared.sum(), 1)
+        unseen = _UNSEEN * _WHOLE**2
         differences = (shared - same + unseen * usual) / (shared + unseen)
         distances = distances_for(differences, self._substitution)
         return neighbour_joins(distances, self._depths[block], self._clock)
