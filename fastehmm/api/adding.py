@@ -14,6 +14,7 @@ from ..io.family import Family, star_tree
 from ..io.saved import Saved
 from ..io.sequences import SequenceFile
 from ..io.text import FilePath
+from ..models.alphabets import DNA
 from ..models.parameters import Parameters
 from ..system.blas import one_blas_thread
 from ..system.progress import Progress
@@ -98,10 +99,14 @@ def _whole_family(saved: Saved, more: SequenceFile, source: str) -> tuple[Family
     contents = more._replace(records=tuple(records), tree_text=None)
     family = matched_family(contents, source, whole, saved.model, Options(), aligned=False)
     if turned := [name for name in family.reversed if name in history]:
-        raise InputError(
-            f"{source}: most records are on the other strand from the saved {listed(turned)}: "
-            "reverse-complement them, or align the whole family afresh"
-        )
+        if family.alphabet != DNA or 2 * len(turned) > len(headers):
+            raise InputError(
+                f"{source}: most records are on the other strand from the saved {listed(turned)}: "
+                "reverse-complement them, or align the whole family afresh"
+            )
+        as_saved = {n: texts[name] for n, name in enumerate(headers, 1)}
+        others = [name for name in family.reversed if name not in history]
+        family = replace(family, sequences={**family.sequences, **as_saved}, reversed=others)
     return family, [name is not None and name not in history for name in names]
 
 

@@ -84,6 +84,16 @@ def test_a_lone_leaf_a_simulation_and_tokens_take_more(tmp_path):
     assert rows["d"] == rows["a"]
 
 
+def test_a_saved_row_stays_on_its_strand(tmp_path):
+    truth, saved, new = split("hky", tmp_path, leaves=8, height=0.05)
+    rows, name = saved.history.leaves(), saved.history.names[-1]
+    rows[name] = other_strand(rows[name])
+    fastehmm.save(fastehmm.reconstruct(rows, saved.history.tree, saved.model), tmp_path)
+    result = fastehmm.add(tmp_path, unaligned(new))
+    assert unaligned(result.history.leaves()) == unaligned(truth.leaves() | rows)
+    assert result.facts["reversed"] == []
+
+
 def test_another_alphabet_is_refused(tmp_path):
     split("hky", tmp_path, leaves=4)
     with pytest.raises(InputError, match=r"'p', position 3: 'L' is not in the DNA"):

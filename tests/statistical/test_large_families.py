@@ -142,6 +142,18 @@ def test_a_rare_column_is_split_only_between_distant_clades():
     ]
 
 
+@given(st.lists(st.text("A-", min_size=6, max_size=6) | st.just("-" * 6), min_size=12, max_size=12))
+def test_splitting_keeps_each_rows_order_and_leaves_no_column_empty(texts):
+    tree = parse_tree(yule_tree(13, 1, Random(0)))
+    rows = dict(zip((tree.names[n] for n in tree.leaves), ["A" * 6, *texts], strict=True))
+    before = dict(zip(rows, map(np.flatnonzero, residue_mask(rows, rows)), strict=True))
+    letters = {n: unaligned(rows)[tree.names[n]] for n in tree.leaves}
+    after = by_origin(Leaves.of(tree, fastehmm.DNA, letters), before)
+    assert all((np.diff(own) > 0).all() for own in after.values())
+    new, old = (np.concatenate(list(each.values())).tolist() for each in (after, before))
+    assert len(set(zip(new, old, strict=True))) == len(set(new)) == max(new) + 1
+
+
 @given(st.integers(1, 12), st.integers(1, 12), st.integers(0, 99))
 def test_segments_are_each_diagonals_best(width, size, seed):
     rng = np.random.default_rng(seed)

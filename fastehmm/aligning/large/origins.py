@@ -56,22 +56,20 @@ def _excesses(
     A subtree that has none there costs a deletion, unless its sequences all stop short of it.
     """
     tree, rare, excess = leaves.tree, dict[int, Integers](), dict[int, Integers]()
-    reach: dict[int, tuple[np.integer, np.integer]] = {}
+    reach: dict[int, Integers] = {}  # the first and last columns as a row, unless it has none
     for n in reversed(range(len(tree))):
         if not (children := tree.children[n]):
             own = columns[leaves.key(n)]
-            rare[n], reach[n] = (
-                own[is_rare[own]],
-                (own.min(initial=len(is_rare)), own.max(initial=-1)),
-            )
+            rare[n], reach[n] = own[is_rare[own]], np.column_stack([own[:1], own[-1:]])
             excess[n] = np.full(len(rare[n]), -_GAIN - 1, np.int8)
             continue
         rare[n], which = np.unique(np.concatenate([rare[k] for k in children]), return_inverse=True)
-        firsts, lasts = np.sort([reach.pop(k) for k in children], axis=0).T
+        firsts, lasts = np.sort(np.concatenate([reach.pop(k) for k in children]), axis=0).T
         reaching = firsts.searchsorted(rare[n], "right") - lasts.searchsorted(rare[n])
         sent = np.concatenate([excess[k] for k in children]).clip(-_GAIN, 1)
         total = reaching + summed_by(which, sent - 1.0, len(rare[n]))
-        excess[n], reach[n] = total.clip(-_GAIN - 1, 2).astype(np.int8), (firsts[0], lasts[-1])
+        excess[n] = total.clip(-_GAIN - 1, 2).astype(np.int8)
+        reach[n] = np.column_stack([firsts[:1], lasts[-1:]])
     return rare, excess
 
 
