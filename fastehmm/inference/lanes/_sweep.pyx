@@ -307,7 +307,8 @@ cdef void cross(PairSweep sweep, Listing* listing, Epoch epoch, Py_ssize_t way) 
                 sweep.along[1] + (sweep.second_length - diagonal) * PAIRS
             )
             sweep.block.base[<int>MATCHES] = sweep.epoch_matches + offset
-            sweep.block.base[<int>MATCH_SHARES] = sweep.match_shares + offset
+            if sweep.keeps:
+                sweep.block.base[<int>MATCH_SHARES] = sweep.match_shares + offset
             sweep.kernels.run(sweep.active, size, &sweep.block, diagonal, low, high)
 
 
