@@ -47,7 +47,9 @@ def fasttree(rows, kind):
 
 
 @pytest.mark.parametrize(("leaves", "seeds"), [(8, 16), (32, 4), (128, 2)])
-def test_splits_lengths_and_roots(leaves, seeds, figure, tmp_path):
+def test_splits_lengths_and_roots(leaves, seeds, figure, request, tmp_path):
+    if leaves > 8 and not request.config.getoption("large"):
+        pytest.skip("needs --large")
     runs = defaultdict(list)
     for kind, seed in ((kind, seed) for kind in KINDS for seed in range(11, 11 + seeds)):
         rows, _ = indelible.simulate(tmp_path, kind, leaves, seed)
