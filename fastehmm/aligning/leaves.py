@@ -26,6 +26,14 @@ def width_of(rows: Iterable[Integers]) -> int:
     return max(int(own.max(initial=-1)) for own in rows) + 1
 
 
+def occupancy_of(columns: Columns) -> Integers:
+    """Each column's number of residues."""
+    held = np.zeros(width_of(columns.values()), np.intp)
+    for own in columns.values():
+        held[own] += 1
+    return held
+
+
 class Leaves(NamedTuple):
     tree: Tree
     spelling: Spelling
@@ -92,10 +100,7 @@ class Leaves(NamedTuple):
 
     def symbols_in(self, columns: Columns, order: Sequence[int]) -> Bytes:
         """As `tree_from_alignment` takes them."""
-        held, size = np.zeros(width_of(columns.values()), np.intp), len(self.alphabet)
-        for own in columns.values():
-            held[own] += 1
-        is_kept = held >= fewest_in_a_column(len(order))
+        is_kept, size = occupancy_of(columns) >= fewest_in_a_column(len(order)), len(self.alphabet)
         places = np.where(is_kept, is_kept.cumsum() - 1, -1)
         rows = np.full((len(order), np.count_nonzero(is_kept) + 1), size, np.uint8)
         for row, n in zip(rows, order, strict=True):

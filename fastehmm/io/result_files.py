@@ -2,6 +2,8 @@
 
 from typing import BinaryIO
 
+import numpy as np
+
 from ..errors import InputError, brief
 from ..history.node_cells import cells_by_node
 from ..history.results import Confidence, Reconstruction
@@ -55,14 +57,14 @@ def write_posteriors(result: Reconstruction, file: BinaryIO) -> None:
     file.write("\t".join(header).encode() + b"\n")
     spelling = result.history.spelling
     tokens = [(t if spelling.is_plain else field(t)).encode() for t in spelling.tokens.tolist()]
-    _, _, presence, residues = result.posteriors
-    is_certain = presence >= result.certainty
-    is_certain &= residues.max(axis=1) >= result.certainty if result.certainty < 1 else False
+    (_, _, presence, residues), is_certain = result.posteriors, None
+    if result.certainty < 1:
+        is_certain = np.minimum(presence, residues.max(axis=1)) >= result.certainty
     for name, cells in zip(result.history, cells_by_node(result), strict=True):
         if cells is None:
             continue
         letters, columns, places, _, _ = cells
-        if result.certainty < 1:
+        if is_certain is not None:
             is_listed = ~is_certain[places] | (letters == GAP)
             letters, columns, places = letters[is_listed], columns[is_listed], places[is_listed]
         for start in range(0, len(columns), _LINES_A_PIECE):

@@ -7,7 +7,7 @@ residue in every ancestor between them, and near a large tree's root these outnu
 import numpy as np
 
 from ...ehmm.arrays import Booleans, Integers, summed_by
-from ..leaves import Columns, Leaves, width_of
+from ..leaves import Columns, Leaves, occupancy_of
 from .ring import Ring
 
 _GAIN = 3  # the cost of another origin, in deletions
@@ -19,10 +19,7 @@ def by_origin(leaves: Leaves, columns: Columns) -> Columns:
 
     excess[n] = the sum over its children of excess[child], held between -_GAIN and 1
     """
-    tree, held = leaves.tree, np.zeros(width_of(columns.values()), np.intp)
-    for own in columns.values():
-        held[own] += 1
-    is_common = held >= _COMMON * len(columns)
+    tree, is_common = leaves.tree, occupancy_of(columns) >= _COMMON * len(columns)
     stretches, ring = is_common.cumsum(), Ring()
     common = np.insert(ring.first(int(is_common.sum())), 0, 0)  # the one before each stretch
     rare, excess = _excesses(leaves, columns, ~is_common)
